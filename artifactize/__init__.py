@@ -1,0 +1,1 @@
+"""The site: settings, URLs, the API root, the command line and the demo."""

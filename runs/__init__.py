@@ -1,0 +1,1 @@
+"""The engine: Snapshots, plans, Runs, Executions and Receipts."""

@@ -1,0 +1,1 @@
+"""Declarations, their graph, fingerprints and Keys. Nothing here imports Django."""

@@ -1,0 +1,42 @@
+"""Refusals that a user can act on. Pages, the API and the CLI all show them as they are."""
+
+
+class Refusal(Exception):
+    """Bad input. `code` is stable for programs; the message is for people."""
+
+    status = 422
+    code = "invalid"
+
+    def __init__(self, detail: str, *, code: str | None = None) -> None:
+        super().__init__(detail)
+        self.detail = detail
+        self.code = code or self.code
+
+    def extra(self) -> dict[str, object]:
+        """Further members of the API's error object."""
+        return {}
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "forbidden"
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "not_found"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "conflict"
+
+
+class LimitExceeded(Refusal):
+    status = 413
+    code = "limit_exceeded"
+
+
+class Unavailable(Refusal):
+    status = 503
+    code = "unavailable"

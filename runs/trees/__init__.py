@@ -1,0 +1,1 @@
+"""Walking, hashing and comparing file trees. Nothing here imports Django."""
