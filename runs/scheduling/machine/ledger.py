@@ -1,0 +1,105 @@
+"""The bookkeeping that every rule goes through: ending Requests, and announcing what changed."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable
+
+from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate
+from runs.scheduling.machine.events import Outcome, Result
+from runs.scheduling.machine.state import Node, RunState, Work
+from runs.states import ErrorCode, ExecutionState, RequestStatus, Verdict
+
+
+class Ledger:
+    def __init__(self, new_id: Callable[[], str]) -> None:
+        self.new_id = new_id
+        self.works: dict[str, Work] = {}
+        self.decisions: list[Decision] = []
+        self.unreviewed: deque[Node] = deque()
+        """Nodes whose circumstances changed."""
+        self.deserted: dict[Work, None] = {}
+        """Work that a Request has left, and that may now be unwanted."""
+        self.touched: dict[RunState, None] = {}
+        self.asked: defaultdict[str, defaultdict[str, dict[Node, None]]]
+        """DEFERRED Requests by Lane and Eval. Those of one Lane and Eval share one sign-off."""
+        self.asked = defaultdict(lambda: defaultdict(dict))
+
+    def work(self, name: str) -> Work:
+        return self.works.setdefault(name, Work(name))
+
+    def show(
+        self,
+        node: Node,
+        status: RequestStatus,
+        execution: str | None = None,
+        error_code: ErrorCode | None = None,
+        reason: str = "",
+    ) -> None:
+        request, run = node.obligation.request, node.run.spec.run
+        update = RequestUpdate(request, run, status, execution, error_code, reason)
+        if update != node.shown:
+            node.shown = update
+            self.decisions.append(update)
+
+    def announce(self, work: Work, state: ExecutionState, result: Result | None = None) -> None:
+        assert work.execution
+        worker = work.attempt.worker if work.attempt else ""
+        self.decisions.append(
+            ExecutionUpdate(
+                work.execution, state, work.request, work.attempts, work.deaths, worker, result
+            )
+        )
+
+    def close(self, work: Work, state: ExecutionState, result: Result | None = None) -> None:
+        """End the Execution. Requests that still wait for their dependencies get a new one."""
+        self.announce(work, state, result)
+        work.execution, work.held, work.attempts, work.deaths = None, None, 0, 0
+        work.claimed = False
+        self.deserted[work] = None
+
+    def settle(
+        self,
+        node: Node,
+        outcome: Outcome,
+        status: RequestStatus,
+        execution: str | None = None,
+        error_code: ErrorCode | None = None,
+        reason: str = "",
+    ) -> None:
+        """Give a Request its outcome. Unless DEFERRED, it has no more use for its work."""
+        run, work = node.run, node.work
+        if work and Outcome.DEFERRED in (node.outcome, outcome):
+            self._index(node, work, deferred=outcome is Outcome.DEFERRED)
+        if work and outcome is not Outcome.DEFERRED:
+            del work.nodes[node]
+            node.work = None
+            self.deserted[work] = None
+        run.outcomes[node.outcome] -= 1
+        run.outcomes[outcome] += 1
+        node.outcome = outcome
+        if outcome not in (Outcome.DEFERRED, Outcome.UNANSWERED):
+            run.idle_since = None
+        self.show(node, status, execution, error_code, reason)
+        self.unreviewed.append(node)
+        self.touched[run] = None
+
+    def _index(self, node: Node, work: Work, *, deferred: bool) -> None:
+        node.run.claims += work.claimed if deferred else -work.claimed
+        lane = self.asked[node.run.spec.lane]
+        if deferred:
+            lane[node.obligation.eval][node] = None
+            return
+        del lane[node.obligation.eval][node]
+        if not lane[node.obligation.eval]:
+            del lane[node.obligation.eval]
+        if not lane:
+            del self.asked[node.run.spec.lane]
+
+    def judge(self, work: Work, verdict: Verdict, execution: str) -> None:
+        """A Receipt exists: every Request with its Key has a result, ready or not."""
+        for node in list(work.nodes):
+            self.settle(node, Outcome[verdict], RequestStatus(verdict), execution)
+
+    def fail(self, node: Node, code: ErrorCode, reason: str) -> None:
+        execution = node.shown.execution if node.shown else None
+        outcome = Outcome.UNANSWERED if code is ErrorCode.SUPERSEDED else Outcome.ERROR
+        self.settle(node, outcome, RequestStatus.ERROR, execution, code, reason)
