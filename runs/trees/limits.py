@@ -7,6 +7,9 @@ from runs.errors import LimitExceeded
 MIB = 1024**2
 GIB = 1024**3
 
+PIECE_BYTES = 8 * MIB
+"""A blob travels and is stored in pieces of exactly this size, but for the last."""
+
 
 class Limits(NamedTuple):
     snapshot_files: int = 500_000
