@@ -1,0 +1,84 @@
+"""What a Pool is asked to run, and what it answers."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from threading import Lock
+from typing import NamedTuple, Protocol
+
+from runs.artifacts.commands import Command
+from runs.states import ErrorCode
+from runs.trees.tree import Source
+from runs.workspaces.logs import render
+
+
+class Content(Source, Protocol):
+    """One Project's store. Each call may be a query."""
+
+    def pieces(self, digest: str) -> Iterator[bytes]: ...
+
+
+class Job(NamedTuple):
+    project: str
+    snapshot: str
+    command: Command
+    covered: Sequence[tuple[str, str]] = ()
+    """The files that the Key covers, as folders with the digest of a tree rooted there."""
+    stdin: bytes = b""
+    keeps_stdout: bool = False
+    """Also return the first 128 KiB of stdout apart, and one byte more if there was more."""
+
+
+class Ending(NamedTuple):
+    """A job has an exit code or an error code, never both. With neither, it was stopped."""
+
+    exit_code: int | None
+    error_code: ErrorCode | None
+    message: str
+    duration_ms: int
+    log: str
+    stdout: bytes
+
+
+STOPPED = Ending(None, None, "", 0, "", b"")
+
+
+class Control:
+    """Lets other threads follow and stop one job."""
+
+    def __init__(self) -> None:
+        self.stopped = False
+        self._output = b"", 0
+        self._interrupt: Callable[[], None] | None = None
+        self._lock = Lock()
+
+    @property
+    def output_size(self) -> int:
+        """The bytes seen so far. `log()` changes only when this does."""
+        return self._output[1]
+
+    def log(self) -> str:
+        """The output so far, capped and cleaned."""
+        return render(*self._output)
+
+    def stop(self) -> None:
+        """Keep the command from starting, or end it. Does not wait."""
+        with self._lock:
+            if self._interrupt and not self.stopped:
+                self._interrupt()
+            self.stopped = True
+
+    def record(self, kept: bytes, size: int) -> None:
+        self._output = kept, size
+
+    @contextmanager
+    def interrupting(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Call `interrupt` on a stop, but never after the block: it would hit the next job."""
+        with self._lock:
+            self._interrupt = interrupt
+            if self.stopped:
+                interrupt()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._interrupt = None

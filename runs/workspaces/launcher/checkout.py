@@ -1,0 +1,192 @@
+"""The files of one workspace: what should be there, and keeping it so."""
+
+import hashlib
+import os
+import stat
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from time import sleep
+
+from runs.trees.tree import EXECUTABLE, FOLDER, LINK, Entry
+from runs.workspaces.launcher.watching import Watcher
+from runs.workspaces.removal import remove
+
+_FOLDER_MODE = 0o755
+_CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+_APPEND = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW
+
+Stamp = tuple[int, ...]
+
+
+class Checkout:
+    """The Snapshot in `tree`, beside empty `home`, `tmp` and `output` folders, and nothing else.
+
+    Changes come in rounds: `change` or `inspect`, then `write` for what is wanted, then `settle`.
+    Paths are absolute inside this class, and relative to the Snapshot's root outside it.
+    """
+
+    def __init__(self, workspace: str, watcher: Watcher) -> None:
+        self._workspace = workspace
+        self._prefix = f"{workspace}/tree/"
+        self._watcher = watcher
+        self._folders: dict[str, None] = {}  # An ordered set: parents come first.
+        self._entries: dict[str, Entry] = {}  # Files and links.
+        self._stamps: dict[str, Stamp] = {}  # The entries that are on disk.
+        self._missing: defaultdict[str, set[str]] = defaultdict(set)  # The others, by digest.
+        self._new_folders: list[str] = []
+        self._new_entries: list[str] = []
+        os.makedirs(os.path.dirname(workspace), 0o700, exist_ok=True)
+        for name in ("", "/tree", "/home", "/tmp", "/output"):
+            self._add_folder(workspace + name)
+        self.settle()
+
+    def wanted(self) -> dict[str, int]:
+        """The length of each blob that has yet to be written."""
+        return {digest: self._entries[min(paths)].size for digest, paths in self._missing.items()}
+
+    def change(self, removed: list[str], added: Iterable[tuple[str, str, str, int]]) -> None:
+        self.inspect()  # So that no path below leads through a link.
+        for name in reversed(removed):
+            self._drop(self._prefix + name)
+        for name, kind, ref, size in added:
+            if kind == FOLDER:
+                self._add_folder(self._prefix + name)
+            else:
+                self._add_entry(self._prefix + name, Entry(kind, ref, size))
+
+    def write(self, digest: str, content: bytes, offset: int = 0) -> None:
+        """Add a blob, or its next piece, to every missing file that has that digest."""
+        paths = self._missing.pop(digest, ())
+        for path in paths:
+            kind, _, size = self._entries[path]
+            mode = 0o755 if kind == EXECUTABLE else 0o644
+            descriptor = os.open(path, _APPEND if offset else _CREATE, mode)
+            try:
+                written = 0
+                while written < len(content):
+                    written += os.write(descriptor, content[written:])
+                status = os.fstat(descriptor)
+            finally:
+                os.close(descriptor)
+            if status.st_size == size:
+                self._stamps[path] = _stamp(status)
+                self._new_entries.append(path)
+            else:
+                self._missing[digest].add(path)
+
+    def settle(self) -> None:
+        """From here on, whatever happens to the files is someone else's doing."""
+        if self._new_entries:
+            self._await_clock_tick()
+        self._watcher.watch(self._new_folders, self._new_entries)
+        self._new_folders, self._new_entries = [], []
+        self._watcher.take()
+
+    def inspect(self) -> list[str]:
+        """Remove all that was created or touched. Returns the entries that really differed."""
+        suspects, complete = self._watcher.take()
+        if complete and not suspects:
+            return []
+        if not complete or not self._folders.keys().isdisjoint(suspects):
+            suspects.update(self._scan())
+        changed = []
+        for path in suspects:
+            # Only our own folders are known not to be links.
+            if path in self._folders or os.path.dirname(path) not in self._folders:
+                continue
+            entry = self._entries[path] if self._stamps.pop(path, None) else None
+            if entry and not _matches(path, entry):
+                changed.append(path.removeprefix(self._prefix))
+            remove(path)
+            if entry:
+                self._add_entry(path, entry)
+        self.settle()
+        return changed
+
+    def _scan(self) -> Iterator[str]:
+        """Put every folder back, and yield the other paths that are not as we left them."""
+        for folder in self._folders:
+            _restore_folder(folder)
+            self._new_folders.append(folder)  # It may be another one of the same name.
+            for name in os.listdir(folder):
+                path = f"{folder}/{name}"
+                if path not in self._stamps:
+                    yield path
+        for path, stamp in self._stamps.items():
+            status = _status(path)
+            if status is None or _stamp(status) != stamp:
+                yield path
+
+    def _add_folder(self, path: str) -> None:
+        os.mkdir(path, _FOLDER_MODE)
+        self._folders[path] = None
+        self._new_folders.append(path)
+
+    def _add_entry(self, path: str, entry: Entry) -> None:
+        self._entries[path] = entry
+        if entry.kind == LINK:
+            os.symlink(entry.ref, path)
+            self._stamps[path] = _stamp(os.lstat(path))
+            self._new_entries.append(path)
+        else:
+            self._missing[entry.ref].add(path)
+
+    def _drop(self, path: str) -> None:
+        if path in self._folders:
+            del self._folders[path]
+            os.rmdir(path)
+            return
+        digest = self._entries.pop(path).ref
+        if self._stamps.pop(path, None):
+            os.unlink(path)
+        else:
+            self._missing[digest].remove(path)
+            if not self._missing[digest]:
+                del self._missing[digest]
+
+    def _await_clock_tick(self) -> None:
+        """File times are coarse: an edit in the same tick as our write would keep its stamp."""
+        start = self._file_time()
+        while self._file_time() == start:
+            sleep(0.001)
+
+    def _file_time(self) -> int:
+        os.utime(self._workspace)
+        return os.stat(self._workspace).st_ctime_ns
+
+
+def _stamp(status: os.stat_result) -> Stamp:
+    return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _status(path: str) -> os.stat_result | None:
+    try:
+        return os.lstat(path)
+    except FileNotFoundError:
+        return None
+
+
+def _restore_folder(path: str) -> None:
+    status = _status(path)
+    if status is None or not stat.S_ISDIR(status.st_mode):
+        remove(path)
+        os.makedirs(path, _FOLDER_MODE)
+    elif stat.S_IMODE(status.st_mode) != _FOLDER_MODE:
+        os.chmod(path, _FOLDER_MODE)
+
+
+def _matches(path: str, entry: Entry) -> bool:
+    """Whether `path` would enter a Snapshot as `entry`."""
+    status = _status(path)
+    if status is None:
+        return False
+    if entry.kind == LINK:
+        return stat.S_ISLNK(status.st_mode) and os.readlink(path) == entry.ref
+    if not stat.S_ISREG(status.st_mode) or status.st_size != entry.size:
+        return False
+    if bool(status.st_mode & stat.S_IXUSR) != (entry.kind == EXECUTABLE):
+        return False
+    if not status.st_mode & stat.S_IRUSR:
+        os.chmod(path, status.st_mode | stat.S_IRUSR)
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == entry.ref

@@ -1,0 +1,87 @@
+"""What a worker and its launcher say to each other.
+
+Only Launch is answered: by Wanted if files are missing, else by any number of Outputs and then
+Ended. Failed can take the place of any answer, and is the launcher's last word.
+"""
+
+import marshal
+from multiprocessing.connection import Connection
+from typing import NamedTuple, get_args
+
+Sizes = dict[str, int]
+"""The lengths of blobs, by digest."""
+
+
+class Change(NamedTuple):
+    """Move to another Snapshot. In both lists, folders come before what they hold."""
+
+    removed: list[str]
+    added: list[tuple[str, str, str, int]]
+    """Each path, followed by its Entry."""
+
+
+class Blobs(NamedTuple):
+    contents: dict[str, bytes]
+
+
+class Piece(NamedTuple):
+    digest: str
+    offset: int
+    content: bytes
+
+
+class Settle(NamedTuple):
+    """No more content follows for now."""
+
+
+class Launch(NamedTuple):
+    argv: list[str]
+    cwd: str
+    env: dict[str, str]
+    timeout_ms: int
+    stdin: bytes
+    keeps_stdout: bool
+
+
+class Stop(NamedTuple):
+    """End the running command, if there is one."""
+
+
+class Wanted(NamedTuple):
+    blobs: Sizes
+
+
+class Output(NamedTuple):
+    kept: bytes
+    size: int
+
+
+class Ended(NamedTuple):
+    exit_code: int | None = None
+    error_code: str | None = None
+    message: str = ""
+    duration_ms: int = 0
+    stdout: bytes = b""
+    changed: tuple[str, ...] = ()
+    """The Snapshot's files that the command changed or deleted."""
+    wanted: Sizes | None = None
+
+
+class Failed(NamedTuple):
+    reason: str
+    launched: bool
+    """Whether the command was started."""
+
+
+Message = Change | Blobs | Piece | Settle | Launch | Stop | Wanted | Output | Ended | Failed
+_TYPES: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
+
+
+def send(connection: Connection, message: Message) -> None:
+    # Not pickle: nothing that comes from beside a command may run code in the worker.
+    connection.send_bytes(marshal.dumps((type(message).__name__, *message)))
+
+
+def receive(connection: Connection) -> Message:
+    name, *fields = marshal.loads(connection.recv_bytes())
+    return _TYPES[name](*fields)

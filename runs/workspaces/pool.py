@@ -1,0 +1,115 @@
+"""A worker's workspaces: one for each command that is running, and a few kept for later."""
+
+import logging
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack
+from itertools import count
+from pathlib import Path
+from threading import Condition
+
+from runs.states import ErrorCode
+from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
+from runs.workspaces.orphans import own_subfolder, reap_orphans
+from runs.workspaces.workspace import Lost, NotPrepared, Workspace
+
+__all__ = ["Pool", "reap_orphans"]
+
+logger = logging.getLogger(__name__)
+
+
+class Pool:
+    """Runs jobs for any number of threads.
+
+    It keeps `max_idle` workspaces, or as many as were ever busy at once if that is more. One that
+    needs more than `max_watches` inotify watches is scanned instead.
+    """
+
+    def __init__(
+        self,
+        folder: Path,
+        content_of: Callable[[str], Content],
+        *,
+        max_idle: int = 8,
+        max_watches: int = sys.maxsize,
+    ) -> None:
+        self._content_of = content_of
+        self._max_idle = max_idle
+        self._max_watches = max_watches
+        self._cleanup = ExitStack()
+        self._folder = self._cleanup.enter_context(own_subfolder(folder))
+        self._numbers = count(1)
+        self._state = Condition()
+        self._idle: list[Workspace] = []  # The longest idle comes first.
+        self._running: set[Control] = set()
+        self._closed = False
+
+    def run(self, job: Job, control: Control) -> Ending:
+        """Run the job to its end. Whatever goes wrong is told in the Ending."""
+        with self._state:
+            if self._closed or control.stopped:
+                return STOPPED
+            self._running.add(control)
+            self._max_idle = max(self._max_idle, len(self._running))
+            workspace = self._take_idle(job)
+        try:
+            return self._attempt(job, control, workspace)
+        finally:
+            with self._state:
+                self._running.remove(control)
+                self._state.notify_all()
+
+    def close(self) -> None:
+        """Stop every job, wait for it, and delete the workspaces."""
+        with self._state:
+            self._closed = True
+            for control in self._running:
+                control.stop()
+            self._state.wait_for(lambda: not self._running)
+            idle, self._idle = self._idle, []
+        for workspace in idle:
+            workspace.hang_up()  # All of them first, so that they clean up side by side.
+        for workspace in idle:
+            workspace.close()
+        self._cleanup.close()
+
+    def _attempt(self, job: Job, control: Control, kept: Workspace | None) -> Ending:
+        workspace = kept
+        try:
+            workspace = kept or Workspace(
+                self._folder / str(next(self._numbers)), job.project, self._max_watches
+            )
+            ending = workspace.run(job, control, self._content_of(job.project))
+        except Exception as error:
+            if workspace:
+                workspace.close()
+            if kept and not isinstance(error, Lost):
+                return self._attempt(job, control, None)  # A new one may fare better.
+            return _failure(error, control)
+        self._keep(workspace)
+        return ending
+
+    def _take_idle(self, job: Job) -> Workspace | None:
+        own = [workspace for workspace in reversed(self._idle) if workspace.project == job.project]
+        if not own:
+            return None
+        best = max(own, key=lambda workspace: workspace.snapshot == job.snapshot)
+        self._idle.remove(best)
+        return best
+
+    def _keep(self, workspace: Workspace) -> None:
+        with self._state:
+            self._idle.append(workspace)
+            surplus = self._idle.pop(0) if len(self._idle) > self._max_idle else None
+        if surplus:
+            surplus.close()
+
+
+def _failure(error: Exception, control: Control) -> Ending:
+    if isinstance(error, Lost):
+        code, message = ErrorCode.ABNORMAL_EXIT, f"The command has no result: {error}."
+    else:
+        reason = str(error) if isinstance(error, NotPrepared) else repr(error)
+        code, message = ErrorCode.PREPARATION_FAILED, f"Could not prepare the workspace: {reason}."
+    logger.warning("%s", message, exc_info=error)
+    return Ending(None, code, message, 0, control.log(), b"")

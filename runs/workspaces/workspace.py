@@ -1,0 +1,212 @@
+"""The worker's side of one workspace: it feeds the launcher content and commands."""
+
+import subprocess
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from multiprocessing.connection import Pipe
+from pathlib import Path
+
+from runs.states import ErrorCode
+from runs.trees.tree import FOLDER, compare, join, walk
+from runs.workspaces import environment
+from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
+from runs.workspaces.launcher.messages import (
+    Blobs,
+    Change,
+    Ended,
+    Failed,
+    Launch,
+    Output,
+    Piece,
+    Settle,
+    Sizes,
+    Stop,
+    Wanted,
+    receive,
+    send,
+)
+from runs.workspaces.orphans import kill_marked
+from runs.workspaces.removal import remove
+
+_LARGE_BYTES = 1024 * 1024
+_BATCH_BYTES = 8 * 1024 * 1024
+_BATCH_BLOBS = 900
+_NAMED_FILES = 10
+_EXIT_SECONDS = 20
+
+
+class NotPrepared(Exception):
+    """The command did not start, so another workspace may try it."""
+
+
+class Lost(Exception):
+    """The command may have run, but how it ended or what it changed is unknown."""
+
+
+class Workspace:
+    """Used by one thread at a time. After any exception it is fit only to be closed."""
+
+    def __init__(self, folder: Path, project: str, max_watches: int) -> None:
+        self.project = project
+        self.snapshot: str | None = None
+        self._folder = folder
+        self._tree = f"{folder}/tree"
+        self._environment = environment.for_commands(str(folder))
+        self._marker = {environment.MARKER: str(folder)}
+        self._connection, far_end = Pipe()
+        with far_end:
+            python = [sys.executable, "-P", "-S", "-X", "utf8", "-m", "runs.workspaces.launcher"]
+            self._launcher = subprocess.Popen(
+                [*python, str(far_end.fileno()), folder, str(max_watches)],
+                env=environment.for_launcher(str(folder)),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                pass_fds=[far_end.fileno()],
+                start_new_session=True,  # So that it survives a kill of the worker's group.
+            )
+
+    def run(self, job: Job, control: Control, content: Content) -> Ending:
+        if self.snapshot != job.snapshot:
+            self._supply(self._change(job.snapshot, content), content, control)
+        for _ in range(3):
+            if control.stopped:
+                return STOPPED
+            answer = self._launch(job, control)
+            if isinstance(answer, Ended):
+                return self._conclude(job, answer, content, control)
+            self._supply(answer.blobs, content, control)
+        raise NotPrepared("its files keep changing")
+
+    def hang_up(self) -> None:
+        """Tell the launcher to end its command, delete the workspace and exit."""
+        self._connection.close()
+
+    def close(self) -> None:
+        self.hang_up()
+        with suppress(subprocess.TimeoutExpired):
+            self._launcher.wait(_EXIT_SECONDS)
+        if self._launcher.returncode != 0:
+            self._launcher.kill()
+            self._launcher.wait()
+            kill_marked(self._folder.__eq__)
+            with suppress(OSError):
+                remove(str(self._folder))
+
+    def _change(self, snapshot: str, content: Content) -> Sizes:
+        change, wanted = Change([], []), {}
+        for path, old, new in compare(content, self.snapshot, snapshot):
+            if old and new and old.kind == new.kind == FOLDER:
+                continue
+            if old:
+                change.removed.append(path)
+            if new:
+                change.added.append((path, *new))
+                if new.is_file:
+                    wanted[new.ref] = new.size
+        send(self._connection, change)
+        self.snapshot = snapshot
+        return wanted
+
+    def _supply(self, wanted: Sizes, content: Content, control: Control) -> None:
+        """Send blobs. If a stop cuts this short, the launcher asks the next job for the rest."""
+        for batch in _batches(wanted):
+            if control.stopped:
+                break
+            if wanted[batch[0]] > _LARGE_BYTES:
+                self._stream(batch[0], wanted[batch[0]], content)
+            else:
+                blobs = content.blobs(batch)
+                for digest in batch:
+                    _check_size(digest, len(blobs.get(digest, b"")), wanted[digest])
+                send(self._connection, Blobs(dict(blobs)))
+        send(self._connection, Settle())
+
+    def _stream(self, digest: str, size: int, content: Content) -> None:
+        offset = 0
+        for piece in filter(None, content.pieces(digest)):
+            send(self._connection, Piece(digest, offset, piece))
+            offset += len(piece)
+        _check_size(digest, offset, size)
+
+    def _launch(self, job: Job, control: Control) -> Ended | Wanted:
+        command = job.command
+        launch = Launch(
+            command.arguments(self._tree),
+            join(self._tree, command.cwd),
+            self._environment | dict(command.env) | self._marker,
+            command.timeout_ms,
+            job.stdin,
+            job.keeps_stdout,
+        )
+        send(self._connection, launch)
+        with control.interrupting(self._interrupt):
+            try:
+                while isinstance(answer := receive(self._connection), Output):
+                    control.record(*answer)
+            except ConnectionResetError as error:  # It died with our message unread.
+                raise NotPrepared("its launcher died") from error
+            except (EOFError, OSError) as error:
+                raise Lost("its launcher died") from error
+        if isinstance(answer, Failed):
+            raise (Lost if answer.launched else NotPrepared)(answer.reason)
+        assert isinstance(answer, Ended | Wanted)
+        return answer
+
+    def _interrupt(self) -> None:
+        with suppress(OSError):  # The job's own thread deals with a dead launcher.
+            send(self._connection, Stop())
+
+    def _conclude(self, job: Job, ended: Ended, content: Content, control: Control) -> Ending:
+        exit_code, message = ended.exit_code, ended.message
+        error_code = ErrorCode(ended.error_code) if ended.error_code else None
+        try:
+            if exit_code is not None and (inputs := _covered(job, ended.changed, content)):
+                exit_code, error_code = None, ErrorCode.INPUT_CHANGED
+                message = f"The command changed or deleted files that it judges: {_list(inputs)}."
+            if ended.wanted:
+                self._supply(ended.wanted, content, control)
+        except Exception as error:
+            raise Lost(f"what it changed could not be checked and repaired: {error}") from error
+        return Ending(
+            exit_code, error_code, message, ended.duration_ms, control.log(), ended.stdout
+        )
+
+
+def _batches(wanted: Sizes) -> Iterator[list[str]]:
+    """Each large blob alone, and the small ones in groups of bounded number and size."""
+    batch: list[str] = []
+    total = 0
+    for digest, size in wanted.items():
+        if size > _LARGE_BYTES:
+            yield [digest]
+            continue
+        if len(batch) == _BATCH_BLOBS or total + size > _BATCH_BYTES:
+            yield batch
+            batch, total = [], 0
+        batch.append(digest)
+        total += size
+    if batch:
+        yield batch
+
+
+def _check_size(digest: str, found: int, expected: int) -> None:
+    if found != expected:
+        raise NotPrepared(f"the store has {found:,} bytes of blob {digest}, not {expected:,}")
+
+
+def _covered(job: Job, paths: Collection[str], content: Content) -> list[str]:
+    if not paths:
+        return []
+    covered = {
+        join(folder, path)
+        for folder, digest in job.covered
+        for path, entry in walk(content, digest)
+        if entry.kind != FOLDER
+    }
+    return sorted(covered.intersection(paths))
+
+
+def _list(paths: list[str]) -> str:
+    others = len(paths) - _NAMED_FILES
+    return ", ".join(paths[:_NAMED_FILES]) + (f" and {others:,} more" if others > 0 else "")
