@@ -43,6 +43,11 @@ def is_git_folder(name: str) -> bool:
     return name.lower() == ".git"
 
 
+def is_utf8(name: str) -> bool:
+    """Python decodes the bytes of a name that are not UTF-8 as surrogates."""
+    return name.isascii() or not any("\ud800" <= character <= "\udfff" for character in name)
+
+
 def quoted(path: str) -> str:
     """A path for a message: printable whatever it holds, and never pages long."""
     return repr(path if len(path) <= 300 else f"{path[:150]}…{path[-150:]}")
@@ -85,11 +90,9 @@ def check_links(source: TreeSource, root: str, links: Iterable[tuple[str, str]])
 
 
 def _text_fault(text: str, noun: str, allowed_bytes: int) -> str:
-    try:
-        length = len(text.encode())
-    except UnicodeEncodeError:
+    if not is_utf8(text):
         return f"has a {noun} that is not UTF-8"
-    if length > allowed_bytes:
+    if len(text.encode()) > allowed_bytes:
         return f"has a {noun} longer than {allowed_bytes:,} bytes"
     return f"has a NUL in a {noun}" if "\0" in text else ""
 
