@@ -1,11 +1,11 @@
 """Starting, stopping and finishing the work of machines."""
 
-from runs.scheduling.machine.capacity import Capacity, tags_needed
-from runs.scheduling.machine.events import AttemptEnded, Outcome, Result
+from runs.scheduling.machine.capacity import Capacity
+from runs.scheduling.machine.events import AttemptEnded, OpenExecution, Outcome, Result
 from runs.scheduling.machine.ledger import Ledger
 from runs.scheduling.machine.queues import Queues
 from runs.scheduling.machine.state import Attempt, Node, Work
-from runs.states import MAX_DEATHS, ErrorCode, ExecutionState, RequestStatus
+from runs.states import MAX_DEATHS, ErrorCode, ExecutionState, RequestStatus, Verdict
 
 DIED = Result(
     error_code=ErrorCode.OWNER_DIED,
@@ -18,6 +18,8 @@ class Attempts:
         self.ledger = ledger
         self.capacity = Capacity()
         self.queues = Queues(self.capacity)
+        self.just_judged: dict[str, tuple[Verdict, str]] = {}
+        """By work, this batch's verdicts and Executions, whose Receipts are not yet stored."""
 
     def pursue(self, node: Node) -> None:
         """Take the next step for an eligible Request: use a result, join, or queue."""
@@ -41,37 +43,58 @@ class Attempts:
             if node.run.may_start:
                 self.queues.add(node)
 
-    def start_next(self) -> bool:
-        # Capacity that a stop frees is meant for ready work, so speculation waits meanwhile.
-        stopping = any(attempt.stopping for attempt in self.capacity.attempts.values())
-        node = self.queues.take(speculative=not stopping)
+    def start_next(self, *, speculative: bool) -> bool:
+        node = self.queues.take(speculative=speculative)
         if node is None:
             return False
-        run, work, provider = node.run, node.work, node.obligation.provider
-        worker = self.capacity.worker_for(provider)
+        run, work, origin = node.run, node.work, node.obligation
+        worker = self.capacity.worker_for(origin.provider)
         assert work
         assert worker
         work.execution = work.execution or self.ledger.new_id()
-        work.request = node.obligation.request
+        work.request = origin.request
         work.attempts += 1
-        work.attempt = Attempt(work, run.spec.run, worker, provider, tags_needed(node))
-        self.capacity.take(work.execution, work.attempt)
+        work.attempt = Attempt(work, work.execution, run.spec.project, run.spec.run, origin, worker)
+        self.capacity.take(work.attempt)
         self.ledger.announce(work, ExecutionState.RUNNING)
-        self.ledger.unreviewed.extend(work.nodes)
+        self.ledger.changed.extend(work.nodes)
         run.executions_started += 1
         self.ledger.touched[run] = None
         if not run.may_start:
-            self.ledger.unreviewed.extend(self.queues.remove(run))
+            self.ledger.changed.extend(self.queues.remove(run))
         return True
 
+    def resume(self, work: Work, found: OpenExecution) -> None:
+        """Take over an attempt that an earlier scheduler started."""
+        work.attempt = Attempt(
+            work, found.execution, found.project, found.run, found.origin, found.worker
+        )
+        self.capacity.take(work.attempt)
+        if found.state is ExecutionState.STOPPING:
+            self.capacity.mark_stopping(work.attempt)
+
     def preempt(self) -> None:
-        for attempt in self.queues.victims():
-            self.stop(attempt)
+        for node in self.queues.first_ready():
+            for attempt in self._victims(node):
+                self.stop(attempt)
+
+    def _victims(self, node: Node) -> list[Attempt]:
+        """The speculative attempts that keep `node` from starting, if nothing else does."""
+        chosen: list[Attempt] = []
+        for holders in self.capacity.obstacles(node):
+            if any(each.stopping or each in chosen for each in holders):
+                continue
+            # The newest has the least work to lose.
+            victim = next((each for each in reversed(holders) if each.work.speculative), None)
+            if victim is None:
+                return []
+            chosen.append(victim)
+        return chosen
 
     def stop(self, attempt: Attempt) -> None:
         """Its capacity stays taken until the worker says that the process is gone."""
         if not attempt.stopping:
-            attempt.stopping = True
+            self.capacity.mark_stopping(attempt)
             self.ledger.announce(attempt.work, ExecutionState.STOPPING)
 
     def end(self, event: AttemptEnded) -> None:
@@ -79,23 +102,26 @@ class Attempts:
         if attempt is None or attempt.work.attempts != event.attempt:
             return  # From a lease that was lost.
         ledger, work, result = self.ledger, attempt.work, event.result
-        self.capacity.release(event.execution)
+        self.capacity.release(attempt)
         work.attempt = None
-        died = result.error_code is ErrorCode.OWNER_DIED
-        work.deaths += died
+        if result.error_code is ErrorCode.OWNER_DIED:
+            work.deaths += 1
+            result = DIED if work.deaths >= MAX_DEATHS else Result()
+        elif attempt.stopping:
+            # How a command exits when it is told to stop says nothing about what it checks.
+            result = Result()
         if not work.wanted:
             ledger.close(work, ExecutionState.WITHDRAWN)
-        elif result.verdict and work.speculative:
+        elif result.error_code:
+            self._fail(work, result)
+        elif not result.verdict:
+            ledger.announce(work, ExecutionState.QUEUED)
+        elif work.speculative:
             work.held = result
             ledger.announce(work, ExecutionState.HELD, result)
-            ledger.unreviewed.extend(work.nodes)
-        elif result.verdict:
-            self._record(work, result)
-        elif result.error_code and (not died or work.deaths >= MAX_DEATHS):
-            self._fail(work, DIED if died else result)
         else:
-            ledger.announce(work, ExecutionState.QUEUED)
-            ledger.unreviewed.extend(work.nodes)
+            self._record(work, result)
+        ledger.changed.extend(work.nodes)
 
     def lost_with(self, worker: str) -> list[AttemptEnded]:
         """Forget a worker, and return the ends of the attempts that it took with it."""
@@ -109,6 +135,7 @@ class Attempts:
     def _record(self, work: Work, result: Result) -> None:
         assert result.verdict
         assert work.execution
+        self.just_judged[work.name] = (result.verdict, work.execution)
         self.ledger.judge(work, result.verdict, work.execution)
         self.ledger.close(work, ExecutionState.JUDGED, result)
 

@@ -1,24 +1,15 @@
 """Who holds the slots, provider limits, jobs and mutexes."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Reversible
 
-from runs.scheduling.machine.mutexes import Mutexes, Tag, tags_of
+from runs.scheduling.machine import mutexes
+from runs.scheduling.machine.mutexes import Resource
 from runs.scheduling.machine.state import Attempt, Node, RunState
 from runs.states import MAX_DEATHS
 
 # Work on its last try runs apart from other such work, so a bystander is not blamed with it.
-LAST_TRY: Tag = ("", "last-try")
-
-
-def tags_for(project: str, mutex: tuple[str, ...], deaths: int) -> tuple[Tag, ...]:
-    tags = tags_of(project, mutex)
-    return (*tags, LAST_TRY) if deaths == MAX_DEATHS - 1 else tags
-
-
-def tags_needed(node: Node) -> tuple[Tag, ...]:
-    assert node.work
-    return tags_for(node.run.spec.project, node.obligation.mutex, node.work.deaths)
+LAST_TRY: Resource = ("last try",)
 
 
 class Capacity:
@@ -28,32 +19,34 @@ class Capacity:
         self.slots: dict[str, int] = {}
         self.provider_limits: dict[str, int] = {}
         self.attempts: dict[str, Attempt] = {}
-        self.mutexes = Mutexes()
-        self.jobs: Counter[str] = Counter()
-        self._commands: Counter[str] = Counter()
-        self._calls: Counter[str] = Counter()
+        self.stopping: Counter[str] = Counter()
+        """For each Run that has any, how many of its attempts have been told to stop."""
+        self._holders: dict[Resource, dict[Attempt, None]] = {}
 
-    def take(self, execution: str, attempt: Attempt) -> None:
-        self.attempts[execution] = attempt
-        self.mutexes.take(attempt.tags)
-        self._count(attempt, 1)
+    def take(self, attempt: Attempt) -> None:
+        self.attempts[attempt.execution] = attempt
+        for resource in _held_by(attempt):
+            self._holders.setdefault(resource, {})[attempt] = None
 
-    def release(self, execution: str) -> None:
-        attempt = self.attempts.pop(execution)
-        self.mutexes.release(attempt.tags)
-        self._count(attempt, -1)
-        if not self.jobs[attempt.run]:
-            del self.jobs[attempt.run]
+    def mark_stopping(self, attempt: Attempt) -> None:
+        attempt.stopping = True
+        self.stopping[attempt.run] += 1
 
-    def _count(self, attempt: Attempt, change: int) -> None:
-        self.jobs[attempt.run] += change
-        if attempt.provider is None:
-            self._commands[attempt.worker] += change
-        else:
-            self._calls[attempt.provider] += change
+    def release(self, attempt: Attempt) -> None:
+        del self.attempts[attempt.execution]
+        for resource in _held_by(attempt):
+            del self._holders[resource][attempt]
+            if not self._holders[resource]:
+                del self._holders[resource]
+        self.stopping[attempt.run] -= attempt.stopping
+        if not self.stopping[attempt.run]:
+            del self.stopping[attempt.run]
+
+    def jobs(self, run: RunState) -> int:
+        return len(self._holders.get(("job", run.spec.run), ()))
 
     def has_job(self, run: RunState) -> bool:
-        return run.spec.jobs is None or self.jobs[run.spec.run] < run.spec.jobs
+        return run.spec.jobs is None or self.jobs(run) < run.spec.jobs
 
     def worker_for(self, provider: str | None) -> str | None:
         """The least busy worker, if such work has room."""
@@ -63,18 +56,39 @@ class Capacity:
         if provider is None:
             return worker if self._free_slots(worker) > 0 else None
         limit = self.provider_limits.get(provider)
-        return worker if limit is None or self._calls[provider] < limit else None
+        calls = len(self._holders.get(_pool(provider), ()))
+        return worker if limit is None or calls < limit else None
 
     def _free_slots(self, worker: str) -> int:
-        return self.slots[worker] - self._commands[worker]
+        return self.slots[worker] - len(self._holders.get(("slot", worker), ()))
 
-    def obstacles(self, node: Node) -> Iterator[list[Attempt]]:
+    def busy_mutexes(self, node: Node) -> Collection[Resource]:
+        assert node.work
+        conflicts = list(mutexes.conflicting_with(node.run.spec.project, node.obligation.mutex))
+        if node.work.deaths == MAX_DEATHS - 1:
+            conflicts.append(LAST_TRY)
+        return [resource for resource in conflicts if resource in self._holders]
+
+    def obstacles(self, node: Node) -> Iterator[Reversible[Attempt]]:
         """For each thing that `node` lacks, the attempts of which any one would free it."""
-        attempts = self.attempts.values()
-        if tags := tags_needed(node):
-            needed = Mutexes(tags)
-            yield from ([each] for each in attempts if not all(map(needed.is_free, each.tags)))
+        for resource in self.busy_mutexes(node):
+            yield from ([holder] for holder in self._holders[resource])
         if not self.has_job(node.run):
-            yield [each for each in attempts if each.run == node.run.spec.run]
+            yield self._holders.get(("job", node.run.spec.run), {})
         if not self.worker_for(node.obligation.provider):
-            yield [each for each in attempts if each.provider == node.obligation.provider]
+            yield self._holders.get(_pool(node.obligation.provider), {})
+
+
+def _pool(provider: str | None) -> Resource:
+    return ("commands",) if provider is None else ("provider", provider)
+
+
+def _held_by(attempt: Attempt) -> set[Resource]:
+    origin = attempt.origin
+    held = {("job", attempt.run), _pool(origin.provider)}
+    held.update(mutexes.taken_by(attempt.project, origin.mutex))
+    if origin.provider is None:
+        held.add(("slot", attempt.worker))
+    if attempt.work.deaths == MAX_DEATHS - 1:
+        held.add(LAST_TRY)
+    return held

@@ -53,6 +53,7 @@ class RunOpened:
     run: str
     project: str
     lane: str
+    """Unique across Projects. Empty for a Run that has none."""
     submitted: float
     obligations: Sequence[Obligation]
     gates: Sequence[Sequence[int]]

@@ -19,7 +19,6 @@ def yield_to_upstream(ledger: Ledger, node: Node) -> None:
 
 
 def pass_on(ledger: Ledger, node: Node) -> None:
-    culprit = node.culprit or node.obligation.eval
     if node.outcome is Outcome.ERROR and not node.human:
         for signoff in node.run.signoffs.get(node.artifact, ()):
             _hold_back(ledger, signoff, Flow.FAILED, node.obligation.eval)
@@ -27,11 +26,12 @@ def pass_on(ledger: Ledger, node: Node) -> None:
     if flow <= node.flow:
         return
     node.flow = flow
+    culprit = node.culprit if node.upstream is flow else node.obligation.eval
     for dependent in node.dependents:
         if flow is Flow.PASSED:
             dependent.unpassed -= 1
             if dependent.ready:
-                ledger.unreviewed.append(dependent)
+                ledger.changed.append(dependent)
         else:
             _hold_back(ledger, dependent, flow, culprit)
 
@@ -39,7 +39,7 @@ def pass_on(ledger: Ledger, node: Node) -> None:
 def _hold_back(ledger: Ledger, node: Node, flow: Flow, culprit: str) -> None:
     if flow > node.upstream:
         node.upstream, node.culprit = flow, culprit
-        ledger.unreviewed.append(node)
+        ledger.changed.append(node)
 
 
 def _flow(node: Node) -> Flow:

@@ -1,10 +1,11 @@
 """The bookkeeping that every rule goes through: ending Requests, and announcing what changed."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable
 
 from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate
 from runs.scheduling.machine.events import Outcome, Result
+from runs.scheduling.machine.lanes import Lanes
 from runs.scheduling.machine.state import Node, RunState, Work
 from runs.states import ErrorCode, ExecutionState, RequestStatus, Verdict
 
@@ -14,17 +15,20 @@ class Ledger:
         self.new_id = new_id
         self.works: dict[str, Work] = {}
         self.decisions: list[Decision] = []
-        self.unreviewed: deque[Node] = deque()
+        self.changed: deque[Node] = deque()
         """Nodes whose circumstances changed."""
         self.deserted: dict[Work, None] = {}
         """Work that a Request has left, and that may now be unwanted."""
         self.touched: dict[RunState, None] = {}
-        self.asked: defaultdict[str, defaultdict[str, dict[Node, None]]]
-        """DEFERRED Requests by Lane and Eval. Those of one Lane and Eval share one sign-off."""
-        self.asked = defaultdict(lambda: defaultdict(dict))
+        self.lanes = Lanes()
 
     def work(self, name: str) -> Work:
         return self.works.setdefault(name, Work(name))
+
+    def enrol(self, node: Node) -> None:
+        node.work = work = self.work(node.obligation.work)
+        work.nodes[node] = None
+        self.lanes.add(node, work)
 
     def show(
         self,
@@ -67,32 +71,19 @@ class Ledger:
     ) -> None:
         """Give a Request its outcome. Unless DEFERRED, it has no more use for its work."""
         run, work = node.run, node.work
-        if work and Outcome.DEFERRED in (node.outcome, outcome):
-            self._index(node, work, deferred=outcome is Outcome.DEFERRED)
+        if work and work.claimed:
+            run.claims += (outcome is Outcome.DEFERRED) - (node.outcome is Outcome.DEFERRED)
         if work and outcome is not Outcome.DEFERRED:
+            self.lanes.remove(node, work)
             del work.nodes[node]
             node.work = None
             self.deserted[work] = None
         run.outcomes[node.outcome] -= 1
         run.outcomes[outcome] += 1
         node.outcome = outcome
-        if outcome not in (Outcome.DEFERRED, Outcome.UNANSWERED):
-            run.idle_since = None
         self.show(node, status, execution, error_code, reason)
-        self.unreviewed.append(node)
+        self.changed.append(node)
         self.touched[run] = None
-
-    def _index(self, node: Node, work: Work, *, deferred: bool) -> None:
-        node.run.claims += work.claimed if deferred else -work.claimed
-        lane = self.asked[node.run.spec.lane]
-        if deferred:
-            lane[node.obligation.eval][node] = None
-            return
-        del lane[node.obligation.eval][node]
-        if not lane[node.obligation.eval]:
-            del lane[node.obligation.eval]
-        if not lane:
-            del self.asked[node.run.spec.lane]
 
     def judge(self, work: Work, verdict: Verdict, execution: str) -> None:
         """A Receipt exists: every Request with its Key has a result, ready or not."""

@@ -1,34 +1,23 @@
 """Mutex tags. Two conflict when they are equal or one is an ancestor: `db` and `db:main`."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-Tag = tuple[str, ...]
-
-
-def tags_of(project: str, mutex: Iterable[str]) -> tuple[Tag, ...]:
-    return tuple((project, *tag.split(":")) for tag in mutex)
+Resource = tuple[str, ...]
+"""Anything that an attempt holds while it runs."""
 
 
-class Mutexes:
-    def __init__(self, held: Iterable[Tag] = ()) -> None:
-        self._held: Counter[Tag] = Counter()
-        self._held_below: Counter[Tag] = Counter()
-        self.take(held)
-
-    def is_free(self, tag: Tag) -> bool:
-        return not self._held_below[tag] and not any(self._held[each] for each in _lineage(tag))
-
-    def take(self, tags: Iterable[Tag]) -> None:
-        for tag in tags:
-            self._held[tag] += 1
-            self._held_below.update(_lineage(tag))
-
-    def release(self, tags: Iterable[Tag]) -> None:
-        for tag in tags:
-            self._held -= Counter([tag])
-            self._held_below -= Counter(_lineage(tag))
+def taken_by(project: str, tags: Iterable[str]) -> Iterator[Resource]:
+    """Holding `db:main` also marks `db` as having something held below it."""
+    for tag in tags:
+        yield ("mutex", project, tag)
+        yield from (("below", project, ancestor) for ancestor in _ancestors(tag))
 
 
-def _lineage(tag: Tag) -> list[Tag]:
-    return [tag[:length] for length in range(1, len(tag) + 1)]
+def conflicting_with(project: str, tags: Iterable[str]) -> Iterator[Resource]:
+    for tag in tags:
+        yield ("below", project, tag)
+        yield from (("mutex", project, each) for each in (*_ancestors(tag), tag))
+
+
+def _ancestors(tag: str) -> list[str]:
+    return [tag[:index] for index, character in enumerate(tag) if character == ":"]

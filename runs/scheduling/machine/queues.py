@@ -1,14 +1,13 @@
 """The order in which waiting work starts."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from runs.scheduling.machine.capacity import Capacity, tags_needed
-from runs.scheduling.machine.mutexes import Mutexes, Tag
-from runs.scheduling.machine.state import Attempt, Node, RunState
+from runs.scheduling.machine.capacity import Capacity
+from runs.scheduling.machine.mutexes import Resource
+from runs.scheduling.machine.state import Node, RunState
 
 
 class Place(NamedTuple):
@@ -29,101 +28,76 @@ class Place(NamedTuple):
         )
 
 
-def _head(heap: list[Place]) -> Place | None:
-    while heap and not heap[0].current:
-        heappop(heap)
-    return heap[0] if heap else None
-
-
 class Line:
-    """One Run's places for one kind of capacity: slots, or one provider."""
+    """One Run's places for one kind of capacity: slots, or one provider.
+
+    Places are heaped by the mutexes that they have been seen to wait for. No place can start unless
+    the head of its heap can, so a busy mutex costs the same however many wait for it.
+    """
 
     def __init__(self) -> None:
-        self.places: list[Place] = []
-        # Set aside under the tag that they lack, so a busy mutex costs nothing per event.
-        self.parked: defaultdict[Tag, list[Place]] = defaultdict(list)
+        self.heaps: dict[frozenset[Resource], list[Place]] = {}
 
-    def first(self, mutexes: Mutexes) -> Place | None:
-        """The first place whose mutexes are all free."""
-        while True:
-            for tag, heap in list(self.parked.items()):
-                if not _head(heap):
-                    del self.parked[tag]
-                elif mutexes.is_free(tag) and (not _head(self.places) or heap[0] < self.places[0]):
-                    heappush(self.places, heappop(heap))
-            if not (place := _head(self.places)):
-                return None
-            busy = next((t for t in tags_needed(place.node) if not mutexes.is_free(t)), None)
-            if busy is None:
-                return place
-            heappush(self.parked[busy], heappop(self.places))
+    def add(self, place: Place, waits_for: frozenset[Resource] = frozenset()) -> None:
+        heappush(self.heaps.setdefault(waits_for, []), place)
 
-    def heaps(self) -> list[list[Place]]:
-        return [self.places, *self.parked.values()]
+    def heads(self, capacity: Capacity) -> list[Place]:
+        for waits_for, heap in list(self.heaps.items()):
+            while heap:
+                if not heap[0].current:
+                    heappop(heap)
+                elif (wider := waits_for.union(capacity.busy_mutexes(heap[0].node))) != waits_for:
+                    self.add(heappop(heap), wider)
+                else:
+                    break
+            if not heap:
+                del self.heaps[waits_for]
+        return [heap[0] for heap in self.heaps.values()]
 
 
 class Queues:
     def __init__(self, capacity: Capacity) -> None:
         self._capacity = capacity
-        self._lines: dict[RunState, defaultdict[str | None, Line]] = {}
-        self._served: dict[RunState, int] = {}
+        self._lines: dict[str | None, dict[RunState, Line]] = {}
         self._serial = count(1)
 
     def add(self, node: Node) -> None:
         place = Place(not node.ready, -node.chain, node.obligation.eval, next(self._serial), node)
-        lines = self._lines.setdefault(node.run, defaultdict(Line))
-        heappush(lines[node.obligation.provider].places, place)
+        lines = self._lines.setdefault(node.obligation.provider, {})
+        lines.setdefault(node.run, Line()).add(place)
 
     def remove(self, run: RunState) -> list[Node]:
         """Forget a Run, and return the nodes that it had waiting."""
-        self._served.pop(run, None)
-        lines = self._lines.pop(run, {}).values()
-        return [place.node for line in lines for heap in line.heaps() for place in heap]
+        removed = [lines.pop(run) for lines in self._lines.values() if run in lines]
+        return [place.node for line in removed for heap in line.heaps.values() for place in heap]
 
     def take(self, *, speculative: bool) -> Node | None:
         """The next node to start. Runs take turns, the one with the least running going first."""
+        capacity = self._capacity
         turns = [
-            (place.speculative, self._capacity.jobs[run.spec.run], self._served.get(run, 0), place)
-            for run, place in self._startable()
-            if speculative or not place.speculative
+            (capacity.jobs(place.node.run), place.node.run.last_turn, place)
+            for provider in self._lines
+            if capacity.worker_for(provider)
+            for place in self._heads(provider)
+            if place.speculative == speculative
+            and capacity.has_job(place.node.run)
+            and not capacity.busy_mutexes(place.node)
         ]
         if not turns:
             return None
         node = min(turns)[-1].node
-        self._served[node.run] = next(self._serial)
+        node.run.last_turn = next(self._serial)
         return node
 
-    def _startable(self) -> Iterator[tuple[RunState, Place]]:
-        for run, lines in self._lines.items():
-            for provider, line in lines.items() if self._capacity.has_job(run) else ():
-                if self._capacity.worker_for(provider) and (
-                    place := line.first(self._capacity.mutexes)
-                ):
-                    yield run, place
+    def first_ready(self) -> list[Node]:
+        """The ready nodes that stand first for each thing that is waited for."""
+        heads = [place for provider in self._lines for place in self._heads(provider)]
+        return [place.node for place in sorted(heads) if not place.speculative]
 
-    def victims(self) -> list[Attempt]:
-        """Speculative attempts that alone keep some ready work from starting."""
-        attempts = self._capacity.attempts.values()
-        if not any(each.work.speculative and not each.stopping for each in attempts):
-            return []
-        for place in sorted(self._ready_heads()):
-            chosen: list[Attempt] = []
-            for holders in self._capacity.obstacles(place.node):
-                if any(each.stopping or each in chosen for each in holders):
-                    continue
-                # The newest has the least work to lose.
-                victim = next((each for each in reversed(holders) if each.work.speculative), None)
-                if victim is None:
-                    break
-                chosen.append(victim)
-            else:
-                return chosen
-        return []
-
-    def _ready_heads(self) -> Iterator[Place]:
-        for lines in self._lines.values():
-            for line in lines.values():
-                line.first(self._capacity.mutexes)  # Brings out what waits behind a busy mutex.
-                for heap in line.heaps():
-                    if (place := _head(heap)) and not place.speculative:
-                        yield place
+    def _heads(self, provider: str | None) -> Iterator[Place]:
+        lines = self._lines[provider]
+        for run, line in list(lines.items()):
+            yield from line.heads(self._capacity)
+            # A Run that only waits for people must cost the others nothing.
+            if not line.heaps:
+                del lines[run]

@@ -3,14 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
+from itertools import count
 
 from runs.scheduling.machine import events, gating, signoffs
 from runs.scheduling.machine.attempts import Attempts
-from runs.scheduling.machine.capacity import tags_for
 from runs.scheduling.machine.decisions import Decision, RunUpdate
 from runs.scheduling.machine.events import Outcome
 from runs.scheduling.machine.ledger import Ledger
-from runs.scheduling.machine.state import Attempt, Node, RunState, Work
+from runs.scheduling.machine.state import Node, RunState, Work
 from runs.states import ErrorCode, ExecutionState, RequestStatus, RunStatus, overall
 
 _MAKES_RUN = {
@@ -31,7 +31,9 @@ class Scheduler:
         self._attempts = Attempts(self._ledger)
         self._runs: dict[str, RunState] = {}
         """Open Runs, and ended ones that still have a sign-off waiting."""
+        self._speculating: set[RunState] = set()
         self._deadlines: list[tuple[float, str]] = []
+        self._serial = count()
 
     def apply(self, batch: Iterable[events.Event]) -> list[Decision]:
         """Work starts only after the whole batch is known, and Ticks are handled last."""
@@ -42,13 +44,22 @@ class Scheduler:
             else:
                 self._handle(event)
                 self._propagate()
-        while self._attempts.start_next():
-            self._propagate()
-        self._attempts.preempt()
+        self._start_work()
+        self._attempts.just_judged.clear()
         for tick in ticks:
             self._tick(tick.now)
         decisions, self._ledger.decisions = self._ledger.decisions, []
         return decisions
+
+    def _start_work(self) -> None:
+        attempts = self._attempts
+        while attempts.start_next(speculative=False):
+            self._propagate()
+        if self._speculating:
+            attempts.preempt()
+            # Capacity that a stop frees is meant for ready work, so speculation waits meanwhile.
+            while not attempts.capacity.stopping and attempts.start_next(speculative=True):
+                self._propagate()
 
     def _handle(self, event: events.Event) -> None:
         match event:
@@ -59,8 +70,6 @@ class Scheduler:
             case events.RunCancelled():
                 self._cancel(event.run)
             case events.LaneClosed():
-                for run in self._runs.values():
-                    run.lane_closed |= run.spec.lane == event.lane
                 signoffs.close_lane(self._ledger, event.lane)
             case events.ClaimChanged():
                 signoffs.change_claim(self._ledger, event)
@@ -82,28 +91,31 @@ class Scheduler:
     def _open(self, spec: events.RunOpened) -> None:
         if spec.run in self._runs:
             return
-        run = self._runs[spec.run] = RunState(spec)
+        run = self._runs[spec.run] = RunState(spec, next(self._serial))
+        if spec.speculate and not spec.ended:
+            self._speculating.add(run)
         for node in run.nodes:
             if node.outcome is None:
-                node.work = self._ledger.work(node.obligation.work)
-                node.work.nodes[node] = None
-        self._ledger.unreviewed.extend(run.nodes)
+                self._ledger.enrol(node)
+            # It was admitted before this batch's Receipts were stored.
+            if node.work and (judged := self._attempts.just_judged.get(node.work.name)):
+                self._ledger.judge(node.work, *judged)
+        self._ledger.changed.extend(run.nodes)
         self._ledger.touched[run] = None
 
     def _adopt(self, found: events.OpenExecution) -> None:
         origin = found.origin
         work = self._ledger.work(origin.work)
         work.execution, work.request, work.claimed = found.execution, origin.request, found.claimed
-        work.attempts, work.deaths, work.held = found.attempt, found.deaths, found.result
-        if found.state in (ExecutionState.RUNNING, ExecutionState.STOPPING):
-            tags = tags_for(found.project, origin.mutex, found.deaths)
-            stopping = found.state is ExecutionState.STOPPING
-            work.attempt = Attempt(work, found.run, found.worker, origin.provider, tags, stopping)
-            self._attempts.capacity.take(found.execution, work.attempt)
+        work.attempts, work.deaths = found.attempt, found.deaths
+        if found.state is ExecutionState.HELD:
+            work.held = found.result
+        elif found.state in (ExecutionState.RUNNING, ExecutionState.STOPPING):
+            self._attempts.resume(work, found)
         self._ledger.deserted[work] = None
 
     def _cancel(self, run_id: str) -> None:
-        if not (run := self._runs.get(run_id)):
+        if not (run := self._runs.get(run_id)) or run.ended:
             return
         run.cancelled = True
         self._ledger.touched[run] = None
@@ -122,10 +134,10 @@ class Scheduler:
     def _propagate(self) -> None:
         ledger = self._ledger
         eligible: deque[Node] = deque()
-        while ledger.unreviewed or eligible:
+        while ledger.changed or eligible:
             # Every failure spreads before anyone is asked or any result is recorded.
-            while ledger.unreviewed:
-                node = ledger.unreviewed.popleft()
+            while ledger.changed:
+                node = ledger.changed.popleft()
                 gating.yield_to_upstream(ledger, node)
                 gating.pass_on(ledger, node)
                 if node.outcome is None and node.eligible:
@@ -164,26 +176,24 @@ class Scheduler:
     def _update(self, run: RunState, now: float) -> None:
         waiting = run.outcomes[Outcome.DEFERRED]
         status = RunStatus.WAITING_HUMAN if waiting else RunStatus.RUNNING
-        if run.outcomes[None] or run.claims or self._has_leftovers(run):
+        # A Run that has ended has no process left, other than those it handed to other Runs.
+        stopping = run.spec.run in self._attempts.capacity.stopping
+        if run.outcomes[None] or run.claims or stopping:
             run.idle_since = None
         else:
             run.idle_since = now if run.idle_since is None else run.idle_since
             deadline = run.idle_since + run.spec.idle_grace
-            if waiting and now < deadline:
-                heappush(self._deadlines, (deadline, run.spec.run))
-            else:
+            if not waiting or now >= deadline:
                 status = _final_status(run)
                 self._attempts.queues.remove(run)
+                self._speculating.discard(run)
                 run.end()
+            elif not run.shown or run.shown.idle_since != run.idle_since:
+                heappush(self._deadlines, (deadline, run.spec.run))
         update = RunUpdate(run.spec.run, status, run.executions_started, run.idle_since)
         if update != run.shown:
             run.shown = update
             self._ledger.decisions.append(update)
-
-    def _has_leftovers(self, run: RunState) -> bool:
-        """An ended Run has no process left, other than one that it handed to other Runs."""
-        attempts = self._attempts.capacity.attempts.values()
-        return any(each.stopping and each.run == run.spec.run for each in attempts)
 
 
 def _final_status(run: RunState) -> RunStatus:

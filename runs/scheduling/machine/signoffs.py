@@ -13,35 +13,40 @@ def ask(ledger: Ledger, node: Node) -> None:
     """Put a Request whose gates have passed before people."""
     run, work = node.run, node.work
     assert work
-    if run.lane_closed:
-        ledger.fail(node, ErrorCode.SUPERSEDED, LANE_CLOSED)
-        return
     if not run.spec.asks_people:
         ledger.settle(node, Outcome.UNANSWERED, RequestStatus.UNREVIEWED, reason=NOT_REQUESTED)
         return
-    peers = _lane_peers(ledger, node)
-    if peers and next(iter(peers)).work is not work:
-        # Runs do not always reach a sign-off in the order in which they were submitted.
-        newest = max([node, *peers], key=lambda each: each.run.spec.submitted)
-        reason = f"{newest.run.spec.run} asks about newer content."
-        for outdated in list(peers) if newest is node else [node]:
-            ledger.fail(outdated, ErrorCode.SUPERSEDED, reason)
-        if newest is not node:
+    if run.spec.lane_closed:
+        ledger.fail(node, ErrorCode.SUPERSEDED, LANE_CLOSED)
+        return
+    rivals = ledger.lanes.with_other_keys(node)
+    # Runs are not always opened in the order in which they were submitted.
+    for rival in rivals:
+        if rival.outcome is Outcome.DEFERRED and rival.run.order > run.order:
+            _supersede(ledger, node, by=rival)
             return
+    for rival in rivals:
+        if rival.run.order < run.order:
+            _supersede(ledger, rival, by=node)
     if work.execution is None:
         work.execution, work.request = ledger.new_id(), node.obligation.request
         ledger.announce(work, ExecutionState.WAITING_HUMAN)
     ledger.settle(node, Outcome.DEFERRED, RequestStatus.DEFERRED, work.execution)
 
 
+def _supersede(ledger: Ledger, node: Node, by: Node) -> None:
+    ledger.fail(node, ErrorCode.SUPERSEDED, f"{by.run.spec.run} asks about newer content.")
+
+
 def cancel(ledger: Ledger, node: Node) -> None:
     """End a waiting sign-off for the whole Lane of a cancelled Run."""
-    for peer in list(_lane_peers(ledger, node)):
-        ledger.fail(peer, ErrorCode.CANCELLED, f"{node.run.spec.run} was cancelled.")
+    for peer in ledger.lanes.with_same_key(node):
+        if peer.outcome is Outcome.DEFERRED:
+            ledger.fail(peer, ErrorCode.CANCELLED, f"{node.run.spec.run} was cancelled.")
 
 
 def close_lane(ledger: Ledger, lane: str) -> None:
-    for node in [node for peers in ledger.asked.get(lane, {}).values() for node in peers]:
+    for node in ledger.lanes.everything_in(lane):
         ledger.fail(node, ErrorCode.SUPERSEDED, LANE_CLOSED)
 
 
@@ -59,12 +64,10 @@ def change_claim(ledger: Ledger, event: ClaimChanged) -> None:
 
 def sign(ledger: Ledger, event: Signed) -> None:
     """The Receipt counts even if it crossed with the withdrawal of its sign-off."""
-    if work := ledger.works.get(event.work):
-        ledger.judge(work, event.verdict, event.execution)
-        if work.execution == event.execution:
-            work.execution, work.claimed = None, False
-
-
-def _lane_peers(ledger: Ledger, node: Node) -> dict[Node, None]:
-    lane = ledger.asked.get(node.run.spec.lane)
-    return lane.get(node.obligation.eval, {}) if lane else {}
+    if not (work := ledger.works.get(event.work)):
+        return
+    for node in work.nodes:
+        node.run.idle_since = None
+    ledger.judge(work, event.verdict, event.execution)
+    if work.execution == event.execution:
+        work.execution, work.claimed = None, False

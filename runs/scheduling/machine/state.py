@@ -8,7 +8,6 @@ from enum import IntEnum
 
 from runs.scheduling.machine.decisions import RequestUpdate, RunUpdate
 from runs.scheduling.machine.events import Obligation, Outcome, Result, RunOpened
-from runs.scheduling.machine.mutexes import Tag
 from runs.states import Kind
 
 
@@ -88,20 +87,22 @@ class Attempt:
     """An Execution while it runs, with the capacity that it holds."""
 
     work: Work
+    execution: str
+    project: str
     run: str
+    origin: Obligation
     worker: str
-    provider: str | None
-    tags: tuple[Tag, ...]
     stopping: bool = False
 
 
 class RunState:
-    def __init__(self, spec: RunOpened) -> None:
+    def __init__(self, spec: RunOpened, serial: int) -> None:
         self.spec = spec
+        self.order = (spec.submitted, serial)
+        self.last_turn = 0
         self.executions_started = spec.executions_started
         self.idle_since = spec.idle_since
         self.ended = spec.ended
-        self.lane_closed = spec.lane_closed
         self.cancelled = False
         self.shown: RunUpdate | None = None
         self.outcomes = Counter(obligation.outcome for obligation in spec.obligations)
@@ -127,7 +128,7 @@ class RunState:
             node.dependents = []
 
     def _link(self) -> list[Node]:
-        gates = self.spec.gates
+        gates = self.spec.gates or [()] * len(self.spec.obligations)
         groups = [Obligation("", "", Outcome.GREEN)] * (len(gates) - len(self.spec.obligations))
         nodes = [
             Node(self, obligation, obligation.outcome, len(own_gates))
