@@ -37,7 +37,8 @@ def for_launcher(workspace: str) -> dict[str, str]:
     installation = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     return {
         **_inherit("LD_LIBRARY_PATH"),
-        "PYTHONPATH": os.pathsep.join([installation, *map(os.path.abspath, sys.path)]),
+        "PYTHONPATH": os.pathsep.join([*map(os.path.abspath, sys.path), installation]),
+        "TMPDIR": f"{workspace}/tmp",
         MARKER: workspace,
     }
 

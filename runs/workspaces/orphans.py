@@ -39,16 +39,22 @@ def kill_marked(is_wanted: Callable[[Path], bool]) -> None:
 
 @contextmanager
 def own_subfolder(folder: Path) -> Iterator[Path]:
-    """A new, private subfolder. Those that no living Pool owns are deleted."""
+    """A new, private subfolder, which is ours until the block ends and deletes it."""
     folder.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
-        with _locked(folder, fcntl.LOCK_EX):
-            for abandoned in filter(_is_free, folder.glob("pool-*")):
-                with suppress(OSError):
-                    remove(str(abandoned))
+        with _locked(folder, fcntl.LOCK_EX):  # Until it is locked, it would pass for abandoned.
             subfolder = Path(tempfile.mkdtemp(prefix="pool-", dir=folder)).resolve()
             stack.enter_context(_locked(subfolder, fcntl.LOCK_EX))
         yield subfolder
+        with suppress(OSError):
+            remove(str(subfolder))
+
+
+def remove_abandoned(folder: Path) -> None:
+    """Delete the subfolders that no living Pool owns."""
+    with _locked(folder, fcntl.LOCK_EX):
+        abandoned = list(filter(_is_free, folder.glob("pool-*")))
+    for subfolder in abandoned:
         with suppress(OSError):
             remove(str(subfolder))
 

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
@@ -10,7 +11,7 @@ from threading import Condition
 
 from runs.states import ErrorCode
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
-from runs.workspaces.orphans import own_subfolder, reap_orphans
+from runs.workspaces.orphans import own_subfolder, reap_orphans, remove_abandoned
 from runs.workspaces.workspace import Lost, NotPrepared, Workspace
 
 __all__ = ["Pool", "reap_orphans"]
@@ -38,6 +39,9 @@ class Pool:
         self._max_watches = max_watches
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(own_subfolder(folder))
+        # Deleting a large tree takes seconds, which no job should wait for.
+        self._janitor = self._cleanup.enter_context(ThreadPoolExecutor(1, "workspace-janitor"))
+        self._janitor.submit(remove_abandoned, self._folder.parent)
         self._numbers = count(1)
         self._state = Condition()
         self._idle: list[Workspace] = []  # The longest idle comes first.
@@ -100,9 +104,8 @@ class Pool:
     def _keep(self, workspace: Workspace) -> None:
         with self._state:
             self._idle.append(workspace)
-            surplus = self._idle.pop(0) if len(self._idle) > self._max_idle else None
-        if surplus:
-            surplus.close()
+            if len(self._idle) > self._max_idle:
+                self._janitor.submit(self._idle.pop(0).close)
 
 
 def _failure(error: Exception, control: Control) -> Ending:

@@ -17,6 +17,7 @@ from runs.workspaces.launcher.messages import (
     Ended,
     Failed,
     Launch,
+    Message,
     Output,
     Piece,
     Settle,
@@ -33,6 +34,7 @@ _LARGE_BYTES = 1024 * 1024
 _BATCH_BYTES = 8 * 1024 * 1024
 _BATCH_BLOBS = 900
 _NAMED_FILES = 10
+_LAUNCH_TRIES = 3
 _EXIT_SECONDS = 20
 
 
@@ -69,7 +71,7 @@ class Workspace:
     def run(self, job: Job, control: Control, content: Content) -> Ending:
         if self.snapshot != job.snapshot:
             self._supply(self._change(job.snapshot, content), content, control)
-        for _ in range(3):
+        for _ in range(_LAUNCH_TRIES):
             if control.stopped:
                 return STOPPED
             answer = self._launch(job, control)
@@ -89,7 +91,7 @@ class Workspace:
         if self._launcher.returncode != 0:
             self._launcher.kill()
             self._launcher.wait()
-            kill_marked(self._folder.__eq__)
+            kill_marked(lambda workspace: workspace == self._folder)
             with suppress(OSError):
                 remove(str(self._folder))
 
@@ -104,7 +106,7 @@ class Workspace:
                 change.added.append((path, *new))
                 if new.is_file:
                     wanted[new.ref] = new.size
-        send(self._connection, change)
+        self._send(change)
         self.snapshot = snapshot
         return wanted
 
@@ -118,14 +120,14 @@ class Workspace:
             else:
                 blobs = content.blobs(batch)
                 for digest in batch:
-                    _check_size(digest, len(blobs.get(digest, b"")), wanted[digest])
-                send(self._connection, Blobs(dict(blobs)))
-        send(self._connection, Settle())
+                    _check_size(digest, len(blobs[digest]), wanted[digest])
+                self._send(Blobs(dict(blobs)))
+        self._send(Settle())
 
     def _stream(self, digest: str, size: int, content: Content) -> None:
         offset = 0
         for piece in filter(None, content.pieces(digest)):
-            send(self._connection, Piece(digest, offset, piece))
+            self._send(Piece(digest, offset, piece))
             offset += len(piece)
         _check_size(digest, offset, size)
 
@@ -139,7 +141,7 @@ class Workspace:
             job.stdin,
             job.keeps_stdout,
         )
-        send(self._connection, launch)
+        self._send(launch)
         with control.interrupting(self._interrupt):
             try:
                 while isinstance(answer := receive(self._connection), Output):
@@ -152,6 +154,12 @@ class Workspace:
             raise (Lost if answer.launched else NotPrepared)(answer.reason)
         assert isinstance(answer, Ended | Wanted)
         return answer
+
+    def _send(self, message: Message) -> None:
+        try:
+            send(self._connection, message)
+        except ConnectionError as error:
+            raise NotPrepared("its launcher died") from error
 
     def _interrupt(self) -> None:
         with suppress(OSError):  # The job's own thread deals with a dead launcher.

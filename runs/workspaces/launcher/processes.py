@@ -37,7 +37,7 @@ class Family:
             # The launcher's own stdin is /dev/null.
             streams = [(os.POSIX_SPAWN_DUP2, stdout, 1), (os.POSIX_SPAWN_DUP2, stderr, 2)]
             if launch.stdin:
-                stdin = stack.enter_context(tempfile.TemporaryFile(dir=launch.cwd))
+                stdin = stack.enter_context(tempfile.TemporaryFile())
                 stdin.write(launch.stdin)
                 stdin.seek(0)
                 streams.append((os.POSIX_SPAWN_DUP2, stdin.fileno(), 0))
