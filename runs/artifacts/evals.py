@@ -1,0 +1,139 @@
+"""Reads the `[evals.NAME]` tables of a declaration."""
+
+import re
+
+from runs.artifacts.forms import form_faults
+from runs.artifacts.model import AgentProfile, Eval, HumanProfile, Json, Profile, RuntimeProfile
+from runs.artifacts.paths import a_path_or_dot
+from runs.artifacts.schemas import result_schema_faults, schema_faults
+from runs.artifacts.tables import MAX_ITEMS, Table, a_name, any_text, one_line, one_of
+from runs.states import Kind
+
+RUNTIME_TIMEOUT_MS = 600_000
+AGENT_TIMEOUT_MS = 240_000
+_MAX_BUDGET = 2**53 - 1
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_KEYS = ("title", "profile", "payload", "profile_variants", "pass_schema", "fail_schema", "mutex")
+_RETIRED = {
+    "gate": "gate was removed in 0.16.0; remove it. A Human sign-off never holds up other evals.",
+    "id": "An eval is named by its table. Remove id and write [evals.NAME].",
+    "instruction": "Write payload.instruction instead.",
+    "red_at": "red_at belongs to a later format. Remove it, say in payload.instruction what "
+    "makes the verdict RED, and describe the findings in fail_schema.",
+}
+_DEPENDENCY_EVAL = (
+    'kind = "dependency" and depends_on belong to an earlier format. Remove this eval. To wait '
+    "for an Artifact, write {name} in the payload.instruction of the eval that needs it; to "
+    'require it without waiting, list it in parts = ["name"].'
+)
+_a_kind = one_of(*Kind)
+
+
+def read_eval(artifact: str, name: str, table: Table) -> Eval:
+    table.allow(_KEYS, _RETIRED)
+    table.require("profile")
+    profile_table = table.table("profile")
+    kind = _read_kind(profile_table) if profile_table else None
+    payload = table.table("payload")
+    if kind in (Kind.AGENT, Kind.HUMAN):
+        table.require("title")
+        if payload:
+            payload.require("instruction")
+        elif "payload" not in table.data:
+            table.fault("This key is required.", "payload", "instruction")
+    if kind is Kind.HUMAN and table.data.get("mutex"):
+        table.fault("Only runtime and agent evals take a mutex.", "mutex")
+    return Eval(
+        id=f"{artifact}/{name}",
+        artifact=artifact,
+        title=table.text("title") or name,
+        kind=kind or Kind.HUMAN,
+        instruction=(payload.text("instruction") if payload else None) or "",
+        payload=payload.data if payload else {},
+        mutex=table.distinct("mutex", one_line),
+        pass_schema=_read_schema(table, "pass_schema", kind),
+        fail_schema=_read_schema(table, "fail_schema", kind),
+        profile=_read_profile(profile_table, kind) if profile_table and kind else HumanProfile(),
+        variants=_read_variants(table, kind),
+    )
+
+
+def _read_kind(profile: Table) -> Kind | None:
+    profile.require("kind")
+    if profile.data.get("kind") == "dependency":
+        profile.fault(_DEPENDENCY_EVAL, "kind")
+        return None
+    kind = profile.text("kind", _a_kind)
+    return Kind(kind) if kind else None
+
+
+def _read_variants(table: Table, kind: Kind | None) -> dict[str, Profile]:
+    variants = {}
+    for name, variant in table.named_tables("profile_variants"):
+        if variant_kind := _read_kind(variant):
+            variants[name] = _read_profile(variant, variant_kind)
+            if kind and variant_kind is not kind:
+                variant.fault(f'A variant must be of its profile\'s kind, "{kind}".', "kind")
+    if len(variants) > MAX_ITEMS:
+        table.fault(f"An eval may have {MAX_ITEMS} variants at most.", "profile_variants")
+    return variants
+
+
+def _read_profile(table: Table, kind: Kind) -> Profile:
+    match kind:
+        case Kind.RUNTIME:
+            return _read_runtime_profile(table)
+        case Kind.AGENT:
+            return _read_agent_profile(table)
+        case Kind.HUMAN:
+            table.allow(("kind",))
+            return HumanProfile()
+
+
+def _read_runtime_profile(table: Table) -> RuntimeProfile:
+    table.allow(("kind", "command", "args", "cwd", "env", "timeout_ms"))
+    table.require("command")
+    cwd = table.text("cwd", a_path_or_dot)
+    env = table.table("env")
+    return RuntimeProfile(
+        command=table.text("command", one_line) or "",
+        args=table.texts("args"),
+        timeout_ms=table.timeout(RUNTIME_TIMEOUT_MS),
+        cwd="" if cwd == "." else cwd,
+        env=_read_env(env) if env else (),
+    )
+
+
+def _read_env(env: Table) -> tuple[tuple[str, str], ...]:
+    for name in env.data:
+        if not _VARIABLE.fullmatch(name):
+            env.fault("A variable's name has letters, digits and '_', and no digit first.", name)
+        elif name.startswith("ARTIFACTIZE_"):
+            env.fault("Variables that start with ARTIFACTIZE_ are set by the worker.", name)
+    return tuple((name, env.text(name, any_text) or "") for name in sorted(env.data))
+
+
+def _read_agent_profile(table: Table) -> AgentProfile:
+    table.allow(
+        ("kind", "backend", "model", "reasoning", "timeout_ms", "max_tokens", "max_tool_calls")
+    )
+    table.require("backend", "model")
+    return AgentProfile(
+        backend=table.text("backend", a_name) or "",
+        model=table.text("model", one_line) or "",
+        reasoning=table.text("reasoning", one_line),
+        timeout_ms=table.timeout(AGENT_TIMEOUT_MS),
+        max_tokens=table.count("max_tokens", _MAX_BUDGET),
+        max_tool_calls=table.count("max_tool_calls", _MAX_BUDGET),
+    )
+
+
+def _read_schema(table: Table, key: str, kind: Kind | None) -> Json | None:
+    schema = table.value(key, dict)
+    if schema is not None:
+        faults = list(schema_faults(schema) or result_schema_faults(schema))
+        if not faults and kind is Kind.HUMAN:
+            faults = list(form_faults(schema))
+        for fault in faults:
+            table.fault(fault.message, key, *fault.key)
+    return schema

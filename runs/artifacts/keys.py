@@ -1,0 +1,156 @@
+"""Keys. Receipts are found by them, so a change to any byte hashed here voids every verdict.
+
+A Key hashes an Eval's recipe with the seal of each thing that it covers. An Artifact's seal
+hashes its identity and fingerprint with its parts' seals, so that a whole costs the same to cover
+however many parts it has.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+
+from runs.artifacts.graph import Graph
+from runs.artifacts.model import (
+    AgentProfile,
+    Artifact,
+    Eval,
+    FilesFingerprint,
+    HumanProfile,
+    Json,
+    RuntimeProfile,
+    ScriptFingerprint,
+    loose_name,
+)
+from runs.artifacts.paths import relative
+from runs.artifacts.selection import Selection
+
+_VERSION = "artifactize key 1"
+_AGENT_VIEWS = ("agent_tools", "agent_sessions")
+_encode = json.JSONEncoder(sort_keys=True, separators=(",", ":")).encode
+
+
+class Keymaker:
+    """Hashes once all that declarations decide, and leaves only fingerprints for each Snapshot."""
+
+    def __init__(self, graph: Graph, selection: Selection) -> None:
+        artifacts = graph.artifacts
+        self._identities = [
+            (name, _digest(_identity(artifacts[name], artifacts)), artifacts[name].parts)
+            for name in selection.covered
+        ]
+        self._recipes = [
+            (
+                _digest(_recipe(each, artifacts)),
+                (each.artifact, *each.inputs, *map(loose_name, each.loose_paths)),
+            )
+            for each in selection.evals
+        ]
+
+    def keys(self, fingerprints: Mapping[str, str | None]) -> tuple[str | None, ...]:
+        seals = dict(fingerprints)
+        for name, identity, parts in self._identities:
+            seals[name] = _seal([identity, fingerprints[name], *[seals[part] for part in parts]])
+        return tuple(
+            [_seal([recipe, *[seals[name] for name in names]]) for recipe, names in self._recipes]
+        )
+
+
+def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
+    """What an Eval asks, and of whom. Titles, timeouts, budgets and mutexes are not criteria."""
+    asked = {
+        "kind": each.kind.value,
+        "payload": each.payload,
+        "pass_schema": each.pass_schema,
+        "fail_schema": each.fail_schema,
+    }
+    match each.profile:
+        case RuntimeProfile(command=command, args=args, cwd=cwd, env=env):
+            return asked | {"command": command, "args": list(args), "cwd": cwd, "env": dict(env)}
+        case AgentProfile(backend=backend, model=model, reasoning=reasoning):
+            tools = _agent_tools(artifacts[name] for name in (each.artifact, *each.inputs))
+            return asked | {
+                "backend": backend,
+                "model": model,
+                "reasoning": reasoning,
+                "tools": tools,
+            }
+        case HumanProfile():
+            return asked | {"eval": each.id}
+
+
+def graph_fingerprint(graph: Graph) -> str:
+    """What the root `.artf` stands for: the project's structure and criteria, and no file."""
+    artifacts = [
+        (_identity(artifact, graph.artifacts), artifact.path, artifact.basis)
+        for _, artifact in sorted(graph.artifacts.items())
+    ]
+    evals = [
+        (each.id, each.title, each.inputs, criteria(each, graph.artifacts))
+        for each in graph.evals.values()
+    ]
+    return f"graph:{_digest([artifacts, evals])}"
+
+
+def _recipe(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
+    asked = criteria(each, artifacts)
+    target = artifacts[each.artifact]
+    recipe = {"criteria": asked, "target": target.name, "inputs": each.inputs}
+    if each.command or _has_command_tool(asked.get("tools", {})):
+        # A command can tell where things are: `../data` may be another folder after a move.
+        recipe["places"] = [relative(artifacts[name].path, target.folder) for name in each.inputs]
+    if each.command:
+        recipe["cwd"] = relative(target.folder, each.command.cwd)
+    if each.loose_paths:
+        recipe["loose"] = [relative(path, target.folder) for path in each.loose_paths]
+    return recipe
+
+
+def _identity(artifact: Artifact, artifacts: Mapping[str, Artifact]) -> Json:
+    declared: object
+    match artifact.fingerprint:
+        case FilesFingerprint(files, ignore):
+            declared = {"files": sorted(files), "ignore": sorted(ignore)}
+        case ScriptFingerprint(script, files):
+            declared = {"script": [script.command, *script.args], "files": sorted(files)}
+        case None:
+            declared = False
+    return {
+        "name": artifact.name,
+        "kind": artifact.kind,
+        "file": relative(artifact.path, artifact.folder),
+        "select": sorted(artifact.select),
+        "fingerprint": declared,
+        "parts": {part: relative(artifacts[part].path, artifact.folder) for part in artifact.parts},
+    }
+
+
+def _agent_tools(artifacts: Iterable[Artifact]) -> Json:
+    return {
+        artifact.name: {
+            group: {
+                name: {key: value for key, value in tool.items() if key != "timeout_ms"}
+                for name, tool in tools.items()
+            }
+            for group in _AGENT_VIEWS
+            if (tools := artifact.views.get(group))
+        }
+        for artifact in artifacts
+    }
+
+
+def _has_command_tool(tools: Json) -> bool:
+    return any(
+        "command" in tool
+        for views in tools.values()
+        for tool in views.get("agent_tools", {}).values()
+    )
+
+
+def _digest(value: object) -> str:
+    return sha256(_encode([_VERSION, value]).encode()).hexdigest()
+
+
+def _seal(lines: list[str | None]) -> str | None:
+    """None spreads: whatever covers something without a fingerprint has no Key."""
+    present = [line for line in lines if line is not None]
+    return sha256("\n".join(present).encode()).hexdigest() if len(present) == len(lines) else None

@@ -1,0 +1,148 @@
+"""Result schemas: which are valid, and whether a result's fields satisfy one.
+
+jsonschema takes long to import, so only projects that declare a schema load it.
+"""
+
+import json
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any
+
+from runs.artifacts.documents import Fault, dotted
+from runs.artifacts.model import Json
+from runs.artifacts.positions import KeyPath
+from runs.artifacts.problems import quote, suggest
+
+RESERVED_FIELDS = frozenset(
+    {
+        "attemptId",
+        "durationMs",
+        "executionProvenance",
+        "exitCode",
+        "model",
+        "provider",
+        "reference",
+        "reusedFrom",
+        "stderr",
+        "stdout",
+        "verdict",
+    }
+)
+_NOT_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not", "patternProperties")
+_LONGEST_MESSAGE = 200
+
+
+def result_errors(schema: Json | None, fields: Json) -> dict[str, str]:
+    """The first thing wrong with each field, by its name; "" stands for the whole result."""
+    declared = (schema or {}).get("properties", {})
+    errors = {
+        name: f"There is no such field.{suggest(name, declared)}"
+        for name in fields
+        if name not in declared
+    }
+    if not schema:
+        return errors
+    for name in schema.get("required", ()):
+        if name not in fields:
+            errors[name] = "This field is required."
+    for path, message in _violations(schema, fields):
+        place = f"{dotted(path)}: " if len(path) > 1 else ""
+        errors.setdefault(str(path[0]) if path else "", place + message)
+    return errors
+
+
+def with_constants(schema: Json | None, fields: Json) -> Json:
+    """`fields` with each absent `const` filled in. A value that was given is never replaced."""
+    filled = dict(fields)
+    for name, field in (schema or {}).get("properties", {}).items():
+        match field, filled.get(name):
+            case {"const": constant}, _:
+                filled.setdefault(name, constant)
+            case {"items": dict(item)}, list(rows):
+                filled[name] = [
+                    with_constants(item, row) if isinstance(row, dict) else row for row in rows
+                ]
+    return filled
+
+
+def schema_faults(schema: Json) -> tuple[Fault, ...]:
+    """Why `schema` is not a JSON Schema that stands alone."""
+    return _schema_faults(json.dumps(schema))
+
+
+def result_schema_faults(schema: Json) -> Iterator[Fault]:
+    """Why a valid JSON Schema does not describe one flat result."""
+    if schema.get("type", "object") != "object":
+        yield Fault(("type",), 'A result is an object. Write type = "object".')
+    if schema.get("additionalProperties", False) is not False:
+        yield Fault(("additionalProperties",), "This can only be false. List every field.")
+    for keyword in _NOT_AT_THE_ROOT:
+        if keyword in schema:
+            yield Fault((keyword,), "This is not allowed at the root. List fields in properties.")
+    declared = schema.get("properties", {})
+    for name in sorted(RESERVED_FIELDS & declared.keys()):
+        yield Fault(("properties", name), "This field name is reserved. Choose another.")
+    for index, name in enumerate(schema.get("required", ())):
+        if name not in declared:
+            hint = suggest(name, declared) if index < 20 else ""
+            yield Fault(("required", index), f"{quote(name)} is not in properties.{hint}")
+
+
+def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
+    from jsonschema import Draft202012Validator
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+
+    rest = {key: schema[key] for key in schema if key not in ("required", "additionalProperties")}
+    # Given a registry, even an empty one, the validator fetches nothing.
+    validator = Draft202012Validator(rest, registry=Registry())
+    try:
+        for error in validator.iter_errors(fields):
+            yield tuple(error.absolute_path), _shortened(error.message)
+    except (Unresolvable, RecursionError):
+        yield (), "A $ref in the schema leads nowhere, or back to itself."
+    except (OverflowError, ValueError):
+        yield (), "A number is out of range."
+
+
+@lru_cache(maxsize=256)
+def _schema_faults(encoded: str) -> tuple[Fault, ...]:
+    from jsonschema import Draft202012Validator as Validator
+
+    schema = json.loads(encoded)
+    checker = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER)
+    try:
+        faults = {
+            Fault(tuple(error.path), f"This is not valid JSON Schema: {_shortened(error.message)}")
+            for error in checker.iter_errors(schema)
+        }
+    except (OverflowError, RecursionError):
+        return (Fault((), "A pattern in this schema is too large or too deeply nested."),)
+    return tuple(sorted(faults, key=str) or _broken_references(schema, schema, ()))
+
+
+def _broken_references(root: Json, node: Any, path: KeyPath) -> Iterator[Fault]:
+    for step, value in node.items() if isinstance(node, dict) else enumerate(node):
+        if isinstance(value, (dict, list)):
+            yield from _broken_references(root, value, (*path, step))
+        elif step in ("$ref", "$dynamicRef") and not _points_to_a_schema(root, str(value)):
+            message = 'This must point into the same schema, such as "#/$defs/item".'
+            yield Fault((*path, step), message)
+
+
+def _points_to_a_schema(root: Json, reference: str) -> bool:
+    from referencing import Registry
+    from referencing.exceptions import Unresolvable
+    from referencing.jsonschema import DRAFT202012
+
+    resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
+    try:
+        return reference[:1] == "#" and isinstance(resolver.lookup(reference).contents, dict | bool)
+    except (Unresolvable, TypeError, ValueError):
+        return False
+
+
+def _shortened(message: str) -> str:
+    """jsonschema quotes the whole value first, and says what is wrong last."""
+    cut = len(message) > _LONGEST_MESSAGE
+    return f"…{message[-_LONGEST_MESSAGE:]}." if cut else f"{message}."

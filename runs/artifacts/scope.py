@@ -1,0 +1,106 @@
+"""The obligations of one Run on one Snapshot, and their Keys."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from runs.artifacts.blueprint import Blueprint
+from runs.artifacts.commands import Command
+from runs.artifacts.folders import Folder
+from runs.artifacts.keys import criteria
+from runs.artifacts.model import Eval, Input, Json, loose_name
+from runs.artifacts.problems import InvalidDeclarations, Problem
+from runs.artifacts.selection import Choice
+
+
+class Scope:
+    evals: Sequence[Eval]
+    """Every obligation, sorted by id, with the chosen profile variant applied."""
+    selected: frozenset[str]
+    """The ids that the Run may execute."""
+    explicit: frozenset[str]
+    """The ids that `--force` applies to."""
+    unreviewed: Sequence[str]
+    """The needed Artifacts that have no evals, parts or basis."""
+    gates: Sequence[Sequence[int]]
+    """The indexes that each obligation waits for. Entries past `len(evals)` are groups."""
+    scripts: Mapping[str, Command]
+    """The fingerprint scripts that the Keys need, by Artifact."""
+
+    def __init__(self, blueprint: Blueprint, root: Folder, choice: Choice) -> None:
+        graph = self._graph = blueprint.graph
+        selection, self._keymaker = blueprint.select(choice)
+        self._blueprint = blueprint
+        self._root = root
+        self._profile = choice.profile
+        self.evals = selection.evals
+        self.selected = selection.selected
+        self.explicit = selection.explicit
+        self.unreviewed = selection.unreviewed
+        self.gates = selection.gates
+        self.scripts = {
+            name: graph.scripts[name] for name in sorted(graph.scripts.keys() & selection.covered)
+        }
+        self._names = [*selection.covered, *selection.loose]
+        self._files = {
+            name: graph.coverages[name].prune(root)
+            for name in self._names
+            if name in graph.coverages
+        }
+        self._keys: Sequence[str | None] | None = None
+        if problems := list(self._problems()):
+            raise InvalidDeclarations(problems)
+
+    def keys(self, printed: Mapping[str, str]) -> Sequence[str | None]:
+        """The Key of each obligation, given what each of `scripts` printed."""
+        if self._keys is not None:
+            return self._keys
+        keys = self._keymaker.keys({name: self._fingerprint(name, printed) for name in self._names})
+        if not self.scripts:
+            self._keys = keys
+        return keys
+
+    def criteria(self, obligation: Eval) -> Json:
+        return criteria(obligation, self._graph.artifacts)
+
+    def covered(self, obligation: Eval, printed: Mapping[str, str]) -> dict[str, Input]:
+        """What its Key covers: Artifacts by name, and loose paths as `./PATH`."""
+        graph = self._graph
+        covered = {}
+        for name in sorted(graph.with_parts([obligation.artifact, *obligation.inputs])):
+            artifact, files = graph.artifacts[name], self._files.get(name)
+            fingerprint = self._fingerprint(name, printed)
+            digest = files.digest if files else None
+            covered[name] = Input(artifact.kind, artifact.folder, fingerprint, digest)
+        for name in map(loose_name, obligation.loose_paths):
+            digest = self._files[name].digest
+            covered[name] = Input("path", graph.coverages[name].folder, digest, digest)
+        return covered
+
+    def command(self, obligation: Eval) -> Command:
+        """A runtime Eval's command. Refused if the Snapshot lacks a path that it names."""
+        if obligation.command is None:
+            raise ValueError(f"{obligation.id} is not a runtime eval.")
+        site = self._graph.site(obligation.artifact).at("evals", obligation.name)
+        if self._profile is not None and self._profile in obligation.variants:
+            site = site.at("profile_variants", self._profile)
+        else:
+            site = site.at("profile")
+        if problems := list(self._graph.command_problems(obligation.command, site, self._root)):
+            raise InvalidDeclarations(problems)
+        return obligation.command
+
+    def _fingerprint(self, name: str, printed: Mapping[str, str]) -> str | None:
+        if name in self.scripts:
+            return printed[name]
+        if name not in self._files:
+            return self._blueprint.graph_fingerprint
+        artifact = self._graph.artifacts.get(name)
+        return None if artifact and artifact.fingerprint is None else self._files[name].digest
+
+    def _problems(self) -> Iterator[Problem]:
+        graph, placeholders = self._graph, self._blueprint.placeholders
+        for name, script in self.scripts.items():
+            site = graph.site(name).at("fingerprint", "script")
+            yield from graph.command_problems(script, site, self._root)
+        if placeholders.possible:
+            covered = {graph.coverages[name]: files for name, files in self._files.items()}
+            yield from placeholders.problems(self._root, covered)
