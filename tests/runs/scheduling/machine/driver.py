@@ -93,6 +93,11 @@ class Driver:
             case RequestUpdate():
                 self.requests[decision.request] = decision
             case ExecutionUpdate():
+                stored = self.executions.get(decision.execution)
+                if stored and stored.state not in OPEN_EXECUTION:
+                    # Only a person's answer can get there before the scheduler does.
+                    assert self.obligations[stored.request].kind is Kind.HUMAN
+                    return
                 self.executions[decision.execution] = decision
                 if decision.state is ExecutionState.RUNNING:
                     self.started.append(decision.request)
