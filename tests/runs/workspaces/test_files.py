@@ -104,6 +104,23 @@ def test_cleaning_never_follows_a_link(either_worker: Worker, tmp_path: Path) ->
     assert read(tmp_path) == outside
 
 
+def test_a_sync_never_follows_a_link(either_worker: Worker, tmp_path: Path) -> None:
+    tree = either_worker.tree(FILES)
+    (tree / "docs").rename(tmp_path / "docs")
+    (tree / "docs").symlink_to(tmp_path / "docs")
+    assert either_worker.run("cat docs/c.txt", {"docs/c.txt": "new"}).log == "new"
+    assert read(tmp_path) == {"docs/c.txt": "ccc"}
+
+
+def test_a_folder_that_was_moved_away_no_longer_matters(
+    either_worker: Worker, tmp_path: Path
+) -> None:
+    judge_sources(either_worker, f"mv docs {tmp_path}")
+    files = {"docs": Link("src"), "src/a.txt": "aaa"}
+    either_worker.run(f"touch {tmp_path}/docs/a.txt", files)
+    assert read(either_worker.tree(files)) == files
+
+
 def test_a_folder_that_was_made_anew_is_still_watched(either_worker: Worker) -> None:
     judge_sources(either_worker, "rm -r docs; mkdir docs")
     assert judge_sources(either_worker, "touch docs/new").exit_code == 0
