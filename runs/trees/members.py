@@ -23,6 +23,10 @@ _TAR_GLOBAL_FIELDS = 100
 _TAR_PADDING_BYTES = 4 * MIB
 _ZIP_FROM_UNIX = (3, 19)  # The format numbers macOS apart.
 _ZIP_ENCRYPTED = 0x1
+_ZIP_START = b"PK\x03\x04"
+_ZIP_END = b"PK\x05\x06"
+_ZIP_COUNT_OFFSET = 10
+_ZIP64_COUNT = 0xFFFF
 
 
 class Member(NamedTuple):
@@ -36,7 +40,7 @@ class Member(NamedTuple):
 
 def members_of(body: bytes) -> Iterator[Member]:
     with _refusing_damage():
-        if body.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        if body.startswith((_ZIP_START, _ZIP_END)):
             yield from _zip_members(body)
         elif body.startswith(b"\x1f\x8b"):
             yield from _tar_members(gzip.GzipFile(fileobj=BytesIO(body)))
@@ -146,9 +150,15 @@ def _tar_pieces(stream: BufferedIOBase, offset: int, size: int) -> Iterator[byte
 def _zip_members(body: bytes) -> Iterator[Member]:
     # Info-ZIP and macOS write UTF-8 names without setting the flag that says so.
     archive = zipfile.ZipFile(BytesIO(body), metadata_encoding="utf-8")
-    if sum(header.compress_size for header in archive.infolist()) > len(body):
+    headers = archive.infolist()
+    # `zipfile` ignores the end record's count, so one bad length would drop files in silence.
+    count_at = body.rindex(_ZIP_END) + _ZIP_COUNT_OFFSET
+    count = int.from_bytes(body[count_at : count_at + 2], "little")
+    if count not in (len(headers) % 2**16, _ZIP64_COUNT):
+        raise _damaged(f"it lists {len(headers):,} of its {count:,} members")
+    if sum(header.compress_size for header in headers) > len(body):
         raise _damaged("its members overlap")
-    for header in archive.infolist():
+    for header in headers:
         yield _zip_member(header, archive)
 
 
@@ -161,6 +171,8 @@ def _zip_member(header: zipfile.ZipInfo, archive: zipfile.ZipFile) -> Member:
     if "\\" in name and not from_unix:
         raise Refusal(f"The archive's {quoted(name)} has a backslash, where zip requires a slash.")
     if name.endswith("/"):
+        if header.file_size:
+            raise _damaged(f"the folder {quoted(name)} has the contents of a file")
         return Member(name, FOLDER)
     # `zipfile` cannot bound the memory that the other methods expand into.
     if header.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):

@@ -138,7 +138,7 @@ def cache_file(cache_folder: str, root: str) -> str:
 def load(file: str) -> Cache:
     """A cache that is missing or damaged counts as empty."""
     try:
-        with open(file, "rb") as stream:
+        with open(file, "rb", buffering=0) as stream:
             checksum, content = stream.read(_CHECKSUM_BYTES), stream.read()
         if checksum == _checksum(content):
             settings, rule_files, folders = marshal.loads(content)

@@ -119,18 +119,14 @@ def test_unsafe_paths_are_refused_by_name(pack: Pack, files: Files, cause: str) 
         root_of(pack(files))
 
 
-def encrypted_zip() -> bytes:
-    body = bytearray(zip_of({"secret": b"1"}))
-    body[body.index(b"PK\x01\x02") + 8] |= 1
+def zip_with_bad(field: int) -> bytes:
+    """Sets one byte of the first member's record in the central directory to 1."""
+    body = bytearray(zip_of({"a": b"1", "b": b"2"}))
+    body[body.index(b"PK\x01\x02") + field] = 1
     return bytes(body)
 
 
-def overlapping_zip() -> bytes:
-    body = bytearray(zip_of({"a": b"1"}))
-    body[body.index(b"PK\x01\x02") + 22] = 1  # Adds 64 KiB to the compressed size.
-    return bytes(body)
-
-
+FLAGS, COMPRESSED_SIZE, COMMENT_LENGTH = 8, 22, 33
 TWO_FILES = tar_of({"a": b"1", "b": b"2"})
 BROKEN = {
     "nothing": (b"", "not a tar"),
@@ -143,8 +139,10 @@ BROKEN = {
     "gzip without its checksum": (gzip.compress(TWO_FILES)[:-4], "damaged"),
     "zip cut short": (zip_of(FILES)[:-30], "damaged"),
     "zip with a changed byte": (zip_of({"a": b"yes"}, method=0).replace(b"yes", b"not"), "CRC"),
-    "encrypted zip": (encrypted_zip(), "'secret' is encrypted"),
-    "overlapping zip": (overlapping_zip(), "overlap"),
+    "encrypted zip": (zip_with_bad(FLAGS), "'a' is encrypted"),
+    "overlapping zip": (zip_with_bad(COMPRESSED_SIZE), "overlap"),
+    "zip that hides a member": (zip_with_bad(COMMENT_LENGTH), "1 of its 2 members"),
+    "zip folder with contents": (zip_of({"a/": b"1"}), "'a/' has the contents of a file"),
     "bzip2 in zip": (zip_of({"a": b"1"}, method=zipfile.ZIP_BZIP2), "other than deflate"),
     "backslashes": (zip_of({"docs\\a": b""}, system=0), "backslash"),
     "NUL in zip": (zip_of({"aXb": b""}).replace(b"aXb", b"a\0b"), "NUL"),
