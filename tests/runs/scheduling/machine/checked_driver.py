@@ -32,6 +32,7 @@ class CheckedDriver(Driver):
         before = {request: self.status(request) for request in self.obligations}
         idle_before = {run: stored.idle_since for run, stored in self.runs.items()}
         claimed_before, receipts_before = set(self.claimed), dict(self.receipts)
+        held = {each.execution for each in self.in_state(ExecutionState.HELD)}
         self._note_results(batch)
         decisions = super().tell(*batch)
         changed = [request for request in before if self.status(request) != before[request]]
@@ -43,6 +44,7 @@ class CheckedDriver(Driver):
         updates = [each for each in decisions if isinstance(each, ExecutionUpdate)]
         models = [RunModel(self, run, self.gates) for run in open_before]
 
+        assert not any(x.execution in held for x in updates if x.state == "RUNNING"), "run again"
         self._check_receipts(updates, receipts_before, open_before, changed)
         for request in changed:
             self._check_result_is_deserved(request, before[request])

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from hypothesis import strategies as st
 
 from runs.states import Kind
+from tests.runs.artifacts.projects import agent, artf, human, plan_of, runtime
 
 NAMES = "abcde"
 
@@ -22,12 +23,28 @@ class Declared:
     def id(self):
         return f"{self.artifact}/{self.name}"
 
+    @property
+    def declaration(self):
+        named = [f"{{{name}}}" for name in sorted(self.references)]
+        if self.kind is Kind.RUNTIME:
+            return runtime(*named)
+        return (human if self.kind is Kind.HUMAN else agent)(" ".join(["Look.", *named]))
+
 
 @dataclass(frozen=True)
 class Project:
     wholes: dict
     """For each Artifact, the one that it is a part of, if any."""
     evals: tuple
+
+    def plan(self):
+        """The real planner's reading of it, which the rest of this class does not use."""
+        files = {}
+        for name in self.wholes:
+            evals = {each.name: each.declaration for each in self.evals_of({name})}
+            parts = {"parts": sorted(found)} if (found := self.parts_of({name})) else {}
+            files[f"{name}/index.artf"] = artf(name, evals=evals, **parts)
+        return plan_of(files)
 
     def evals_of(self, artifacts):
         return [each for each in self.evals if each.artifact in artifacts]
@@ -71,7 +88,7 @@ def _closure(start, step):
 
 
 def random_project(random):
-    names = NAMES[: random.randint(1, len(NAMES))]
+    names = NAMES[: random.choice([2, 3, 4, 5, 5])]
     wholes = {name: random.choice([None, None, *names[:index]]) for index, name in enumerate(names)}
     evals = []
     for index, artifact in enumerate(names):
@@ -81,9 +98,9 @@ def random_project(random):
             references = [
                 name
                 for position, name in enumerate(names)
-                if random.random() < (0.45 if position < index else 0.08)
+                if random.random() < (0.5 if position < index else 0.04)
             ]
-            tags = random.sample(["db", "db:1", "db:2", "gpu"], random.choice([0, 0, 1, 1, 2]))
+            tags = random.sample(["db", "db:1", "db:2", "gpu"], random.choice([0, 0, 0, 1, 1, 2]))
             mutex = () if kind is Kind.HUMAN else tuple(tags)
             provider = random.choice(["openai", "anthropic"]) if kind is Kind.AGENT else None
             evals.append(

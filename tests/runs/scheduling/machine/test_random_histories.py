@@ -26,10 +26,12 @@ class Histories(RuleBasedStateMachine):
     @initialize(random=randoms)
     def set_up(self, random):
         self.project = random_project(random)
-        self.driver = CheckedDriver(slots=random.randint(1, 3), openai=1)
+        self.plan = self.project.plan()
+        self.driver = CheckedDriver(slots=random.randint(1, 4), openai=1)
         self.versions = defaultdict(lambda: dict.fromkeys(NAMES, 0))
         self.batch, self.leases = [], []
         self.worker_names = (f"worker{number}" for number in count())
+        self.speculation = random.choice([0, 0.5, 1, 1])
         self.submit(random)
 
     def send(self, random, *batch):
@@ -45,13 +47,16 @@ class Histories(RuleBasedStateMachine):
     @rule(random=randoms)
     def submit(self, random):
         lane = random.choice(LANES)
-        selected = random.choice([NAMES, NAMES, random.sample(NAMES, 2)])
-        evals = [self.plan(each, lane, random) for each in self.project.obligations_of(selected)]
+        names = list(self.project.wholes)
+        selected = random.choice([names, names, [random.choice(names)]])
+        scope = self.plan.select(selected, recursive=True)
+        evals = [self.oblige(each, lane, random) for each in self.project.obligations_of(selected)]
+        assert [each.id for each in scope.evals] == [each.id for each in evals]
         spec = self.driver.admit(
             *evals,
-            gates=grouped(evals),
+            gates=scope.gates,
             lane=lane,
-            speculate=random.random() < 0.5,
+            speculate=random.random() < self.speculation,
             jobs=random.choice([None, None, 1, 2]),
             max_executions=random.choice([*[None] * 8, 0, 1, 2, 4]),
             idle_grace=random.choice([0, 10, 100]),
@@ -60,7 +65,7 @@ class Histories(RuleBasedStateMachine):
         )
         self.send(random, spec)
 
-    def plan(self, declared, lane, random):
+    def oblige(self, declared, lane, random):
         content = self.project.content_of(declared, self.versions[lane])
         return Eval(
             declared.id,
@@ -76,6 +81,14 @@ class Histories(RuleBasedStateMachine):
     def edit_and_submit(self, random):
         for versions in random.sample([self.versions[lane] for lane in LANES], 2):
             versions[random.choice(list(self.project.wholes))] = random.randint(0, 3)
+        self.submit(random)
+
+    @rule(random=randoms)
+    def finish_and_submit_at_once(self, random):
+        live = self.driver.in_state(*HOLDS_CAPACITY)
+        self.batch += [
+            events.AttemptEnded(each.execution, each.attempt, GREEN) for each in live[1:]
+        ]
         self.submit(random)
 
     @rule(random=randoms)
@@ -176,20 +189,6 @@ class Histories(RuleBasedStateMachine):
             driver.tell(events.Signed(driver.work_of(signoff), signoff.execution, Verdict.GREEN))
         driver.wait(100)
         assert names_in(driver.scheduler) <= {*driver.workers, *PROVIDERS}
-
-
-def grouped(evals):
-    """Gates as a plan gives them: another Artifact's Evals are waited for as one group."""
-    groups, gates = {}, []
-    for each in evals:
-        members = defaultdict(list)
-        for index, gate in enumerate(evals):
-            if gate.id in each.after:
-                members[gate.id.partition("/")[0]].append(index)
-        own = members.pop(each.id.partition("/")[0], [])
-        others = [groups.setdefault(tuple(group), len(groups)) for group in members.values()]
-        gates.append([*own, *(len(evals) + group for group in others)])
-    return [*gates, *groups]
 
 
 TestHistories = Histories.TestCase
