@@ -20,11 +20,14 @@ class Coverage(NamedTuple):
     """Patterns, which see paths from `folder`."""
 
     def includes(self, path: str) -> bool:
+        """Whether a file or folder at `path` is covered. In doubt, it is not."""
+        ignored = False
         for each in lineage(path):
             if each in self.listed:
-                return each == path or self.ignores(each, "/") or not self.ignores(path, "/")
-            if each in self.excluded:
+                return not ignored or self.ignores(each, "/")
+            if each in self.excluded or each == self.folder:
                 return False
+            ignored = ignored or self.ignores(each, "/")
         return False
 
     def ignores(self, path: str, ending: str) -> bool:

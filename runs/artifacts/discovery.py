@@ -1,6 +1,6 @@
 """Finds and reads the declarations among a Snapshot's landmarks."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from runs.artifacts.declarations import Declaration, read_declaration
@@ -10,7 +10,7 @@ from runs.artifacts.globs import a_pattern, matcher
 from runs.artifacts.memo import Memo
 from runs.artifacts.problems import Problem
 from runs.trees.limits import Limits
-from runs.trees.tree import LINK, Entry, Source
+from runs.trees.tree import FOLDER, LINK, Entry, Source
 
 INDEX = "index.artf"
 SUFFIX = ".artf"
@@ -43,7 +43,9 @@ class Discoverer:
         problems: list[Problem] = []
         ignores = self._read_ignore_file(entries.get(IGNORE_FILE), problems)
         files = {}
-        for path, entry in _not_skipped(entries, ignores):
+        for path, entry in entries.items():
+            if _is_skipped(path, entry, ignores):
+                continue
             if message := _misplaced(path, entry):
                 problems.append(Problem(path, 1, "", message))
             elif path.endswith(SUFFIX):
@@ -82,25 +84,23 @@ class Discoverer:
         return matcher(tuple(patterns))
 
 
-def _not_skipped(
-    entries: Mapping[str, Entry], ignores: Callable[[str], bool] | None
-) -> Iterator[tuple[str, Entry]]:
-    for path, entry in entries.items():
-        *folders, name = path.split("/")
-        if not _SKIPPED_FOLDERS.isdisjoint(folders):
-            continue
-        if ignores:
-            # Only its folder can hide an index.artf; a pattern such as *.artf does not.
-            tested = path.removesuffix(INDEX) if name == INDEX else path
-            if tested and ignores(tested if entry.ref else tested + "/"):
-                continue
-        yield path, entry
+def _is_skipped(path: str, entry: Entry, ignores: Callable[[str], bool] | None) -> bool:
+    *folders, name = path.split("/")
+    if not _SKIPPED_FOLDERS.isdisjoint(folders):
+        return True
+    if ignores is None or not ignores(path + "/" if entry.kind == FOLDER else path):
+        return False
+    # Only its folder can hide an index.artf; a pattern such as *.artf does not.
+    return name != INDEX or (path != INDEX and ignores(path.removesuffix(INDEX)))
 
 
 def _misplaced(path: str, entry: Entry) -> str | None:
     name = path.rpartition("/")[2]
     if name == "artifactize.json":
-        return "artifactize.json belongs to an earlier format. Write an index.artf in TOML instead."
+        return (
+            "artifactize.json belongs to an earlier format. Write an index.artf in TOML instead, "
+            f"or list this file in {IGNORE_FILE}."
+        )
     if path == ".artifactizeignore":
         return f"Rename this file to {IGNORE_FILE}."
     if (path == IGNORE_FILE or name.endswith(SUFFIX)) and not entry.is_file:

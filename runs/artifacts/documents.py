@@ -8,11 +8,12 @@ from datetime import date, time
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from runs.artifacts.positions import KeyPath, key_lines, line_of_long_key
+from runs.artifacts.positions import KeyPath, key_lines, line_nested_past
 from runs.artifacts.problems import Problem, quote
 
 MAX_DEPTH = 32
 _TOO_DEEP = f"Tables and arrays may nest {MAX_DEPTH} deep at most."
+_TOO_LARGE = "A whole number must fit in 64 bits."
 _BARE_KEY = re.compile(r"[A-Za-z0-9_$-]{1,80}")
 
 
@@ -105,8 +106,8 @@ def decode(content: bytes) -> str:
 
 
 def _parse(text: str) -> dict[str, Any]:
-    # tomllib's time and memory grow with the square of a dotted key's length.
-    if line := line_of_long_key(text, MAX_DEPTH):
+    # tomllib recurses into brackets, and its cost grows with the square of a key's dots.
+    if line := line_nested_past(text, MAX_DEPTH):
         raise Unreadable(line, _TOO_DEEP)
     try:
         return tomllib.loads(text)
@@ -114,10 +115,10 @@ def _parse(text: str) -> dict[str, Any]:
         place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
         line = int(place[1]) if place else text.rstrip().count("\n") + 1
         raise Unreadable(line, f"This is not valid TOML: {str(error)[-200:]}.") from None
-    except RecursionError:
-        raise Unreadable(1, _TOO_DEEP) from None
     except ValueError:
-        raise Unreadable(1, "A number in this file has too many digits.") from None
+        longest = max(re.findall(r"[0-9_]+", text), key=len)
+        line = text.count("\n", 0, text.index(longest)) + 1
+        raise Unreadable(line, _TOO_LARGE) from None
 
 
 def _remove_unstorable(container: Any, path: KeyPath) -> Iterator[Fault]:
@@ -142,5 +143,5 @@ def _why_unstorable(value: object, depth: int) -> str | None:
     if isinstance(value, float) and not math.isfinite(value):
         return "A number must be finite: inf and nan are not allowed."
     if isinstance(value, int) and not -(2**63) <= value < 2**63:
-        return "A whole number must fit in 64 bits."
+        return _TOO_LARGE
     return None

@@ -12,7 +12,9 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Tells whether a path is ignored. A folder's path ends with `/`."""
     from pathspec import GitIgnoreSpec
 
-    return GitIgnoreSpec.from_lines(patterns).match_file
+    # To git both endings mean every folder; pathspec takes `**/` for every file as well.
+    lines = [re.sub(r"\*\*/$", "*/", pattern) for pattern in patterns]
+    return GitIgnoreSpec.from_lines(lines).match_file
 
 
 def a_pattern(text: str) -> str | None:

@@ -22,15 +22,22 @@ _TOKEN = re.compile(
 )
 
 
-def line_of_long_key(text: str, most_dots: int) -> int | None:
-    """Where a key has more dots than that. The text need not be valid TOML."""
-    if text.count(".") <= most_dots:
+def line_nested_past(text: str, limit: int) -> int | None:
+    """Where brackets and dotted keys nest deeper than `limit`. The text need not be valid TOML."""
+    if sum(map(text.count, ".[{")) <= limit:
         return None
-    dots = 0
+    depth, opened = 0, [0]
     for line, token in _tokens(text):
-        dots = 0 if token in ("\n", ",", "=") else dots + (token == ".")
-        if dots > most_dots:
-            return line
+        if token in (".", "[", "{"):
+            depth += 1
+            if depth > limit:
+                return line
+            if token != ".":
+                opened.append(depth)
+        elif token in ("\n", ",", "]", "}"):
+            if token in "]}" and len(opened) > 1:
+                opened.pop()
+            depth = opened[-1]
     return None
 
 

@@ -29,7 +29,9 @@ RESERVED_FIELDS = frozenset(
     }
 )
 _NOT_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not", "patternProperties")
+_REPORTED_BY_FIELD = (("required",), ("additionalProperties",))
 _LONGEST_MESSAGE = 200
+_MOST_SUGGESTIONS = 20
 
 
 def result_errors(schema: Json | None, fields: Json) -> dict[str, str]:
@@ -84,7 +86,7 @@ def result_schema_faults(schema: Json) -> Iterator[Fault]:
         yield Fault(("properties", name), "This field name is reserved. Choose another.")
     for index, name in enumerate(schema.get("required", ())):
         if name not in declared:
-            hint = suggest(name, declared) if index < 20 else ""
+            hint = suggest(name, declared) if index < _MOST_SUGGESTIONS else ""
             yield Fault(("required", index), f"{quote(name)} is not in properties.{hint}")
 
 
@@ -93,12 +95,12 @@ def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    rest = {key: schema[key] for key in schema if key not in ("required", "additionalProperties")}
     # Given a registry, even an empty one, the validator fetches nothing.
-    validator = Draft202012Validator(rest, registry=Registry())
+    validator = Draft202012Validator(schema, registry=Registry())
     try:
         for error in validator.iter_errors(fields):
-            yield tuple(error.absolute_path), _shortened(error.message)
+            if tuple(error.schema_path) not in _REPORTED_BY_FIELD:
+                yield tuple(error.absolute_path), _shortened(error.message)
     except (Unresolvable, RecursionError):
         yield (), "A $ref in the schema leads nowhere, or back to itself."
     except (OverflowError, ValueError):
@@ -131,15 +133,17 @@ def _broken_references(root: Json, node: Any, path: KeyPath) -> Iterator[Fault]:
 
 
 def _points_to_a_schema(root: Json, reference: str) -> bool:
+    from jsonschema import Draft202012Validator, SchemaError
     from referencing import Registry
     from referencing.exceptions import Unresolvable
     from referencing.jsonschema import DRAFT202012
 
     resolver = Registry().resolver_with_root(DRAFT202012.create_resource(root))
     try:
-        return reference[:1] == "#" and isinstance(resolver.lookup(reference).contents, dict | bool)
-    except (Unresolvable, TypeError, ValueError):
+        Draft202012Validator.check_schema(resolver.lookup(reference).contents)
+    except (SchemaError, Unresolvable, TypeError, ValueError):
         return False
+    return reference.startswith("#")
 
 
 def _shortened(message: str) -> str:

@@ -91,9 +91,9 @@ class Scope:
     def _fingerprint(self, name: str, printed: Mapping[str, str]) -> str | None:
         if name in self.scripts:
             return printed[name]
-        if name not in self._files:
-            return self._blueprint.graph_fingerprint
         artifact = self._graph.artifacts.get(name)
+        if artifact and artifact.kind == "graph":
+            return self._blueprint.graph_fingerprint
         return None if artifact and artifact.fingerprint is None else self._files[name].digest
 
     def _problems(self) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """Reads `[views]`: the tools through which models and people look at an Artifact."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 from runs.artifacts.model import Json
@@ -8,7 +9,7 @@ from runs.artifacts.paths import a_path
 from runs.artifacts.positions import KeyPath
 from runs.artifacts.problems import quote, suggest
 from runs.artifacts.schemas import schema_faults
-from runs.artifacts.tables import MAX_TIMEOUT_MS, Table, nonblank, one_line, one_of
+from runs.artifacts.tables import MAX_ITEMS, MAX_TIMEOUT_MS, Table, nonblank, one_line, one_of
 
 OWN_PATH = "artifactPath"
 """The placeholder by which a tool names its own Artifact."""
@@ -87,8 +88,8 @@ def _check_agent_tool(tool: Table, sessions: Mapping[str, Table]) -> None:
     tool.text("protocol", one_of("json", "plain"))
     _check_command(tool)
     if (session := tool.text("session")) and session not in sessions:
-        message = f"{quote(session)} is not in views.agent_sessions.{suggest(session, sessions)}"
-        tool.fault(message, "session")
+        hint = suggest(session, islice(sessions, MAX_ITEMS))
+        tool.fault(f"{quote(session)} is not in views.agent_sessions.{hint}", "session")
     if schema := tool.value("input_schema", dict):
         for fault in schema_faults(schema):
             tool.fault(fault.message, "input_schema", *fault.key)
