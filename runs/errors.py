@@ -16,6 +16,9 @@ class Refusal(Exception):
         """Further members of the API's error object."""
         return {}
 
+    def report(self) -> dict[str, object]:
+        return {"code": self.code, "detail": self.detail, **self.extra()}
+
 
 class Forbidden(Refusal):
     status = 403
@@ -40,3 +43,13 @@ class LimitExceeded(Refusal):
 class Unavailable(Refusal):
     status = 503
     code = "unavailable"
+
+
+class TooLargeBody(LimitExceeded):
+    LIMIT = 64 * 1024**2
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The request is past the limit body_bytes, 64 MiB. "
+            "`artifactize verify` sends a larger Snapshot in pieces."
+        )

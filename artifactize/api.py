@@ -1,0 +1,84 @@
+"""The JSON API's root. Every error leaves it as `{"code", "detail"}`."""
+
+import logging
+
+from django.core.exceptions import RequestDataTooBig
+from django.http import HttpRequest, HttpResponse
+from django.views.decorators.csrf import csrf_exempt
+from ninja import NinjaAPI
+from ninja.errors import AuthenticationError, HttpError, ValidationError
+
+import reviews.api
+from runs.api import lanes, projects, receipts, requests, runs, snapshots
+from runs.api.common import Bearer, error_answer
+from runs.errors import NotFound, Refusal, TooLargeBody
+
+logger = logging.getLogger(__name__)
+
+api = NinjaAPI(
+    title="artifactize",
+    version="1",
+    description="Make a token with `artifactize token create`, and send it as a bearer token.",
+    auth=Bearer(),
+)
+for module in (runs, snapshots, requests, reviews.api, receipts, lanes, projects):
+    api.add_router("", module.router)
+
+
+class Unauthenticated(Refusal):
+    status = 401
+    code = "unauthenticated"
+
+
+class Malformed(Refusal):
+    status = 400
+    code = "malformed"
+
+
+class Broken(Refusal):
+    status = 500
+    code = "server_error"
+
+
+@api.exception_handler(Refusal)
+def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    return error_answer(refusal)
+
+
+@api.exception_handler(AuthenticationError)
+def _unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
+    detail = "The token is missing, unknown or revoked. Send `Authorization: Bearer TOKEN`."
+    response = error_answer(Unauthenticated(detail))
+    response["WWW-Authenticate"] = "Bearer"
+    return response
+
+
+@api.exception_handler(ValidationError)
+def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    def describe(place: tuple[object, ...], message: str) -> str:
+        # The first steps say only that it is in the body or the query.
+        names = [str(step) for step in place if step not in ("body", "query", "path", "paging")]
+        return f"{'.'.join(names) or 'The body'}: {message.removeprefix('Value error, ')}."
+
+    return error_answer(Refusal(" ".join(describe(e["loc"], e["msg"]) for e in error.errors)))
+
+
+@api.exception_handler(HttpError)
+def _malformed(request: HttpRequest, error: HttpError) -> HttpResponse:
+    return error_answer(Malformed(f"The body is not valid JSON: {error.__cause__ or error}."))
+
+
+@api.exception_handler(RequestDataTooBig)
+def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
+    return error_answer(TooLargeBody())
+
+
+@api.exception_handler(Exception)
+def _broken(request: HttpRequest, error: Exception) -> HttpResponse:
+    logger.error("%s %s failed.", request.method, request.path, exc_info=error)
+    return error_answer(Broken("The server failed. Its log says why."))
+
+
+@csrf_exempt
+def unknown_route(request: HttpRequest) -> HttpResponse:
+    return error_answer(NotFound(f"There is no route {request.path}. See /api/v1/docs."))

@@ -1,0 +1,1 @@
+"""The processes on the server's machine: `serve`, and the worker that it keeps alive."""

@@ -1,0 +1,103 @@
+"""`serve`: one Daphne beside one worker."""
+
+import gc
+import os
+import socket
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import NamedTuple
+from urllib.parse import urlsplit
+
+from artifactize import state
+from artifactize.server.setup import open_installation
+from artifactize.server.supervisor import supervised_worker
+from runs.errors import Refusal, Unavailable
+
+_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+
+class Serving(NamedTuple):
+    port: int
+    url: str
+    """How commands on this machine reach it."""
+    public_url: str
+    owner: str
+    token: str
+    first_start: bool
+
+
+def serve(
+    state_folder: str,
+    *,
+    host: str,
+    port: int,
+    public_url: str | None,
+    slots: int | None,
+    worker: bool,
+    ready: Callable[[Serving], None],
+) -> None:
+    """Serve until SIGINT or SIGTERM. `ready` is called on the server's loop, and must not block."""
+    port = _free_port(host, port)
+    url = _url(_LOOPBACK_OF.get(host, host), port)
+    if public_url is None:
+        public_url = _url(socket.gethostname(), port) if host in _LOOPBACK_OF else url
+    public_url = _checked(public_url)
+    os.environ["ARTIFACTIZE_LOCAL_URL"] = url
+    open_installation(state_folder, public_url)
+
+    with supervised_worker(slots or os.cpu_count() or 1) if worker else nullcontext():
+        from django.db import connection
+        from django.urls import reverse
+
+        from artifactize.server.web import WebServer  # isort: skip
+        from artifactize.asgi import application
+
+        serving = Serving(port, url, public_url, *_owner_and_token(state_folder))
+        state.write_server(state_folder, url=url, public_url=public_url, token=serving.token)
+        reverse("projects")  # Imports every view now, not during the first request.
+        # This connection stays open, which keeps SQLite from tidying up after every request.
+        connection.ensure_connection()
+        gc.freeze()
+        server = WebServer(application, host, port, lambda: ready(serving))
+        server.run()
+        if server.abort_start:
+            raise Unavailable(f"Cannot listen on {host}, port {port}.")
+
+
+def _owner_and_token(state_folder: str) -> tuple[str, str, bool]:
+    from runs.projects.actions import ensure_owner, find_token, issue_token
+    from runs.projects.models import Token
+
+    secret = state.read_server(state_folder).get("token", "")
+    if token := find_token(secret):
+        return token.user.username, secret, False
+    owner = ensure_owner()
+    return owner.username, issue_token(Token(user=owner)), True
+
+
+def _free_port(host: str, port: int) -> int:
+    """Fails before anything has started. For port 0, the system chooses."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except (OSError, OverflowError) as error:
+        cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
+        raise Unavailable(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --host or --port."
+        ) from None
+
+
+def _url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def _checked(public_url: str) -> str:
+    try:
+        parts = urlsplit(public_url)
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        if valid and parts.path in ("", "/") and not (parts.query or parts.fragment):
+            return f"{parts.scheme}://{parts.netloc.lower()}"
+    except ValueError:
+        pass
+    raise Refusal(f"--public-url looks like https://review.example.com, not {public_url!r}.")

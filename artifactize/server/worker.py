@@ -1,0 +1,31 @@
+"""Starting a worker. Run as a module, it is the one that `serve` supervises."""
+
+import gc
+import os
+import sys
+import threading
+from collections.abc import Sequence
+
+import django
+
+
+def work(slots: int, labels: Sequence[str] = ()) -> None:
+    """Needs an open installation."""
+    from runs.reports.requests import request_url
+    from runs.worker.process import WorkerProcess
+
+    request_url("")  # Loads the URL map now, not in the middle of the first Run.
+    gc.freeze()
+    WorkerProcess(slots, labels).run()
+
+
+def _end_with_parent() -> None:
+    while os.read(sys.stdin.fileno(), 1):
+        pass
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    django.setup()
+    work(int(sys.argv[1]))

@@ -1,0 +1,143 @@
+"""Settings. Three variables steer them: the state folder, the public URL and DATABASE_URL."""
+
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import dj_database_url
+import django_stubs_ext
+
+from artifactize import state
+from runs.errors import TooLargeBody
+
+django_stubs_ext.monkeypatch()
+
+STATE_DIR = Path(state.state_folder())
+state.create(str(STATE_DIR))
+
+# A wheel carries the templates and static files inside this package; a checkout, beside it.
+_PACKAGE = Path(__file__).resolve().parent
+_ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
+
+DEBUG = False
+SECRET_KEY = state.secret_key(str(STATE_DIR))
+
+PUBLIC_URL = os.environ.get("ARTIFACTIZE_PUBLIC_URL", "http://127.0.0.1:8417").rstrip("/")
+_public = urlsplit(PUBLIC_URL)
+_local = urlsplit(os.environ.get("ARTIFACTIZE_LOCAL_URL", PUBLIC_URL))  # Where `serve` listens.
+ALLOWED_HOSTS = [
+    f"[{host}]" if ":" in host else host
+    for host in (_public.hostname, _local.hostname, "localhost", "127.0.0.1", "::1")
+    if host
+]
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+
+if _public.scheme == "https":
+    SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    # Commands and probes on the server's own machine reach it without the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^api/v1/", r"^healthz$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # Whether to bind other hosts of the domain to HTTPS is not this portal's decision.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
+
+# Cookies ignore ports, so the default names would clash with other sites on localhost.
+SESSION_COOKIE_NAME = "artifactize_session"
+CSRF_COOKIE_NAME = "artifactize_csrf"
+
+INSTALLED_APPS = [
+    "runs.projects",
+    "runs.snapshots",
+    "runs",
+    "reviews",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "huey.contrib.djhuey",
+    "ninja",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "servestatic.middleware.ServeStaticMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "runs.middleware.RefusalMiddleware",
+]
+ROOT_URLCONF = "artifactize.urls"
+ASGI_APPLICATION = "artifactize.asgi.application"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DATABASES: dict[str, Any]
+HUEY: dict[str, Any] = {"name": "artifactize", "immediate": False}
+if _database_url := os.environ.get("DATABASE_URL"):
+    DATABASES = {"default": dj_database_url.parse(_database_url)}
+    HUEY |= {"huey_class": "huey.PostgresHuey", "dsn": _database_url}
+else:
+    DATABASES = {
+        "default": {
+            "ENGINE": "django.db.backends.sqlite3",
+            "NAME": STATE_DIR / "artifactize.sqlite3",
+            "OPTIONS": {
+                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                "transaction_mode": "IMMEDIATE",
+                "timeout": 60,
+            },
+        }
+    }
+    HUEY |= {"huey_class": "huey.SqliteHuey", "filename": str(STATE_DIR / "queue.sqlite3")}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+# Every web process has a relay of its own, so no message has to leave the process.
+CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+
+AUTH_USER_MODEL = "projects.User"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "projects"
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [_ASSETS / "static"]
+SERVESTATIC_USE_FINDERS = True
+MEDIA_ROOT = STATE_DIR / "content"
+FILE_UPLOAD_PERMISSIONS = 0o600
+DATA_UPLOAD_MAX_MEMORY_SIZE = TooLargeBody.LIMIT
+
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # A refused request is routine, and its sender has been told why.
+    "loggers": {"django.request": {"level": "ERROR"}},
+}

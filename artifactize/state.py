@@ -1,0 +1,64 @@
+"""The state folder: the database, the content store and the secrets of one installation."""
+
+import json
+import os
+
+STATE_VARIABLE = "ARTIFACTIZE_STATE_DIR"
+_SERVER_FILE = "server.json"
+
+
+def state_folder(chosen: str | None = None) -> str:
+    if chosen := chosen or os.environ.get(STATE_VARIABLE):
+        return os.path.abspath(chosen)
+    from platformdirs import user_data_dir
+
+    return user_data_dir("artifactize", appauthor=False)
+
+
+def create(folder: str) -> None:
+    os.makedirs(folder, mode=0o700, exist_ok=True)
+    # A state folder inside a checkout must never become part of a Snapshot or a commit.
+    write_private(os.path.join(folder, ".gitignore"), "*\n", replace=False)
+
+
+def read_server(folder: str) -> dict[str, str]:
+    """The `url`, `public_url` and owner's `token` that the last `serve` left, if there was one."""
+    try:
+        with open(os.path.join(folder, _SERVER_FILE)) as file:
+            return dict(json.load(file))
+    except (OSError, ValueError):
+        return {}
+
+
+def write_server(folder: str, *, url: str, public_url: str, token: str) -> None:
+    server = {"url": url, "public_url": public_url, "token": token}
+    write_private(os.path.join(folder, _SERVER_FILE), json.dumps(server))
+
+
+def secret_key(folder: str) -> str:
+    from secrets import token_urlsafe
+
+    path = os.path.join(folder, "secret_key")
+    write_private(path, token_urlsafe(50), replace=False)
+    with open(path) as file:
+        return file.read().strip()
+
+
+def write_private(path: str, text: str, *, replace: bool = True) -> None:
+    """Write a file that only its owner can read. No reader ever sees it half written."""
+    from contextlib import suppress
+    from tempfile import mkstemp
+
+    if not replace and os.path.exists(path):
+        return
+    descriptor, draft = mkstemp(dir=os.path.dirname(path))
+    with open(descriptor, "w") as file:
+        file.write(text)
+        file.flush()
+        os.fsync(descriptor)
+    if replace:
+        os.replace(draft, path)
+        return
+    with suppress(FileExistsError):  # Another process got there first, and its text stands.
+        os.link(draft, path)
+    os.unlink(draft)

@@ -1,0 +1,1 @@
+"""Every write that a person or a program can ask of the engine."""

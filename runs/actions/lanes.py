@@ -1,0 +1,36 @@
+"""Closing Lanes."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs.errors import Forbidden
+from runs.models import Lane, Notice, Topic
+from runs.models.workers import News
+from runs.projects.access import Actor
+from runs.projects.models import Role
+
+
+def may_close(actor: Actor, lane: Lane) -> bool:
+    own = lane.runs.filter(submitter=actor.user).exists()
+    return actor.has_role(lane.project, Role.MEMBER if own else Role.MAINTAINER)
+
+
+def close_lane(actor: Actor, lane: Lane) -> None:
+    """Withdraw the sign-offs that only this Lane wanted. Its name is then free for a new one."""
+    if not may_close(actor, lane):
+        raise Forbidden(f"Only a maintainer, or someone with a Run in it, may close {lane}.")
+    if notice := end_lane(lane):
+        notice.await_effects()
+
+
+@transaction.atomic(durable=True)
+def end_lane(lane: Lane) -> Notice | None:
+    """Nothing happens if it has had a new Run since it was read."""
+    unchanged = Lane.objects.open().filter(pk=lane.pk, used_at=lane.used_at)
+    lane.closed_at = timezone.now()
+    if not unchanged.update(closed_at=lane.closed_at):
+        lane.refresh_from_db()
+        return None
+    notice = Notice.post(News.LANE_CLOSED, lane=lane.scheduler_name)
+    Topic.touch([Topic.of_project(lane.project_id)])
+    return notice

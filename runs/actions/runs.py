@@ -1,0 +1,114 @@
+"""Submitting and cancelling Runs."""
+
+import json
+from collections.abc import Collection
+from functools import partial
+from typing import NamedTuple
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from runs.artifacts.scope import Scope
+from runs.errors import Forbidden
+from runs.models import Agenda, Lane, Notice, Run, Topic
+from runs.models.columns import new_id
+from runs.models.receipts import Stub
+from runs.models.workers import News
+from runs.opening import NOT_TRUSTED, Opening, fail_to_open
+from runs.options import RunOptions
+from runs.planning import plan_selection
+from runs.projects.access import Actor
+from runs.projects.models import Project, Role
+from runs.snapshots.actions import ensure_snapshot
+from runs.states import RunStatus
+from runs.tasks import prepare_run
+from runs.trees.tree import digest_of
+
+
+class Submitted(NamedTuple):
+    run: Run
+    reused: Collection[Stub] = ()
+
+
+def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions) -> Submitted:
+    actor.require(project, Role.MEMBER, "start a Run")
+    keyed = project.runs.exclude(request_key="").filter(request_key=options.request_key)
+    if options.request_key and (earlier := keyed.first()):
+        return Submitted(earlier)
+
+    snapshot = ensure_snapshot(actor, project, digest)
+    planned = plan_selection(snapshot, options)
+    run = Run(
+        id=new_id("run"),
+        project=project,
+        snapshot=snapshot,
+        agenda=_agenda_of(project, planned.scope),
+        submitter=actor.user,
+        request_key=options.request_key or "",
+        options=options.model_dump(mode="json"),
+        role=actor.role_in(project) or Role.MEMBER,
+        runs_commands=actor.may_run_commands(project),
+        asks_people=actor.is_ci or options.request_review or not project.signoffs_on_request,
+        idle_grace_seconds=project.signoff_idle_grace_seconds,
+        eval_count=len(planned.scope.evals),
+        created_at=timezone.now(),
+    )
+    opening = None if planned.scope.scripts else Opening(run, planned, {})
+    try:
+        _save(run, options.lane, opening)
+    except IntegrityError:
+        if options.request_key and (earlier := keyed.first()):
+            return Submitted(earlier)
+        raise
+    return Submitted(run, opening.reused.values() if opening else ())
+
+
+@transaction.atomic(durable=True)
+def _save(run: Run, lane: str | None, opening: Opening | None) -> None:
+    if not Agenda.objects.filter(pk=run.agenda_id).exists():
+        Agenda.objects.bulk_create([run.agenda], ignore_conflicts=True)
+    if lane:
+        run.lane, _ = Lane.objects.update_or_create(
+            project=run.project, name=lane, closed_at=None, defaults={"used_at": run.created_at}
+        )
+    run.save(force_insert=True)
+    if opening:
+        opening.commit()
+    elif run.runs_commands:
+        Topic.touch([Topic.of_project(run.project_id)])
+        # If this is lost, the sweep finds a Run that nobody is preparing.
+        transaction.on_commit(partial(prepare_run, run.id), robust=True)
+    else:
+        fail_to_open(run.id, f"It has fingerprint scripts. {NOT_TRUSTED}")
+        run.refresh_from_db(fields=["status", "error", "ended_at"])
+
+
+def _agenda_of(project: Project, scope: Scope) -> Agenda:
+    content = {
+        "project_id": project.pk,
+        "evals": [(each.id, each.title, each.kind) for each in scope.evals],
+        "gates": scope.gates,
+        "unreviewed": list(scope.unreviewed),
+    }
+    return Agenda(digest=digest_of(json.dumps(content).encode()), **content)
+
+
+def may_cancel(actor: Actor, run: Run) -> bool:
+    own = run.submitter_id == actor.user.pk
+    return actor.has_role(run.project, Role.MEMBER if own else Role.MAINTAINER)
+
+
+def cancel_run(actor: Actor, run: Run) -> None:
+    """Cancelling a Run that has ended does nothing."""
+    if not may_cancel(actor, run):
+        raise Forbidden(f"Only its submitter or a maintainer may cancel {run}.")
+    cancellable = Run.objects.open().filter(pk=run.pk, cancelled_by=None)
+    with transaction.atomic(durable=True):
+        if not cancellable.update(cancelled_by=actor.user):
+            return
+        Run.objects.unprepared().filter(pk=run.pk).update(
+            status=RunStatus.ERROR, ended_at=timezone.now()
+        )
+        notice = Notice.post(News.RUN_CANCELLED, run=run.pk)
+        Topic.touch([Topic.of_project(run.project_id), Topic.of_run(run.pk)])
+    notice.await_effects()

@@ -1,0 +1,1 @@
+"""The engine's routes of the JSON API."""

@@ -1,0 +1,61 @@
+"""Fetching and authorising in one step. An outsider cannot tell hidden from absent."""
+
+from typing import NamedTuple, TypeVar
+
+from django.db.models import Model, QuerySet
+
+from runs.errors import NotFound
+from runs.models import Lane, Receipt, Request, Run
+from runs.projects.access import Actor
+from runs.projects.models import Project
+from runs.reports.runs import SUMMARY_RELATIONS
+from runs.snapshots.models import Snapshot
+
+M = TypeVar("M", bound=Model)
+
+
+class Located(NamedTuple):
+    """A Request's place in its Run. One that was reused from the start has no row."""
+
+    run: Run
+    position: int
+    row: Request | None
+
+
+def run_for(actor: Actor, run_id: str) -> Run:
+    visible = Run.objects.filter(project__in=actor.projects()).select_related(*SUMMARY_RELATIONS)
+    return _one(visible.filter(pk=run_id), f"Run {run_id}")
+
+
+def request_for(actor: Actor, request_id: str) -> Located:
+    run_id, _, number = request_id.rpartition("-")
+    try:
+        run, position = run_for(actor, run_id), int(number) - 1
+        if 0 <= position < run.eval_count and run.request_id(position) == request_id:
+            return Located(run, position, Request.objects.filter(pk=request_id).first())
+    except (NotFound, ValueError):
+        pass
+    raise _absent(f"Request {request_id}")
+
+
+def receipt_for(actor: Actor, receipt_id: int) -> Receipt:
+    visible = Receipt.objects.filter(project__in=actor.projects())
+    return _one(visible.filter(pk=receipt_id), f"Receipt {receipt_id}")
+
+
+def lane_in(project: Project, name: str) -> Lane:
+    return _one(Lane.objects.open().filter(project=project, name=name), f"open Lane {name!r}")
+
+
+def snapshot_in(project: Project, digest: str) -> Snapshot:
+    return _one(project.snapshots.filter(digest=digest), f"Snapshot {digest}")
+
+
+def _one(candidates: QuerySet[M], name: str) -> M:
+    if found := candidates.first():
+        return found
+    raise _absent(name)
+
+
+def _absent(name: str) -> NotFound:
+    return NotFound(f"There is no {name} that you can see.")

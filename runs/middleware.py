@@ -1,0 +1,40 @@
+"""Refusals, as JSON for programs and as a page for people."""
+
+from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import render
+from django.utils.deprecation import MiddlewareMixin
+
+from runs.api.common import error_answer
+from runs.errors import Refusal
+
+API_PREFIX = "/api/"
+
+
+class WrongMethod(Refusal):
+    status = 405
+    code = "method_not_allowed"
+
+
+class RefusalMiddleware(MiddlewareMixin):
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
+        # PostgreSQL answers a NUL in any lookup with an error, not with "no such row".
+        if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
+            return self.process_exception(request, Refusal("An address cannot contain NUL."))
+        return None
+
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if not isinstance(error, Refusal):
+            return None
+        if request.path.startswith(API_PREFIX):
+            return error_answer(error)
+        return render(request, "refusal.html", {"refusal": error}, status=error.status)
+
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        if response.status_code == WrongMethod.status and request.path.startswith(API_PREFIX):
+            allowed = response["Allow"]
+            response = error_answer(WrongMethod(f"This route takes {allowed}."))
+            response["Allow"] = allowed
+        return response

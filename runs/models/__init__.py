@@ -1,0 +1,23 @@
+"""The record of verification. Django finds an app's models here."""
+
+from runs.models.executions import Execution, Log
+from runs.models.lanes import Lane
+from runs.models.receipts import Receipt, Revocation
+from runs.models.requests import Request
+from runs.models.runs import Agenda, Run
+from runs.models.topics import Topic
+from runs.models.workers import Notice, Worker
+
+__all__ = [
+    "Agenda",
+    "Execution",
+    "Lane",
+    "Log",
+    "Notice",
+    "Receipt",
+    "Request",
+    "Revocation",
+    "Run",
+    "Topic",
+    "Worker",
+]

@@ -1,0 +1,108 @@
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Self
+
+from django.db import models
+from django.db.models import Q
+
+from runs.database import insert_many
+from runs.models.columns import state_field
+from runs.models.requests import Request
+from runs.models.topics import Topic
+from runs.models.workers import News, Notice
+from runs.projects.models import Project, User
+from runs.states import OPEN_EXECUTION, ErrorCode, ExecutionState, Verdict
+
+
+def shared_work(project_id: int, key: str) -> str:
+    """The `work` of every Request that may join others with its Key."""
+    return f"{project_id}:{key}"
+
+
+class ExecutionQuerySet(models.QuerySet["Execution"]):
+    def open(self) -> Self:
+        return self.filter(state__in=OPEN_EXECUTION)
+
+    def under_way(self) -> Self:
+        return self.filter(state__in=(ExecutionState.RUNNING, ExecutionState.STOPPING))
+
+    def waiting_for_people(self) -> Self:
+        return self.filter(state=ExecutionState.WAITING_HUMAN)
+
+    def claimable(self, by: User, at: datetime) -> Self:
+        free = Q(claimant=None) | Q(claim_lapses_at__lte=at)
+        return self.waiting_for_people().filter(free | Q(claimant=by))
+
+    def lapsed(self, at: datetime) -> Self:
+        return self.waiting_for_people().filter(claim_lapses_at__lte=at)
+
+
+class Execution(models.Model):
+    """The work for one Key, by a worker or by people. Requests of any Run join it."""
+
+    id = models.CharField(primary_key=True, max_length=20)
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
+    origin = models.ForeignKey(
+        Request, models.PROTECT, related_name="+", help_text="On whose Snapshot the work is done."
+    )
+    work = models.CharField(max_length=90)
+    state = state_field(ExecutionState, db_index=True)
+
+    worker = models.CharField(max_length=20, blank=True)
+    attempt = models.PositiveIntegerField(default=0)
+    deaths = models.PositiveSmallIntegerField(default=0)
+    started_at = models.DateTimeField()
+
+    verdict = state_field(Verdict, blank=True)
+    error_code = state_field(ErrorCode, blank=True)
+    message = models.TextField(blank=True)
+    exit_code = models.IntegerField(null=True)
+    duration_ms = models.PositiveBigIntegerField(null=True)
+
+    claimant = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
+    claim_lapses_at = models.DateTimeField(null=True)
+
+    objects = ExecutionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["work"],
+                condition=Q(state__in=[state.value for state in OPEN_EXECUTION]),
+                name="one_open_execution_per_work",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    def announce_claim(self, *, claimed: bool) -> None:
+        Notice.post(News.CLAIM_CHANGED, work=self.work, execution=self.pk, claimed=claimed)
+        Topic.touch([Topic.of_project(self.project_id)])
+
+    def log(self) -> str:
+        texts = self.logs.filter(attempt=self.attempt).values_list("text", flat=True)
+        return texts.first() or ""
+
+
+class Log(models.Model):
+    """What one attempt printed. Attempts have a row each, so a lost one overwrites nothing."""
+
+    execution = models.ForeignKey(Execution, models.PROTECT, related_name="logs", db_index=False)
+    attempt = models.PositiveIntegerField()
+    text = models.TextField()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["execution", "attempt"], name="one_log_per_attempt")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.execution_id}, attempt {self.attempt}"
+
+    @classmethod
+    def store(cls, logs: Iterable[tuple[str, int, str]]) -> None:
+        """Each is an Execution's id, the attempt, and all of its output so far."""
+        rows = [{"execution_id": name, "attempt": n, "text": text} for name, n, text in logs]
+        replace = "ON CONFLICT (execution_id, attempt) DO UPDATE SET text = excluded.text"
+        insert_many(cls, rows, replace)

@@ -1,0 +1,65 @@
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+
+from runs.database import JsonField
+from runs.models.columns import key_field, state_field
+from runs.models.runs import Run
+from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
+
+
+class RequestQuerySet(models.QuerySet["Request"]):
+    def deferred(self) -> Self:
+        return self.filter(status=RequestStatus.DEFERRED)
+
+    def waiting_for_people(self) -> Self:
+        """A Request stays DEFERRED for a moment after its sign-off has been submitted."""
+        return self.deferred().filter(execution__state=ExecutionState.WAITING_HUMAN)
+
+
+class Request(models.Model):
+    """One Eval within one Run. One that was reused from the start has no row: see Run.reused."""
+
+    id = models.CharField(primary_key=True, max_length=32)
+    run = models.ForeignKey(Run, models.PROTECT, related_name="requests", db_index=False)
+    position = models.PositiveIntegerField(help_text="In its Run's agenda.")
+    eval = models.CharField(max_length=129)
+    kind = state_field(Kind)
+    key = key_field()
+    work = models.CharField(max_length=90, help_text="Requests with the same work share it.")
+    selected = models.BooleanField(help_text="Otherwise it is needed, but only a Receipt will do.")
+    # NULL unless it was forced; 0 if there was no Receipt to force it past.
+    forced_past = models.PositiveBigIntegerField(null=True)
+
+    status = state_field(RequestStatus)
+    execution = models.ForeignKey(
+        "runs.Execution", models.PROTECT, null=True, related_name="requests"
+    )
+    error_code = state_field(ErrorCode, blank=True)
+    reason = models.TextField(blank=True)
+    revision = models.PositiveBigIntegerField(default=0, help_text="Rises with each change.")
+
+    title = models.TextField()
+    mutex = JsonField()
+    command = JsonField(null=True)
+    criteria = JsonField()
+    inputs = JsonField(
+        help_text="The kind, folder, fingerprint and files of each covered Artifact."
+    )
+
+    objects = RequestQuerySet.as_manager()
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["run", "revision"], name="changed_requests"),
+            models.Index(
+                fields=["run"], condition=models.Q(status="DEFERRED"), name="deferred_requests"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    def get_absolute_url(self) -> str:
+        return reverse("request", args=[self.id])

@@ -1,0 +1,98 @@
+from typing import Self
+
+from django.db import models
+from django.urls import reverse
+
+from runs.database import JsonField
+from runs.models.columns import state_field
+from runs.models.lanes import Lane
+from runs.projects.models import Project, User
+from runs.snapshots.models import Snapshot
+from runs.states import OPEN_RUN, RunStatus
+
+
+class Agenda(models.Model):
+    """What a Run must satisfy. It seldom changes, so Runs share it by digest."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    project = models.ForeignKey(Project, models.PROTECT, related_name="+")
+    evals = JsonField(help_text="The id, title and kind of each obligation.")
+    gates = JsonField(help_text="What each waits for, by position. Further entries are groups.")
+    unreviewed = JsonField(help_text="Needed Artifacts that have no Evals, parts or basis.")
+
+    def __str__(self) -> str:
+        return self.digest[:12]
+
+
+class RunQuerySet(models.QuerySet["Run"]):
+    def open(self) -> Self:
+        return self.filter(status__in=OPEN_RUN)
+
+    def unprepared(self) -> Self:
+        return self.open().filter(prepared=False)
+
+
+class Run(models.Model):
+    id = models.CharField(primary_key=True, max_length=20)
+    project = models.ForeignKey(Project, models.PROTECT, related_name="runs", db_index=False)
+    snapshot = models.ForeignKey(Snapshot, models.PROTECT, related_name="runs")
+    agenda = models.ForeignKey(Agenda, models.PROTECT, related_name="+")
+    # NULL for a Run that replaces nothing.
+    lane = models.ForeignKey(Lane, models.PROTECT, null=True, related_name="runs")
+    submitter = models.ForeignKey(User, models.PROTECT, related_name="runs")
+    request_key = models.CharField(max_length=128, blank=True)
+    options = JsonField()
+
+    # Fixed when it starts, whatever becomes of the Project or the submitter.
+    role = models.PositiveSmallIntegerField(help_text="The submitter's role.")
+    runs_commands = models.BooleanField()
+    asks_people = models.BooleanField()
+    idle_grace_seconds = models.PositiveIntegerField()
+
+    prepared = models.BooleanField(default=False, help_text="Its Keys are known.")
+    preparer = models.CharField(max_length=20, blank=True, help_text="Who runs its scripts.")
+    preparations = models.PositiveSmallIntegerField(default=0)
+
+    status = state_field(RunStatus, default=RunStatus.RUNNING.value, db_index=True)
+    error = models.TextField(blank=True, help_text="Why it could not be prepared.")
+    cancelled_by = models.ForeignKey(User, models.PROTECT, null=True, related_name="+")
+    eval_count = models.PositiveIntegerField()
+    reused_count = models.PositiveIntegerField(default=0)
+    executions_started = models.PositiveIntegerField(default=0)
+    created_at = models.DateTimeField()
+    idle_since = models.DateTimeField(null=True)
+    ended_at = models.DateTimeField(null=True)
+    reused = JsonField(
+        default=list, help_text="For each obligation a Receipt's id, or 0 where it has a Request."
+    )
+
+    objects = RunQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["-created_at"]
+        indexes = [models.Index(fields=["project", "-created_at"], name="newest_runs")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["project", "request_key"],
+                condition=~models.Q(request_key=""),
+                name="one_run_per_request_key",
+            )
+        ]
+
+    def __str__(self) -> str:
+        return self.id
+
+    def get_absolute_url(self) -> str:
+        return reverse("run", args=[self.id])
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in OPEN_RUN
+
+    @property
+    def failure(self) -> str:
+        """Why it is ERROR as a whole, if it is."""
+        return f"Cancelled by {self.cancelled_by}." if self.cancelled_by_id else self.error
+
+    def request_id(self, position: int) -> str:
+        return f"{self.id}-{position + 1}"

@@ -1,0 +1,148 @@
+"""Opening a Run once its Keys are known: reuse what holds, and hand the rest to the scheduler."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs.artifacts.model import Eval
+from runs.database import batches, insert_many
+from runs.errors import Forbidden, Refusal
+from runs.models import Notice, Receipt, Request, Run, Topic
+from runs.models.executions import shared_work
+from runs.models.receipts import Stub
+from runs.models.workers import News
+from runs.options import RunOptions
+from runs.planning import Planned
+from runs.projects.models import Role
+from runs.reports.forecast import NOT_SELECTED
+from runs.reports.gate import gate_of
+from runs.snapshots.folders import store_folders
+from runs.snapshots.store import Store
+from runs.states import ErrorCode, Kind, RequestStatus, RunStatus, Verdict, overall
+
+NOT_TRUSTED = (
+    "Commands run only for maintainers, unless an admin marks the Project as trusted: "
+    "they have all the rights of the worker's account."
+)
+_CHANGED = "prepared", "reused", "reused_count", "status", "ended_at"
+
+
+class Opening:
+    """Worked out before any transaction begins, so that no lock is held while it is."""
+
+    def __init__(self, run: Run, planned: Planned, printed: Mapping[str, str]) -> None:
+        self.run, self.scope, self.printed = run, planned.scope, printed
+        self.options = RunOptions(**run.options)
+        keys = self.scope.keys(printed)
+        newest = Receipt.objects.newest(run.project_id, keys)
+        self.reused: dict[int, Stub] = {}
+        self.rows: list[dict[str, Any]] = []
+        for position, (declared, key) in enumerate(zip(self.scope.evals, keys, strict=True)):
+            stub = newest.get(key) if key else None
+            forced = self.options.force and declared.id in self.scope.explicit
+            if stub and not stub.revocation and not forced:
+                self.reused[position] = stub
+            else:
+                self.rows.append(self._row(position, declared, key, stub, forced))
+        if self.rows:
+            self._tell_stale_from_unreviewed()
+            # `status` and reviewers compare these with later ones.
+            covered = {name for row in self.rows for name in row["inputs"]}
+            store_folders(Store(run.project_id), planned.plan.own_trees(covered))
+
+    def commit(self) -> None:
+        """Call it in a transaction that has created or locked the Run."""
+        assert transaction.get_connection().in_atomic_block
+        run = self.run
+        run.prepared, run.reused_count = True, len(self.reused)
+        run.reused = [
+            self.reused[at].id if at in self.reused else 0 for at in range(run.eval_count)
+        ]
+        insert_many(Request, self.rows)
+        if any(row["status"] == RequestStatus.QUEUED for row in self.rows):
+            Notice.post(News.RUN_OPENED, run=run.id)
+        else:
+            run.status, run.ended_at = self._final_status(), timezone.now()
+        run.save(update_fields=_CHANGED)
+        Topic.touch([Topic.of_project(run.project_id), Topic.of_run(run.id)])
+
+    def _final_status(self) -> RunStatus:
+        if self.rows or self.scope.unreviewed:
+            return gate_of(self.run)["status"]
+        return overall(map(RunStatus, {stub.verdict for stub in self.reused.values()}))
+
+    def _row(
+        self, position: int, declared: Eval, key: str | None, stub: Stub | None, forced: bool
+    ) -> dict[str, Any]:
+        run, human = self.run, declared.kind is Kind.HUMAN
+        rerolls = forced and stub and not stub.revocation and stub.verdict == Verdict.RED
+        if rerolls and declared.kind is not Kind.RUNTIME and run.role < Role.MAINTAINER:
+            raise Forbidden(f"{declared.id} is RED. Only a maintainer may force a new try at it.")
+        request_id = run.request_id(position)
+        # People are never asked the same thing twice at once, forced or not.
+        shared = key and (human or not forced)
+        return {
+            "id": request_id,
+            "run_id": run.id,
+            "position": position,
+            "eval": declared.id,
+            "kind": declared.kind.value,
+            "key": key or "",
+            "work": shared_work(run.project_id, key or "") if shared else request_id,
+            "selected": declared.id in self.scope.selected,
+            "forced_past": (stub.id if stub else 0) if forced else None,
+            "revision": 1,
+            "title": declared.title,
+            "mutex": declared.mutex,
+            "criteria": self.scope.criteria(declared),
+            "inputs": self.scope.covered(declared, self.printed),
+            "command": None,
+            "status": RequestStatus.QUEUED.value,
+            "error_code": "",
+            "reason": "",
+        } | self._start(declared)
+
+    def _start(self, declared: Eval) -> dict[str, Any]:
+        """What a Request needs in order to start, or why it never will."""
+        if declared.id not in self.scope.selected:
+            return {"status": RequestStatus.UNREVIEWED.value, "reason": NOT_SELECTED}
+        if declared.kind in self.options.reuse_only:
+            reason = f"It has no Receipt, and --reuse-only names {declared.kind}."
+            return {"status": RequestStatus.STALE.value, "reason": reason}
+        if declared.kind is Kind.HUMAN:
+            return {}
+        if declared.kind is Kind.AGENT:
+            return _error(ErrorCode.AGENT_ERROR, "This version cannot run agent Evals.")
+        if not self.run.runs_commands:
+            return _error(ErrorCode.NOT_TRUSTED, NOT_TRUSTED)
+        try:
+            return {"command": self.scope.command(declared)}
+        except Refusal as refusal:
+            return _error(ErrorCode.PREPARATION_FAILED, refusal.detail)
+
+    def _tell_stale_from_unreviewed(self) -> None:
+        unselected = [row for row in self.rows if not row["selected"]]
+        judged = _ever_judged(self.run.project_id, [row["eval"] for row in unselected])
+        for row in unselected:
+            if row["eval"] in judged:
+                row["status"] = RequestStatus.STALE.value
+
+
+def fail_to_open(run_id: str, cause: str) -> None:
+    with transaction.atomic():
+        run = Run.objects.unprepared().select_for_update(no_key=True).filter(pk=run_id).first()
+        if run:
+            run.status, run.error, run.ended_at = RunStatus.ERROR, cause, timezone.now()
+            run.save(update_fields=["status", "error", "ended_at"])
+            Topic.touch([Topic.of_project(run.project_id), Topic.of_run(run.id)])
+
+
+def _error(code: ErrorCode, reason: str) -> dict[str, str]:
+    return {"status": RequestStatus.ERROR.value, "error_code": code.value, "reason": reason}
+
+
+def _ever_judged(project_id: int, evals: Sequence[str]) -> set[str]:
+    receipts = Receipt.objects.filter(project_id=project_id).values_list("eval", flat=True)
+    return {each for batch in batches(evals) for each in receipts.filter(eval__in=batch).distinct()}

@@ -1,0 +1,51 @@
+"""The options of `verify` and `status`."""
+
+from typing import Annotated, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from runs.states import Kind
+
+Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+
+
+def _split(kinds: object) -> object:
+    return [kind.strip() for kind in kinds.lower().split(",")] if isinstance(kinds, str) else kinds
+
+
+class Selection(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    selectors: list[Name] = Field([], description="Each is ARTIFACT or ARTIFACT/EVAL.")
+    eval: Name | None = Field(None, description="One more selector, ARTIFACT/EVAL.")
+    all: bool = Field(False, description="The same as giving no selector.")
+    recursive: bool = Field(False, description="Also run all that the selection depends on.")
+    force: bool = Field(False, description="Judge the selected Evals anew.")
+    profile: Name | None = Field(None, description="The name of a profile variant.")
+    lane: Name | None = Field(None, description="A Run without a Lane replaces nothing.")
+
+    @model_validator(mode="after")
+    def _one_selection(self) -> Self:
+        if self.all and self.chosen:
+            raise ValueError("give either `all` or selectors, not both")
+        if self.eval and "/" not in self.eval:
+            raise ValueError("`eval` is written ARTIFACT/EVAL")
+        return self
+
+    @property
+    def chosen(self) -> list[str]:
+        return [*self.selectors, self.eval] if self.eval else self.selectors
+
+
+class RunOptions(Selection):
+    jobs: Annotated[Count, Field(ge=1)] | None = Field(None, description="The most at once.")
+    max_executions: Count | None = Field(None, description="The most machine Evals to start.")
+    speculate: bool = Field(False, description="Start machine Evals ahead of their dependencies.")
+    reuse_only: Annotated[list[Kind], BeforeValidator(_split)] = Field(
+        [], description="Kinds of Eval that are never executed or joined."
+    )
+    request_review: bool = Field(False, description="Ask people, where a Project wants this said.")
+    request_key: Annotated[str, Field(pattern=r"^[A-Za-z0-9._:-]{1,128}$")] | None = Field(
+        None, description="The same key returns the same Run, with its first options."
+    )

@@ -1,0 +1,1 @@
+"""What pages and the API say about Runs, Gates and Snapshots. Nothing here writes."""

@@ -1,0 +1,74 @@
+"""Receipts, and single Requests with all that is known about them."""
+
+from typing import Any
+
+from django.db.models import QuerySet
+
+from runs.models import Execution, Receipt, Request, Revocation, Run
+from runs.reports.requests import request_url, requests_of
+from runs.reports.types import CoveredArtifact, ReceiptReport, RequestDetails, RevocationReport
+from runs.states import Kind, Verdict
+
+
+def with_evidence(receipts: QuerySet[Receipt]) -> QuerySet[Receipt]:
+    related = "author", "execution", "run__snapshot", "revocation__author"
+    return receipts.select_related(*related).defer("run__reused")
+
+
+def report_receipt(receipt: Receipt) -> ReceiptReport:
+    revocation = getattr(receipt, "revocation", None)
+    return {
+        "id": receipt.pk,
+        "key": receipt.key or None,
+        "eval": receipt.eval,
+        "title": receipt.title,
+        "kind": Kind(receipt.kind),
+        "verdict": Verdict(receipt.verdict),
+        "flip": receipt.flip,
+        "author": receipt.author.username,
+        "created_at": receipt.created_at,
+        "run": receipt.run_id,
+        "request": receipt.request_id,
+        "execution": receipt.execution_id,
+        "snapshot": receipt.run.snapshot.digest,
+        "exit_code": receipt.execution.exit_code,
+        "duration_ms": receipt.execution.duration_ms,
+        "criteria": receipt.criteria,
+        "inputs": _covered(receipt.inputs),
+        "fields": receipt.fields,
+        "comment": receipt.comment,
+        "revocation": _report_revocation(revocation) if revocation else None,
+        "url": request_url(receipt.request_id),
+    }
+
+
+def detail_request(run: Run, position: int, row: Request | None) -> RequestDetails:
+    report = requests_of(run)[position]
+    source = report["receipt"]
+    receipt = with_evidence(Receipt.objects.all()).get(pk=source["id"]) if source else None
+    subject = row or receipt
+    return {
+        **report,
+        "criteria": subject.criteria if subject else {},
+        "inputs": _covered(subject.inputs) if subject else {},
+        "result": report_receipt(receipt) if receipt else None,
+    }
+
+
+def execution_of(run: Run, position: int, row: Request | None) -> Execution | None:
+    """The one whose log a Request shows. For a reused result, that is the one that produced it."""
+    if row or not run.prepared:
+        return row.execution if row else None
+    return Execution.objects.get(receipt=run.reused[position])
+
+
+def _report_revocation(revocation: Revocation) -> RevocationReport:
+    author = revocation.author.username
+    return {"author": author, "reason": revocation.reason, "created_at": revocation.created_at}
+
+
+def _covered(inputs: dict[str, list[Any]]) -> dict[str, CoveredArtifact]:
+    return {
+        name: {"kind": kind, "folder": folder, "fingerprint": fingerprint, "files": files}
+        for name, (kind, folder, fingerprint, files) in inputs.items()
+    }

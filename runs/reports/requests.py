@@ -1,0 +1,197 @@
+"""Requests as users see them: rows and reused results alike, with what is derived from others."""
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from runs.models import Execution, Receipt, Request, Run, Worker
+from runs.models.receipts import Stub
+from runs.reports.types import Provenance, RequestReport
+from runs.reports.upstream import behind
+from runs.scheduling.machine.mutexes import conflicting_with, taken_by
+from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
+
+Status = RequestStatus
+_UNDER_WAY = (Status.QUEUED, Status.RUNNING)
+_OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected", "mutex"
+_STATE = "status", "reason", "error_code", "execution"
+_EXECUTION = "origin", "state", "verdict", "exit_code", "started_at", "duration_ms"
+_COLUMNS = (*_OWN, *_STATE, *(f"execution__{c}" for c in (*_EXECUTION, "claimant__username")))
+
+
+@cache
+def _request_path() -> str:
+    return reverse("request", args=["-"]).removesuffix("-")
+
+
+def request_url(request_id: str) -> str:
+    return f"{settings.PUBLIC_URL}{_request_path()}{request_id}"
+
+
+def provenance(stub: Stub) -> Provenance:
+    return {
+        "id": stub.id,
+        "run": stub.run,
+        "author": stub.author,
+        "flip": stub.flip,
+        "revoked": bool(stub.revocation),
+    }
+
+
+def awaits_people(request: RequestReport) -> bool:
+    """A sign-off that is waiting, or that this Run was content to leave unanswered."""
+    return (
+        request["status"] == Status.DEFERRED
+        or request["error_code"] == ErrorCode.SUPERSEDED
+        or (request["status"] == Status.UNREVIEWED and request["selected"])
+    )
+
+
+def requests_of(run: Run, known: Iterable[Stub] = ()) -> list[RequestReport]:
+    """All of a Run's Requests, in its agenda's order. `known` saves looking Receipts up again."""
+    stubs = {stub.id: stub for stub in known}
+    wanted = [receipt for receipt in run.reused if receipt and receipt not in stubs]
+    stubs |= {stub.id: stub for stub in Receipt.objects.stubs("id", wanted)}
+    rows = dict(_report_rows(run.requests.all(), lambda _: run))
+    reused = run.reused or [0] * run.eval_count
+    requests = [
+        rows.get(position) or _rowless(run, position, entry, stubs.get(receipt))
+        for position, (entry, receipt) in enumerate(zip(run.agenda.evals, reused, strict=True))
+    ]
+    if rows:
+        _explain_dependents(run, requests)
+    return requests
+
+
+def report_rows(rows: QuerySet[Request]) -> list[RequestReport]:
+    """Some Requests on their own. Only a whole Run's report knows which are PROVISIONAL."""
+    run_of = cache(lambda run_id: Run.objects.defer("reused").get(pk=run_id))
+    return [report for _, report in _report_rows(rows, run_of)]
+
+
+def _rowless(run: Run, position: int, entry: list[Any], stub: Stub | None) -> RequestReport:
+    """Reused from the start or, without a Receipt, in a Run that has not been prepared."""
+    request_id = run.request_id(position)
+    if stub:
+        status, reason, code = Status(stub.verdict), "", None
+    elif run.is_open:
+        status, reason, code = Status.QUEUED, "Waiting for fingerprint scripts.", None
+    else:
+        code = ErrorCode.CANCELLED if run.cancelled_by_id else ErrorCode.PREPARATION_FAILED
+        status, reason = Status.ERROR, "The Run ended before its Keys were known."
+    return {
+        "id": request_id,
+        "run": run.id,
+        "eval": entry[0],
+        "title": entry[1],
+        "kind": entry[2],
+        "status": status,
+        "reason": reason,
+        "selected": True,
+        "key": stub.key if stub else None,
+        "execution": stub.execution if stub else None,
+        "reused": bool(stub),
+        "receipt": provenance(stub) if stub else None,
+        "error_code": code,
+        "exit_code": None,
+        "started_at": None,
+        "duration_ms": None,
+        "claimed_by": None,
+        "url": request_url(request_id),
+    }
+
+
+def _report_rows(
+    requests: QuerySet[Request], run_of: Callable[[str], Run]
+) -> list[tuple[int, RequestReport]]:
+    rows = list(requests.values(*_COLUMNS))
+    judged = {row["execution"] for row in rows if row["execution__state"] == ExecutionState.JUDGED}
+    stubs = {stub.execution: stub for stub in Receipt.objects.stubs("execution", judged)}
+    obstacles = cache(lambda run_id: _Obstacles(run_of(run_id)))
+    reports = [(row["position"], _report(row, stubs.get(row["execution"]))) for row in rows]
+    for row, (_, report) in zip(rows, reports, strict=True):
+        if report["status"] == Status.QUEUED:
+            report["reason"] = obstacles(row["run"]).describe(row)
+    return reports
+
+
+def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
+    status = Status(row["status"])
+    if status is Status.DEFERRED and stub:
+        status = Status(stub.verdict)  # The scheduler has yet to hear of it.
+    judged = status in (Status.GREEN, Status.RED)
+    reused = judged and row["execution__origin"] != row["id"]
+    return {
+        "id": row["id"],
+        "run": row["run"],
+        "eval": row["eval"],
+        "title": row["title"],
+        "kind": row["kind"],
+        "status": status,
+        "reason": row["reason"],
+        "selected": row["selected"],
+        "key": row["key"] or None,
+        "execution": row["execution"],
+        "reused": reused,
+        "receipt": provenance(stub) if stub and judged else None,
+        "error_code": row["error_code"] or None,
+        "exit_code": row["execution__exit_code"],
+        "started_at": None if reused else row["execution__started_at"],
+        "duration_ms": row["execution__duration_ms"],
+        "claimed_by": row["execution__claimant__username"] if status is Status.DEFERRED else None,
+        "url": request_url(row["id"]),
+    }
+
+
+def _explain_dependents(run: Run, requests: list[RequestReport]) -> None:
+    def behind_those(chosen: Callable[[RequestReport], bool]) -> dict[int, int]:
+        return behind(run.agenda.gates, [at for at, each in enumerate(requests) if chosen(each)])
+
+    signoffs = behind_those(awaits_people)
+    work = behind_those(lambda each: each["status"] in _UNDER_WAY)
+    for position, request in enumerate(requests):
+        if request["status"] == Status.GREEN and position in signoffs:
+            request["status"] = Status.PROVISIONAL
+            request["reason"] = (
+                f"It passed, and {requests[signoffs[position]]['eval']} is unsigned."
+            )
+        elif request["status"] == Status.WAIT_DEPENDENCY and position in work:
+            request["reason"] = (
+                request["reason"] or f"Waiting for {requests[work[position]]['eval']}."
+            )
+
+
+class _Obstacles:
+    """Why a Run's queued Requests have not started. Storing this would rewrite them all often."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    @cached_property
+    def has_worker(self) -> bool:
+        return Worker.objects.alive().exists()
+
+    @cached_property
+    def under_way(self) -> list[tuple[str, str, list[str]]]:
+        executions = Execution.objects.under_way().filter(project=self.run.project_id)
+        return list(executions.values_list("origin__run", "origin__eval", "origin__mutex"))
+
+    def describe(self, row: Mapping[str, Any]) -> str:
+        if not self.has_worker:
+            return "Waiting for a worker. None is running."
+        if row["execution__state"] in (ExecutionState.RUNNING, ExecutionState.STOPPING):
+            return f"Waiting for the Execution that it joined, of {row['execution__origin']}."
+        if row["kind"] == Kind.HUMAN:
+            return "Waiting for the scheduler."
+        for tag in row["mutex"]:
+            for _, holder, held in self.under_way:
+                if set(conflicting_with("", [tag])) & set(taken_by("", held)):
+                    return f"Waiting for the mutex {tag}, which {holder} holds."
+        jobs = self.run.options.get("jobs")
+        if jobs and jobs <= sum(run == self.run.id for run, *_ in self.under_way):
+            return f"Waiting for a job: --jobs is {jobs}."
+        return "Waiting for a slot."

@@ -1,0 +1,61 @@
+"""A Run as users see it."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Max
+
+from runs.models import Run
+from runs.models.receipts import Stub
+from runs.reports.requests import report_rows, requests_of
+from runs.reports.types import Progress, RunReport, RunSummary
+from runs.states import RunStatus
+
+SUMMARY_RELATIONS = "project", "snapshot", "lane", "submitter", "cancelled_by"
+
+
+def run_url(run: Run) -> str:
+    return settings.PUBLIC_URL + run.get_absolute_url()
+
+
+def summarize_run(run: Run) -> RunSummary:
+    grace = timedelta(seconds=run.idle_grace_seconds)
+    return {
+        "run": run.id,
+        "project": run.project.name,
+        "status": RunStatus(run.status),
+        "satisfied": run.status == RunStatus.GREEN,
+        "error": run.failure or None,
+        "url": run_url(run),
+        "snapshot": run.snapshot.digest,
+        "lane": run.lane.name if run.lane else None,
+        "submitter": run.submitter.username,
+        "options": run.options,
+        "eval_count": run.eval_count,
+        "reused_count": run.reused_count,
+        "executions_started": run.executions_started,
+        "created_at": run.created_at,
+        "ended_at": run.ended_at,
+        "idle_until": run.idle_since + grace if run.idle_since and run.is_open else None,
+    }
+
+
+def report_run(run: Run, known: Iterable[Stub] = ()) -> RunReport:
+    revision = revision_of(run)  # Read first, so that a change meanwhile is told again, not lost.
+    return {
+        **summarize_run(run),
+        "requests": requests_of(run, known),
+        "unreviewed": run.agenda.unreviewed,
+        "revision": revision,
+    }
+
+
+def report_progress(run: Run, after: int) -> Progress:
+    revision = revision_of(run)
+    changed = run.requests.filter(revision__gt=after).order_by("revision", "position")
+    return {**summarize_run(run), "requests": report_rows(changed), "revision": revision}
+
+
+def revision_of(run: Run) -> int:
+    return run.requests.aggregate(newest=Max("revision"))["newest"] or 0

@@ -1,0 +1,153 @@
+"""The objects that the API returns and that pages show."""
+
+from datetime import datetime
+from typing import Any
+
+# Pydantic, which writes the API's schema, cannot read typing.TypedDict before Python 3.12.
+from typing_extensions import TypedDict
+
+from runs.states import Kind, RequestStatus, RunStatus, Verdict
+
+
+class Provenance(TypedDict):
+    """The Receipt behind a result, with the Run and the person that produced it."""
+
+    id: int
+    run: str
+    author: str
+    flip: bool
+    revoked: bool
+
+
+class RequestReport(TypedDict):
+    id: str
+    run: str
+    eval: str
+    title: str
+    kind: Kind
+    status: RequestStatus
+    reason: str
+    selected: bool
+    key: str | None
+    execution: str | None
+    reused: bool
+    receipt: Provenance | None
+    error_code: str | None
+    exit_code: int | None
+    started_at: datetime | None
+    duration_ms: int | None
+    claimed_by: str | None
+    url: str
+
+
+class CoveredArtifact(TypedDict):
+    """`files` is the digest of a tree, rooted at `folder`, of the files that a Key covers."""
+
+    kind: str
+    folder: str
+    fingerprint: str | None
+    files: str | None
+
+
+class RevocationReport(TypedDict):
+    author: str
+    reason: str
+    created_at: datetime
+
+
+class ReceiptReport(TypedDict):
+    id: int
+    key: str | None
+    eval: str
+    title: str
+    kind: Kind
+    verdict: Verdict
+    flip: bool
+    author: str
+    created_at: datetime
+    run: str
+    request: str
+    execution: str
+    snapshot: str
+    exit_code: int | None
+    duration_ms: int | None
+    criteria: dict[str, Any]
+    inputs: dict[str, CoveredArtifact]
+    fields: dict[str, Any]
+    comment: str
+    revocation: RevocationReport | None
+    url: str
+
+
+class RequestDetails(RequestReport):
+    criteria: dict[str, Any]
+    inputs: dict[str, CoveredArtifact]
+    result: ReceiptReport | None
+
+
+class RunSummary(TypedDict):
+    run: str
+    project: str
+    status: RunStatus
+    satisfied: bool
+    error: str | None
+    url: str
+    snapshot: str
+    lane: str | None
+    submitter: str
+    options: dict[str, object]
+    eval_count: int
+    reused_count: int
+    executions_started: int
+    created_at: datetime
+    ended_at: datetime | None
+    idle_until: datetime | None
+
+
+class RunReport(RunSummary):
+    requests: list[RequestReport]
+    unreviewed: list[str]
+    revision: int
+
+
+class Progress(RunSummary):
+    """The Requests that changed after some revision."""
+
+    requests: list[RequestReport]
+    revision: int
+
+
+class Blocker(TypedDict):
+    """`eval` and `request` are null where the cause is an Artifact or the whole Run."""
+
+    eval: str | None
+    request: str | None
+    status: RunStatus
+    reason: str
+    url: str
+
+
+class Gate(TypedDict):
+    run: str
+    status: RunStatus
+    open: bool
+    blocking: list[Blocker]
+
+
+class EvalForecast(TypedDict):
+    id: str
+    title: str
+    kind: Kind
+    state: RequestStatus
+    action: str
+    reason: str
+    key: str | None
+    receipt: Provenance | None
+    changes: list[str]
+
+
+class Forecast(TypedDict):
+    snapshot: str
+    satisfied: bool
+    evals: list[EvalForecast]
+    unreviewed: list[str]

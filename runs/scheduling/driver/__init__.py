@@ -1,0 +1,1 @@
+"""Feeds the state machine from the database, stores what it decides, and runs the work."""

@@ -1,0 +1,139 @@
+"""Turning stored Runs and Executions into the events that tell the scheduler about them."""
+
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from runs.models import Execution, Receipt, Request, Run
+from runs.models.receipts import Stub
+from runs.options import RunOptions
+from runs.scheduling.driver.jobs import JOB_COLUMNS, job_of
+from runs.scheduling.machine.decisions import RequestUpdate
+from runs.scheduling.machine.events import Obligation, OpenExecution, Outcome, Result, RunOpened
+from runs.states import OPEN_RUN, ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
+from runs.workspaces.jobs import Job
+
+Row = Mapping[str, Any]
+_OBLIGATION = "id", "eval", "kind", "work", "mutex"
+_STATE = "position", "key", "forced_past", "selected", "status", "error_code", "execution"
+_FINAL = {
+    RequestStatus.BLOCKED: Outcome.BLOCKED,
+    RequestStatus.BUDGET_EXHAUSTED: Outcome.UNMET,
+    RequestStatus.ERROR: Outcome.ERROR,
+    RequestStatus.STALE: Outcome.UNMET,
+    RequestStatus.UNREVIEWED: Outcome.UNMET,
+}
+
+
+class Admitted(NamedTuple):
+    event: RunOpened
+    jobs: dict[str, Job]
+    """By Request."""
+    settled: list[RequestUpdate]
+    """Requests that turn out to have a Receipt already."""
+
+
+def admit(run: Run) -> Admitted:
+    """Call it only when every decision so far is stored, or work might be done twice."""
+    rows = {
+        row["position"]: row for row in run.requests.values(*_OBLIGATION, *_STATE, *JOB_COLUMNS)
+    }
+    reused = {stub.id: stub for stub in Receipt.objects.stubs("id", filter(None, run.reused))}
+    holding = Receipt.objects.holding(run.project_id, [row["key"] for row in rows.values()])
+    executions = {row["execution"] for row in rows.values()} - {None}
+    own = {stub.execution: stub for stub in Receipt.objects.stubs("execution", executions)}
+
+    obligations, jobs, settled = [], {}, []
+    for position, (eval_id, _, kind) in enumerate(run.agenda.evals):
+        if (row := rows.get(position)) is None:
+            verdict = reused[run.reused[position]].verdict
+            request = run.request_id(position)
+            obligations.append(Obligation(eval_id, request, Outcome[verdict], Kind(kind)))
+            continue
+        outcome = _final_outcome(row)
+        if not outcome and (stub := own.get(row["execution"]) or _applicable(row, holding)):
+            outcome, status = Outcome[stub.verdict], RequestStatus(stub.verdict)
+            if (row["status"], row["execution"]) != (status, stub.execution):
+                settled.append(RequestUpdate(row["id"], run.id, status, stub.execution))
+        if not outcome and row["command"]:
+            jobs[row["id"]] = job_of(run.project_id, run.snapshot.digest, row)
+        obligations.append(_obligation(row, outcome))
+    event = _opened(run, obligations, run.agenda.gates, unreviewed=bool(run.agenda.unreviewed))
+    return Admitted(event, jobs, settled)
+
+
+def readmit_ended() -> Iterator[Admitted]:
+    """Runs that have ended, with only their sign-offs that still wait."""
+    waiting = Request.objects.deferred().exclude(run__status__in=OPEN_RUN)
+    ended = Run.objects.filter(pk__in=waiting.values("run")).select_related("lane").defer("reused")
+    runs = {run.id: run for run in ended}
+    rows = waiting.order_by("run").values(*_OBLIGATION, "run", "execution", "execution__verdict")
+    for run_id, own_rows in groupby(rows, key=lambda row: row["run"]):
+        obligations, settled = [], []
+        for row in own_rows:
+            if verdict := row["execution__verdict"]:
+                status = RequestStatus(verdict)
+                settled.append(RequestUpdate(row["id"], run_id, status, row["execution"]))
+            else:
+                obligations.append(_obligation(row, None))
+        yield Admitted(_opened(runs[run_id], obligations, [()] * len(obligations)), {}, settled)
+
+
+def open_executions() -> Iterator[OpenExecution]:
+    for found in Execution.objects.open().select_related("origin"):
+        held = None
+        if found.verdict:
+            held = Result(Verdict(found.verdict), None, "", found.exit_code, found.duration_ms)
+        yield OpenExecution(
+            execution=found.id,
+            state=ExecutionState(found.state),
+            project=str(found.project_id),
+            run=found.origin.run_id,
+            origin=_obligation(vars(found.origin), None),
+            attempt=found.attempt,
+            deaths=found.deaths,
+            worker=found.worker,
+            result=held,
+            claimed=found.claimant_id is not None,
+        )
+
+
+def _final_outcome(row: Row) -> Outcome | None:
+    unasked = row["status"] == RequestStatus.UNREVIEWED and row["selected"]
+    if unasked or row["error_code"] == ErrorCode.SUPERSEDED:
+        return Outcome.UNANSWERED
+    return _FINAL.get(row["status"])
+
+
+def _applicable(row: Row, holding: Mapping[str, Stub]) -> Stub | None:
+    stub = holding.get(row["key"])
+    return stub if stub and stub.id > (row["forced_past"] or 0) else None
+
+
+def _obligation(row: Row, outcome: Outcome | None) -> Obligation:
+    kind, mutex = Kind(row["kind"]), tuple(row["mutex"])
+    return Obligation(row["eval"], row["id"], outcome, kind, row["work"], mutex)
+
+
+def _opened(
+    run: Run, obligations: list[Obligation], gates: list[Any], *, unreviewed: bool = False
+) -> RunOpened:
+    options = RunOptions(**run.options)
+    return RunOpened(
+        run=run.id,
+        project=str(run.project_id),
+        lane=run.lane.scheduler_name if run.lane else run.id,
+        submitted=run.created_at.timestamp(),
+        obligations=obligations,
+        gates=gates,
+        unreviewed=unreviewed,
+        speculate=options.speculate,
+        jobs=options.jobs,
+        max_executions=options.max_executions,
+        idle_grace=run.idle_grace_seconds,
+        asks_people=run.asks_people,
+        lane_closed=bool(run.lane and run.lane.closed_at),
+        executions_started=run.executions_started,
+        idle_since=run.idle_since.timestamp() if run.idle_since else None,
+        ended=not run.is_open,
+    )

@@ -1,0 +1,164 @@
+"""Storing the scheduler's decisions, many to a commit."""
+
+import time
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from django.db import transaction
+from django.db.models import F
+from django.utils import timezone
+
+from runs.database import Row, batches, insert_many, update_many
+from runs.models import Execution, Log, Notice, Request, Run, Topic, Worker
+from runs.models.receipts import Judgement, write_receipts
+from runs.reports.gate import gate_of
+from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate, RunUpdate
+from runs.scheduling.machine.events import Result
+from runs.states import OPEN_RUN, ExecutionState, RunStatus, Verdict, overall
+
+_ORIGIN = "id", "run", "run__project", "work"
+_TABLE = Execution._meta.db_table
+_REPLACED = (
+    *("origin_id", "state", "worker", "attempt", "deaths"),
+    *("verdict", "error_code", "message", "exit_code", "duration_ms"),
+)
+# A person's verdict stands even if the withdrawal of their sign-off was decided first.
+_UNLESS_JUDGED = f"""
+    ON CONFLICT (id) DO UPDATE SET
+        {", ".join(f"{column} = excluded.{column}" for column in _REPLACED)},
+        started_at = CASE WHEN excluded.attempt > {_TABLE}.attempt
+            THEN excluded.started_at ELSE {_TABLE}.started_at END
+    WHERE {_TABLE}.state <> '{ExecutionState.JUDGED}'
+"""
+
+
+class LeaseLost(Exception):
+    """The others took this worker for dead, and have handed its work on."""
+
+
+class Journal:
+    def __init__(self, worker_id: str) -> None:
+        self._worker_id = worker_id
+        self._revision = 0
+        self._clear()
+
+    def _clear(self) -> None:
+        self._runs: dict[str, RunUpdate] = {}
+        self._requests: dict[str, RequestUpdate] = {}
+        self._executions: dict[str, ExecutionUpdate] = {}
+        self._started: dict[str, datetime] = {}
+        self._logs: list[tuple[str, int, str]] = []
+        self.heeded: list[int] = []
+        """The Notices whose effects are among these decisions."""
+
+    def add(self, decisions: Iterable[Decision]) -> None:
+        for decision in decisions:
+            if isinstance(decision, RequestUpdate):
+                self._requests[decision.request] = decision
+            elif isinstance(decision, RunUpdate):
+                self._runs[decision.run] = decision
+            else:
+                self._executions[decision.execution] = decision
+                if decision.state is ExecutionState.RUNNING:
+                    self._started[decision.execution] = timezone.now()
+                elif decision.result and decision.result.log:
+                    self._logs.append((decision.execution, decision.attempt, decision.result.log))
+
+    def commit(self) -> None:
+        if not (self._runs or self._requests or self._executions or self.heeded):
+            return
+        with transaction.atomic(durable=True):
+            runs = self._store_executions() | self._store_requests() | self._store_runs()
+            Notice.objects.filter(pk__in=self.heeded).delete()
+            Topic.touch(_topics(runs))
+            if not Worker.objects.filter(pk=self._worker_id, leads=True).renew():
+                raise LeaseLost
+        self._clear()
+
+    def _store_executions(self) -> set[str]:
+        updates = self._executions.values()
+        origins = {
+            origin["id"]: origin
+            for batch in batches({update.request for update in updates})
+            for origin in Request.objects.filter(pk__in=batch).values(*_ORIGIN)
+        }
+        now = timezone.now()
+        rows = [
+            _execution_row(each, origins[each.request], self._started.get(each.execution, now))
+            for each in updates
+        ]
+        insert_many(Execution, rows, _UNLESS_JUDGED)
+        Log.store(self._logs)
+        write_receipts(
+            [
+                Judgement(each.execution, each.request, each.result.verdict)
+                for each in updates
+                if each.state is ExecutionState.JUDGED and each.result and each.result.verdict
+            ]
+        )
+        return {origin["run"] for origin in origins.values()}
+
+    def _store_requests(self) -> set[str]:
+        # From the clock, so that it goes on rising under the next leader.
+        self._revision = max(self._revision + 1, time.time_ns() // 1000)
+        rows = [
+            {
+                "id": update.request,
+                "status": update.status.value,
+                "execution_id": update.execution,
+                "error_code": str(update.error_code or ""),
+                "reason": update.reason,
+                "revision": self._revision,
+            }
+            for update in self._requests.values()
+        ]
+        update_many(Request, rows)
+        return {update.run for update in self._requests.values()}
+
+    def _store_runs(self) -> set[str]:
+        for run_id, status, executions_started, idle_since in self._runs.values():
+            since = None if idle_since is None else datetime.fromtimestamp(idle_since, UTC)
+            changes = {"status": status} if status in OPEN_RUN else _ending(run_id, status)
+            Run.objects.filter(pk=run_id).update(
+                executions_started=executions_started, idle_since=since, **changes
+            )
+        return set(self._runs)
+
+
+def _ending(run_id: str, status: RunStatus) -> Row:
+    run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
+    # The scheduler may not have heard of a cancellation, and never hears of a revocation.
+    if run.failure:
+        status = RunStatus.ERROR
+    elif status in (RunStatus.GREEN, RunStatus.YELLOW):
+        status = overall([status, gate_of(run)["status"]])
+    joined = run.requests.filter(status__in=list(Verdict)).exclude(execution__origin=F("pk"))
+    reused_count = run.reused_count + joined.count()
+    return {"status": status, "ended_at": timezone.now(), "reused_count": reused_count}
+
+
+def _execution_row(update: ExecutionUpdate, origin: Row, started_at: datetime) -> Row:
+    result = update.result or Result()
+    return {
+        "id": update.execution,
+        "project_id": origin["run__project"],
+        "work": origin["work"],
+        "started_at": started_at,
+        "origin_id": update.request,
+        "state": update.state.value,
+        "worker": update.worker,
+        "attempt": update.attempt,
+        "deaths": update.deaths,
+        "verdict": str(result.verdict or ""),
+        "error_code": str(result.error_code or ""),
+        "message": result.message,
+        "exit_code": result.exit_code,
+        "duration_ms": result.duration_ms,
+    }
+
+
+def _topics(runs: set[str]) -> Iterable[str]:
+    yield from map(Topic.of_run, runs)
+    for batch in batches(runs):
+        projects = Run.objects.filter(pk__in=batch).order_by().values_list("project", flat=True)
+        yield from map(Topic.of_project, projects)

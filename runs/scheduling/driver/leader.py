@@ -1,0 +1,146 @@
+"""The one worker that runs the scheduler, and so the only writer of Requests' states."""
+
+import time
+from collections.abc import Iterable, Sequence
+from functools import partial
+
+from runs.models import Notice, Run, Worker
+from runs.models.columns import new_id
+from runs.models.workers import News
+from runs.scheduling.driver.admission import Admitted, admit, open_executions, readmit_ended
+from runs.scheduling.driver.jobs import load_job
+from runs.scheduling.driver.journal import Journal
+from runs.scheduling.driver.notices import event_of
+from runs.scheduling.driver.runner import Attempt, Runner
+from runs.scheduling.machine import events
+from runs.scheduling.machine.decisions import ExecutionUpdate, RunUpdate
+from runs.scheduling.machine.scheduler import Scheduler
+from runs.states import OPEN_RUN, ExecutionState
+from runs.workspaces.jobs import Job
+
+CYCLE_SECONDS = 0.02
+ROLL_CALL_SECONDS = 0.25
+NOTICES_PER_CYCLE = 500
+CAREFUL_STARTS = 200
+"""After a takeover this many starts are stored first: one of them may have killed the last."""
+
+
+class Leader:
+    """Within a burst of short commands, work starts ahead of the commit that records it.
+
+    A crash then loses a few milliseconds of results that nobody has seen, and they are redone.
+    """
+
+    def __init__(self, worker_id: str, runner: Runner) -> None:
+        self._id, self._runner = worker_id, runner
+        self._scheduler = Scheduler(partial(new_id, "exec"))
+        self._journal = Journal(worker_id)
+        self._jobs: dict[str, dict[str, Job]] = {}
+        """By open Run, then by Request."""
+        self._budgeted: set[str] = set()
+        self._orders: list[ExecutionUpdate] = []
+        """Starts and stops for this worker that have yet to be carried out."""
+        self._slots: dict[str, int] = {}
+        self._careful_starts = CAREFUL_STARTS
+        self._cycle_due = self._roll_call_due = 0.0
+        self._restore()
+
+    def step(self) -> None:
+        ended = self._runner.collect(0 if self._orders else self._cycle_due - time.monotonic())
+        self._apply(ended)
+        idle = ended and not (self._runner.busy or self._orders)
+        if idle or time.monotonic() >= self._cycle_due or any(map(self._must_store, self._orders)):
+            self._cycle()
+        orders, self._orders = self._orders, []
+        for order in orders:
+            self._carry_out(order)
+
+    def retire(self) -> None:
+        """Take no more work. What is then stopped goes back in the queue, with no death on it."""
+        self._slots[self._id] = 0
+        self._apply([events.WorkerJoined(self._id, 0)])
+        self._cycle_due = 0
+
+    def has_work(self) -> bool:
+        return self._runner.busy or bool(self._orders)
+
+    def _restore(self) -> None:
+        executions = list(open_executions())
+        runs = [*map(admit, _open_runs()), *readmit_ended()]
+        runs.sort(key=lambda admitted: admitted.event.submitted)
+        self._slots = {each.worker: 0 for each in executions if each.worker}
+        restored = events.Restored(executions, [self._enrol(admitted) for admitted in runs])
+        self._apply([restored, *self._roll_call()])
+
+    def _cycle(self) -> None:
+        """Hear the news, let time pass, and commit."""
+        self._cycle_due = time.monotonic() + CYCLE_SECONDS
+        if time.monotonic() >= self._roll_call_due:
+            self._apply(self._roll_call())
+        now = time.time()
+        notices = list(Notice.objects.order_by("pk")[:NOTICES_PER_CYCLE])
+        for notice in notices:
+            self._heed(notice)
+        if len(notices) < NOTICES_PER_CYCLE:
+            self._apply([events.Tick(now)])
+        self._journal.commit()
+        self._runner.stream_logs()
+        # A slow commit must not turn every later step into a commit of its own.
+        self._cycle_due = max(self._cycle_due, time.monotonic() + CYCLE_SECONDS / 2)
+
+    def _heed(self, notice: Notice) -> None:
+        if notice.news != News.RUN_OPENED:
+            self._apply([event_of(notice)])
+        elif notice.details["run"] not in self._jobs:
+            self._journal.commit()
+            self._apply([self._enrol(admit(run)) for run in _open_runs(pk=notice.details["run"])])
+        self._journal.heeded.append(notice.pk)
+
+    def _enrol(self, admitted: Admitted) -> events.RunOpened:
+        event = admitted.event
+        self._journal.add(admitted.settled)
+        if not event.ended:
+            self._jobs[event.run] = admitted.jobs
+            if event.max_executions is not None:
+                self._budgeted.add(event.run)
+        return event
+
+    def _roll_call(self) -> list[events.Event]:
+        self._roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
+        before, self._slots = self._slots, dict(Worker.objects.values_list("pk", "slots"))
+        joined = [events.WorkerJoined(*each) for each in self._slots.items() - before.items()]
+        return [*joined, *map(events.WorkerLost, before.keys() - self._slots.keys())]
+
+    def _apply(self, batch: Sequence[events.Event]) -> None:
+        if not batch:
+            return
+        decisions = self._scheduler.apply(batch)
+        self._journal.add(decisions)
+        for decision in decisions:
+            if isinstance(decision, ExecutionUpdate) and decision.worker == self._id:
+                self._orders.append(decision)
+            elif isinstance(decision, RunUpdate) and decision.status not in OPEN_RUN:
+                self._jobs.pop(decision.run, None)
+                self._budgeted.discard(decision.run)
+
+    def _must_store(self, order: ExecutionUpdate) -> bool:
+        """Whether forgetting this start in a crash could break a budget or hide a death."""
+        return self._careful_starts > 0 or order.attempt > 1 or _run_of(order) in self._budgeted
+
+    def _carry_out(self, order: ExecutionUpdate) -> None:
+        attempt = Attempt(order.execution, order.attempt)
+        if order.state is ExecutionState.STOPPING:
+            self._runner.stop(attempt)
+        elif order.state is ExecutionState.RUNNING:
+            self._careful_starts -= 1
+            job = self._jobs.get(_run_of(order), {}).get(order.request) or load_job(order.request)
+            self._runner.start(attempt, job)
+
+
+def _run_of(order: ExecutionUpdate) -> str:
+    return order.request.rpartition("-")[0]
+
+
+def _open_runs(**filters: str) -> Iterable[Run]:
+    prepared = Run.objects.open().filter(prepared=True, **filters)
+    return prepared.select_related("agenda", "snapshot", "lane")

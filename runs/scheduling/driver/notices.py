@@ -1,0 +1,32 @@
+"""Notices as the scheduler's events, and back."""
+
+from dataclasses import asdict
+
+from runs.models import Notice
+from runs.models.workers import News
+from runs.scheduling.machine import events
+from runs.states import ErrorCode, Verdict
+
+
+def post_ending(ended: events.AttemptEnded) -> None:
+    Notice.post(News.ATTEMPT_ENDED, **asdict(ended))
+
+
+def event_of(notice: Notice) -> events.Event:
+    details = notice.details
+    match News(notice.news):
+        case News.RUN_CANCELLED:
+            return events.RunCancelled(**details)
+        case News.LANE_CLOSED:
+            return events.LaneClosed(**details)
+        case News.CLAIM_CHANGED:
+            return events.ClaimChanged(**details)
+        case News.SIGNED:
+            return events.Signed(**details | {"verdict": Verdict(details["verdict"])})
+        case News.ATTEMPT_ENDED:
+            result = details["result"]
+            result["verdict"] = result["verdict"] and Verdict(result["verdict"])
+            result["error_code"] = result["error_code"] and ErrorCode(result["error_code"])
+            return events.AttemptEnded(**details | {"result": events.Result(**result)})
+        case News.RUN_OPENED:
+            raise ValueError("An opened Run has to be admitted.")

@@ -1,0 +1,87 @@
+"""The attempts that run on this worker."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+from typing import NamedTuple
+
+from django.db import transaction
+
+from runs.models import Log, Topic
+from runs.scheduling.driver.jobs import result_of
+from runs.scheduling.machine.events import AttemptEnded, Result
+from runs.workspaces.jobs import Control, Job
+from runs.workspaces.pool import Pool
+
+LOG_SECONDS = 0.25
+
+
+class Attempt(NamedTuple):
+    execution: str
+    number: int
+
+
+class Runner:
+    """Commands run on threads of their own. Everything else is for one calling thread."""
+
+    def __init__(self, pool: Pool, slots: int) -> None:
+        self._pool = pool
+        self._threads = ThreadPoolExecutor(slots, "slot")
+        self._controls: dict[Attempt, Control] = {}
+        self._ended: SimpleQueue[AttemptEnded] = SimpleQueue()
+        self._logged: dict[Attempt, int] = {}
+        self._logs_due = 0.0
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._controls)
+
+    def holds(self, attempt: Attempt) -> bool:
+        return attempt in self._controls
+
+    def start(self, attempt: Attempt, job: Job) -> None:
+        control = self._controls[attempt] = Control()
+        self._threads.submit(self._run, attempt, job, control)
+
+    def stop(self, attempt: Attempt) -> None:
+        """One that never started here still has to be reported as ended."""
+        if not self.holds(attempt):
+            self._controls[attempt] = Control()
+            self._ended.put(AttemptEnded(*attempt, Result()))
+        self._controls[attempt].stop()
+
+    def stop_all(self) -> None:
+        for control in self._controls.values():
+            control.stop()
+
+    def close(self) -> None:
+        self.stop_all()
+        self._threads.shutdown()
+
+    def collect(self, seconds: float) -> list[AttemptEnded]:
+        """The attempts that have ended, after waiting this long for the first."""
+        ended = []
+        with suppress(Empty):
+            ended.append(self._ended.get(timeout=max(seconds, 0)))
+            while not self._ended.empty():
+                ended.append(self._ended.get())
+        for each in ended:
+            del self._controls[Attempt(each.execution, each.attempt)]
+        return ended
+
+    def stream_logs(self) -> None:
+        """Store new output. Call it only when every running Execution has been stored."""
+        if time.monotonic() < self._logs_due:
+            return
+        self._logs_due = time.monotonic() + LOG_SECONDS
+        sizes = {attempt: control.output_size for attempt, control in self._controls.items()}
+        grown = [attempt for attempt, size in sizes.items() if size != self._logged.get(attempt, 0)]
+        self._logged = sizes
+        if grown:
+            with transaction.atomic(durable=True):
+                Log.store((*attempt, self._controls[attempt].log()) for attempt in grown)
+                Topic.touch(Topic.of_log(attempt.execution) for attempt in grown)
+
+    def _run(self, attempt: Attempt, job: Job, control: Control) -> None:
+        self._ended.put(AttemptEnded(*attempt, result_of(self._pool.run(job, control))))

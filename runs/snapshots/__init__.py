@@ -1,0 +1,1 @@
+"""The content store: each Project's blobs, folders and Snapshots, by digest."""

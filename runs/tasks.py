@@ -1,0 +1,66 @@
+"""Huey's tasks. Each may be lost or delivered twice: the database says what is left to do."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F
+from huey.contrib.djhuey import db_task
+
+from runs.errors import Refusal
+from runs.fingerprints import Interrupted, run_scripts
+from runs.models import Run
+from runs.opening import Opening, fail_to_open
+from runs.options import RunOptions, Selection
+from runs.planning import plan_selection
+from runs.snapshots.models import Snapshot
+from runs.workspaces.pool import Pool
+
+
+@dataclass(init=False)
+class Host:
+    """The worker in whose process the tasks run. It fills this in before it takes any."""
+
+    worker_id: str
+    pool: Pool
+
+
+host = Host()
+
+
+@db_task()  # type: ignore[untyped-decorator]
+def prepare_run(run_id: str) -> None:
+    """Run the fingerprint scripts that a Run's Keys need, then open it."""
+    unprepared = Run.objects.unprepared().filter(pk=run_id)
+    worker_id = host.worker_id
+    if not unprepared.filter(preparer="").update(
+        preparer=worker_id, preparations=F("preparations") + 1
+    ):
+        return
+    try:
+        run = Run.objects.select_related("snapshot").get(pk=run_id)
+        planned = plan_selection(run.snapshot, RunOptions(**run.options))
+        printed = run_scripts(host.pool, run.snapshot, planned.scope.scripts, unprepared.exists)
+        opening = Opening(run, planned, printed)
+        with transaction.atomic(durable=True):
+            if unprepared.select_for_update(no_key=True).first():
+                opening.commit()
+    except Refusal as refusal:
+        fail_to_open(run_id, refusal.detail)
+    except Interrupted:
+        unprepared.filter(preparer=worker_id).update(preparations=F("preparations") - 1)
+    finally:
+        unprepared.filter(preparer=worker_id).update(preparer="")
+
+
+@db_task(expires=60)  # type: ignore[untyped-decorator]
+def print_fingerprints(snapshot_id: int, selection: dict[str, Any]) -> dict[str, str] | str:
+    """For `status`: what the scripts print, or why they did not."""
+    snapshot = Snapshot.objects.get(pk=snapshot_id)
+    scripts = plan_selection(snapshot, Selection(**selection)).scope.scripts
+    try:
+        return run_scripts(host.pool, snapshot, scripts)
+    except Refusal as refusal:
+        return refusal.detail
+    except Interrupted:
+        return "The worker stopped before the fingerprint scripts ended. Try again."

@@ -1,0 +1,1 @@
+"""The worker's process: its lease, its Huey consumer, and its turn at leading."""

@@ -1,0 +1,45 @@
+"""What the leader does because time has passed, or because a worker has died."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+
+from runs.actions.lanes import end_lane
+from runs.models import Execution, Lane, Notice, Request, Run, Worker
+from runs.models.lanes import LANE_LIFE
+from runs.models.workers import News
+from runs.opening import fail_to_open
+from runs.states import MAX_DEATHS, ErrorCode
+from runs.tasks import prepare_run
+
+DELIVERY = timedelta(seconds=3)
+"""How long a task gets to reach a worker before it is taken for lost."""
+
+
+def lapse_claims(at: datetime) -> None:
+    for execution in Execution.objects.lapsed(at):
+        with transaction.atomic(durable=True):
+            still_lapsed = Execution.objects.lapsed(at).filter(pk=execution.pk)
+            if still_lapsed.update(claimant=None, claim_lapses_at=None):
+                execution.announce_claim(claimed=False)
+
+
+def retry_preparations(at: datetime) -> None:
+    unprepared = Run.objects.unprepared().filter(created_at__lte=at - DELIVERY)
+    abandoned = unprepared.exclude(preparer__in=Worker.objects.values("pk"))
+    for run_id, preparer, tries in abandoned.values_list("pk", "preparer", "preparations"):
+        if tries >= MAX_DEATHS:
+            cause = f"Its worker died while its fingerprint scripts ran, {MAX_DEATHS} times."
+            fail_to_open(run_id, f"{ErrorCode.OWNER_DIED}: {cause}")
+        elif Run.objects.filter(pk=run_id, preparer=preparer).update(preparer=""):
+            prepare_run(run_id)
+
+
+def end_idle_lanes(at: datetime) -> None:
+    for lane in Lane.objects.idle(at):
+        end_lane(lane)
+    laneless = Request.objects.deferred().filter(
+        run__lane=None, run__created_at__lte=at - LANE_LIFE
+    )
+    for run_id in set(laneless.values_list("run", flat=True)):
+        Notice.post(News.LANE_CLOSED, lane=run_id)

@@ -1,0 +1,64 @@
+from types import SimpleNamespace
+
+import pytest
+
+from tests.support.checkouts import Checkout
+from tests.support.servers import Server
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """Shared by many tests, each in a Project of its own."""
+    shared = Server(tmp_path_factory.mktemp("server"))
+    try:
+        yield shared.start("--slots", "6")
+    finally:
+        shared.close()
+    assert "Traceback" not in shared.output.read_text(), shared.output.read_text()
+
+
+@pytest.fixture
+def own_server(tmp_path):
+    """Not yet started, for a test that stops, kills or configures it."""
+    private = Server(tmp_path)
+    yield private
+    private.close()
+
+
+@pytest.fixture(scope="session")
+def signer(server):
+    """The token of `reviewer0`, who can sign in every Project of the shared server."""
+    return server.signers(1)[0]
+
+
+@pytest.fixture
+def checkout(server, tmp_path):
+    """An empty folder whose Project has no idle grace."""
+    checkout = Checkout(server, tmp_path / "checkout")
+    with server.api() as api:
+        api.post("projects", json={"name": checkout.project}).raise_for_status()
+        limits = {"signoff_idle_grace_seconds": 0}
+        api.patch(f"projects/{checkout.project}/limits", json=limits).raise_for_status()
+    return checkout
+
+
+@pytest.fixture
+def team(db):
+    """A trusted Project with no idle grace, one person in each role, and an outsider."""
+    from runs.projects.actions import ensure_member, ensure_owner, ensure_user
+    from runs.projects.models import Project, Role
+
+    project = Project.objects.create(name="handbook", trusted=True, signoff_idle_grace_seconds=0)
+    people = {name: ensure_user(name) for name in (*Role.labels, "colleague", "outsider")}
+    for name, role in [*zip(Role.labels, Role, strict=True), ("colleague", Role.MEMBER)]:
+        ensure_member(project, people[name], role)
+    return SimpleNamespace(project=project, owner=ensure_owner(), **people)
+
+
+@pytest.fixture
+def engine(transactional_db, tmp_path):
+    from tests.support.engine import Engine
+
+    running = Engine(tmp_path / "workspaces")
+    yield running
+    running.close()

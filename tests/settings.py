@@ -1,0 +1,18 @@
+"""The product's settings, on a state folder of each test process's own."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+_state = tempfile.mkdtemp(prefix="artifactize-tests-")
+atexit.register(shutil.rmtree, _state, ignore_errors=True)
+os.environ["ARTIFACTIZE_STATE_DIR"] = _state
+
+from artifactize.settings import *  # noqa: E402, F403
+from artifactize.settings import DATABASES  # noqa: E402
+
+if "sqlite" in DATABASES["default"]["ENGINE"]:
+    # A file, as in use: a database in memory locks differently.
+    DATABASES["default"]["TEST"] = {"NAME": os.path.join(_state, "test.sqlite3")}
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -1,0 +1,133 @@
+"""A real `artifactize serve`, on loopback, with a database of its own."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from secrets import token_hex
+from urllib.parse import urlsplit
+
+import httpx
+import psutil
+import psycopg
+
+ARTIFACTIZE = [sys.executable, "-m", "artifactize"]
+PATIENCE = 60
+_CI_VARIABLES = ("CI", "GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
+
+
+def eventually(look, seconds=PATIENCE):
+    """The first true thing that `look` returns."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "What the test waited for never happened."
+        time.sleep(0.02)
+    return found
+
+
+class Server:
+    def __init__(self, folder):
+        self.state = folder / "state"
+        self.output = folder / "serve.log"
+        self.port = 0
+        self.processes = []
+        self.env = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(("ARTIFACTIZE_", "DJANGO_", "XDG_"))
+            and name not in _CI_VARIABLES
+        } | {
+            "ARTIFACTIZE_STATE_DIR": str(self.state),
+            "XDG_CACHE_HOME": str(folder / "cache"),
+            "XDG_CONFIG_HOME": str(folder / "config"),
+        }
+        self._database = f"served_{token_hex(6)}"
+        if cluster := os.environ.get("DATABASE_URL"):
+            _on_cluster(f"CREATE DATABASE {self._database}")
+            self.env["DATABASE_URL"] = urlsplit(cluster)._replace(path=self._database).geturl()
+
+    def start(self, *options, command="serve"):
+        """Starting again keeps the port and the state."""
+        self.process = self.spawn(command, "--port", str(self.port), *options)
+        eventually(self._is_up)
+        return self
+
+    def spawn(self, *arguments):
+        with self.output.open("a") as output:
+            process = subprocess.Popen(
+                [*ARTIFACTIZE, *arguments],
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+            )
+        self.processes.append(process)
+        return process
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.output.read_text()
+        with suppress(FileNotFoundError, httpx.TransportError):
+            left = json.loads((self.state / "server.json").read_text())
+            self.url, self.token = left["url"], left["token"]
+            self.port = urlsplit(self.url).port
+            return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200
+        return False
+
+    def worker(self):
+        """The process that `serve` supervises."""
+        return eventually(lambda: psutil.Process(self.process.pid).children())[0]
+
+    def stop(self, how=signal.SIGTERM):
+        self.process.send_signal(how)
+        return self.process.wait(PATIENCE)
+
+    def close(self):
+        for process in self.processes:
+            process.send_signal(signal.SIGCONT)
+            process.terminate()
+        for process in self.processes:
+            process.wait(PATIENCE)
+        if "DATABASE_URL" in self.env:
+            _on_cluster(f"DROP DATABASE {self._database} WITH (FORCE)")
+
+    def run(self, *arguments, env=None, **options):
+        """A command on the server's machine."""
+        return subprocess.run(
+            [*ARTIFACTIZE, *map(str, arguments)],
+            env=self.env | (env or {}),
+            capture_output=True,
+            text=True,
+            timeout=2 * PATIENCE,
+            check=False,
+            **options,
+        )
+
+    def api(self, token=None):
+        return httpx.Client(
+            base_url=f"{self.url}/api/v1/",
+            headers={"Authorization": f"Bearer {token or self.token}"},
+            timeout=2 * PATIENCE,
+            trust_env=False,
+            verify=False,  # Plain HTTP: loading certificates would only cost time.
+        )
+
+    def signers(self, count):
+        """Tokens that can sign in every Project, made in one process because each costs a second."""
+        script = f"""
+from runs.projects.actions import issue_token
+from runs.projects.models import Token, User
+for number in range({count}):
+    user, _ = User.objects.get_or_create(username=f"reviewer{{number}}", is_superuser=True)
+    print(issue_token(Token(user=user, can_sign=True)))
+"""
+        done = self.run("manage", "shell", "--no-imports", "-c", script)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.split()
+
+
+def _on_cluster(statement):
+    with psycopg.connect(os.environ["DATABASE_URL"], autocommit=True) as connection:
+        connection.execute(statement)
