@@ -12,11 +12,8 @@ from runs.artifacts.documents import Site
 from runs.artifacts.expectations import Expectation, Need
 from runs.artifacts.model import Artifact, ArtifactKind, FilesFingerprint, ScriptFingerprint
 from runs.artifacts.paths import is_within, lineage, parent
-from runs.artifacts.problems import Problem, quote, suggest
+from runs.artifacts.problems import MOST_SUGGESTIONS, Problem, quote, suggest
 from runs.trees.tree import join
-
-_MOST_SUGGESTIONS = 20
-"""Each one compares against every name in the project."""
 
 
 class Composition:
@@ -48,7 +45,7 @@ class Composition:
         """The Artifact called `name`. If there is none, `site` has a Problem."""
         if name not in self.artifacts:
             self._suggestions += 1
-            hint = suggest(name, self.artifacts) if self._suggestions <= _MOST_SUGGESTIONS else ""
+            hint = suggest(name, self.artifacts) if self._suggestions <= MOST_SUGGESTIONS else ""
             self.problems.append(site.problem(f"No Artifact is named {quote(name)}.{hint}"))
         return self.artifacts.get(name)
 

@@ -1,15 +1,14 @@
 """What declarations take for granted about the files around them."""
 
+from collections.abc import Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
 from runs.artifacts.documents import Site
 from runs.artifacts.folders import Folder
-from runs.artifacts.paths import lineage, parent
-from runs.artifacts.problems import Problem, quote, suggest
+from runs.artifacts.paths import lineage
+from runs.artifacts.problems import MOST_SUGGESTIONS, Problem, quote, suggest
 from runs.trees.tree import FOLDER, LINK
-
-_LARGEST_FOLDER_TO_SEARCH = 200
 
 
 class Need(Enum):
@@ -26,11 +25,11 @@ class Expectation(NamedTuple):
     need: Need
     site: Site
 
-    def problem(self, root: Folder) -> Problem | None:
+    def problem(self, root: Folder, *, suggesting: bool = True) -> Problem | None:
         entry = root.find(self.path)
         is_folder = entry is not None and entry.kind == FOLDER
         if entry is None:
-            return None if self.need is Need.NO_FILE else self._absence(root)
+            return None if self.need is Need.NO_FILE else self._absence(root, suggesting)
         if self.need is Need.NO_FILE and not is_folder:
             message = "is a file, so this declares it and cannot select. Rename the aspect's file."
         elif self.need is Need.TARGET and is_folder:
@@ -41,16 +40,22 @@ class Expectation(NamedTuple):
             return None
         return self.site.problem(f"{quote(self.path)} {message}")
 
-    def _absence(self, root: Folder) -> Problem:
+    def _absence(self, root: Folder, suggesting: bool) -> Problem:
         for above in lineage(self.path):
             if (entry := root.find(above)) and entry.kind == LINK:
                 message = f"{quote(self.path)} is behind the link {quote(above)}."
                 return self.site.problem(f"{message} Write the path that it leads to.")
-        siblings = root.descend(parent(self.path)).entries
-        hint = ""
-        if len(siblings) <= _LARGEST_FOLDER_TO_SEARCH:
-            others = [name for name in siblings if not name.endswith(".artf")]
-            hint = suggest(self.path.rpartition("/")[2], others)
+        folder, _, name = self.path.rpartition("/")
+        siblings = (each for each in root.descend(folder).entries if not each.endswith(".artf"))
+        hint = suggest(name, siblings) if suggesting else ""
         if self.need is Need.TARGET and not hint:
             hint = " FILE.artf declares the file beside it; for a folder, write index.artf."
         return self.site.problem(f"{quote(self.path)} is not in the Snapshot.{hint}", self.path)
+
+
+def unmet(expectations: Iterable[Expectation], root: Folder) -> list[Problem]:
+    problems: list[Problem] = []
+    for expectation in expectations:
+        if problem := expectation.problem(root, suggesting=len(problems) < MOST_SUGGESTIONS):
+            problems.append(problem)
+    return problems

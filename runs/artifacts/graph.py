@@ -7,7 +7,7 @@ from runs.artifacts.components import reachable
 from runs.artifacts.composition import Composition
 from runs.artifacts.discovery import Discovery
 from runs.artifacts.documents import Site
-from runs.artifacts.expectations import Expectation, Need
+from runs.artifacts.expectations import Expectation, Need, unmet
 from runs.artifacts.folders import Folder
 from runs.artifacts.linking import Linker
 from runs.artifacts.model import Eval, ScriptFingerprint, loose_name
@@ -36,8 +36,7 @@ class Graph:
 
     def check(self, root: Folder) -> None:
         """Refuse the declarations if anything is wrong with them in this Snapshot."""
-        unmet = [expectation.problem(root) for expectation in self._composition.expectations]
-        if problems := [*self._problems, *filter(None, unmet)]:
+        if problems := self._problems + unmet(self._composition.expectations, root):
             raise InvalidDeclarations(problems)
 
     def with_parts(self, names: Iterable[str]) -> set[str]:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from runs.errors import Refusal
 
+MOST_SUGGESTIONS = 50
+"""A search for a near miss is slow, so the Problems after these go without."""
 _LONGEST_QUOTE = 80
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from runs.artifacts.documents import Fault, dotted
 from runs.artifacts.model import Json
 from runs.artifacts.positions import KeyPath
-from runs.artifacts.problems import quote, suggest
+from runs.artifacts.problems import MOST_SUGGESTIONS, quote, suggest
 
 RESERVED_FIELDS = frozenset(
     {
@@ -31,7 +31,6 @@ RESERVED_FIELDS = frozenset(
 _NOT_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not", "patternProperties")
 _REPORTED_BY_FIELD = (("required",), ("additionalProperties",))
 _LONGEST_MESSAGE = 200
-_MOST_SUGGESTIONS = 20
 
 
 def result_errors(schema: Json | None, fields: Json) -> dict[str, str]:
@@ -86,7 +85,7 @@ def result_schema_faults(schema: Json) -> Iterator[Fault]:
         yield Fault(("properties", name), "This field name is reserved. Choose another.")
     for index, name in enumerate(schema.get("required", ())):
         if name not in declared:
-            hint = suggest(name, declared) if index < _MOST_SUGGESTIONS else ""
+            hint = suggest(name, declared) if index < MOST_SUGGESTIONS else ""
             yield Fault(("required", index), f"{quote(name)} is not in properties.{hint}")
 
 
@@ -95,6 +94,8 @@ def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
+    # Every schema was checked as draft 2020-12, whatever it calls itself.
+    schema = {key: value for key, value in schema.items() if key != "$schema"}
     # Given a registry, even an empty one, the validator fetches nothing.
     validator = Draft202012Validator(schema, registry=Registry())
     try:
@@ -127,6 +128,8 @@ def _broken_references(root: Json, node: Any, path: KeyPath) -> Iterator[Fault]:
     for step, value in node.items() if isinstance(node, dict) else enumerate(node):
         if isinstance(value, (dict, list)):
             yield from _broken_references(root, value, (*path, step))
+        elif step in ("$schema", "$id") and path:
+            yield Fault((*path, step), "Only the root of a schema may have this.")
         elif step in ("$ref", "$dynamicRef") and not _points_to_a_schema(root, str(value)):
             message = 'This must point into the same schema, such as "#/$defs/item".'
             yield Fault((*path, step), message)

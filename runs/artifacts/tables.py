@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from runs.artifacts.documents import Fault
 from runs.artifacts.positions import KeyPath
-from runs.artifacts.problems import quote, suggest
+from runs.artifacts.problems import MOST_SUGGESTIONS, quote, suggest
 
 T = TypeVar("T")
 Rule = Callable[[str], str | None]
@@ -17,7 +17,6 @@ NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
 MAX_ITEMS = 64
 MAX_TIMEOUT_MS = 2**31 - 1
-_MOST_SUGGESTIONS = 100
 _TYPE_NAMES: dict[type, str] = {
     str: "a string",
     bool: "true or false",
@@ -71,7 +70,7 @@ class Table:
         """Refuse every other key. `retired` says what to write instead of some."""
         for key in self.data:
             if key not in known:
-                hint = suggest(key, known) if len(self._faults) < _MOST_SUGGESTIONS else ""
+                hint = suggest(key, known) if len(self._faults) < MOST_SUGGESTIONS else ""
                 hint = hint or f" The keys here are {', '.join(known)}."
                 self.fault(retired.get(key) or f"Unknown key.{hint}", key)
 

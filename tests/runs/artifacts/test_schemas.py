@@ -85,6 +85,7 @@ def test_a_signoff_may_use_every_kind_of_form_field():
         ({"properties": {"verdict": TEXT}}, "properties.verdict"),
         ({"properties": {"x": {"type": "text"}}}, "properties.x.type"),
         ({"properties": {"x": {"pattern": "("}}}, "properties.x.pattern"),
+        ({"properties": {"x": {"$schema": "draft-03"}}}, "properties.x.$schema"),
         ({"properties": {"x": {"$ref": "other.json"}}}, "properties.x.$ref"),
         ({"properties": {"x": {"$ref": "#/$defs/gone"}}}, "properties.x.$ref"),
         ({"properties": {"x": {"$ref": "#/title"}}, "title": "t"}, "properties.x.$ref"),
