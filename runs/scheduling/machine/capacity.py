@@ -50,7 +50,7 @@ class Capacity:
 
     def worker_for(self, provider: str | None) -> str | None:
         """The least busy worker, if such work has room."""
-        worker = max(self.slots, key=self._free_slots, default=None)
+        worker = max(filter(self.slots.get, self.slots), key=self._free_slots, default=None)
         if worker is None:
             return None
         if provider is None:

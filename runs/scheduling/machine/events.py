@@ -74,6 +74,8 @@ class RunOpened:
 
 @dataclass(frozen=True, slots=True)
 class RunCancelled:
+    """It can cross with the Run's end, and then still ends the sign-offs that the Run left."""
+
     run: str
 
 
@@ -109,6 +111,7 @@ class Signed:
 class WorkerJoined:
     worker: str
     slots: int
+    """With none it is given no more work of any kind, and keeps what it is running."""
 
 
 @dataclass(frozen=True, slots=True)

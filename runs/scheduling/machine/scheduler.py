@@ -115,7 +115,7 @@ class Scheduler:
         self._ledger.deserted[work] = None
 
     def _cancel(self, run_id: str) -> None:
-        if not (run := self._runs.get(run_id)) or run.ended:
+        if not (run := self._runs.get(run_id)):
             return
         run.cancelled = True
         self._ledger.touched[run] = None

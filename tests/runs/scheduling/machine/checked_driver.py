@@ -53,7 +53,7 @@ class CheckedDriver(Driver):
             stirred = self._stirred(model, batch, before, claimed_before)
             self._check_run(model, idle_before.get(model.spec.run), stirred)
         self._check_signoffs()
-        for run in self.cancelled.intersection(open_before):
+        for run in self.cancelled:
             self._check_cancellation(run, before)
         check_capacity(self, models, [each for each in updates if each.state == "RUNNING"])
         return decisions
@@ -183,7 +183,7 @@ class CheckedDriver(Driver):
             assert self.work_of(self.execution(request)) == self.obligations[request].work
             assert self.obligations[request].work not in self.receipts, "asked again"
             assert spec.asks_people
-            assert spec.run not in self.closed
+            assert spec.run not in self.closed | self.cancelled
             assert not self._outdated_by(request)
 
     def _check_cancellation(self, run, before):

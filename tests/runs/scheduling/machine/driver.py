@@ -65,7 +65,7 @@ class Driver:
 
     def _note(self, event):
         match event:
-            case events.RunCancelled(run) if self.is_open(run):
+            case events.RunCancelled(run):
                 self.cancelled.add(run)
             case events.LaneClosed(lane):
                 for run, spec in self.specs.items():

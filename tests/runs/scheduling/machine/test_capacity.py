@@ -29,6 +29,14 @@ def test_nothing_starts_until_there_is_a_worker():
     assert driver.running == ["r1:a", "r1:b"]
 
 
+def test_a_worker_that_gives_up_its_slots_finishes_its_work_and_gets_no_more():
+    driver = Driver()
+    driver.submit(command("a"), command("b", "a"), review("c", "a"))
+    driver.tell(WorkerJoined("worker", 0))
+    driver.finish("r1:a")
+    assert (driver.status("r1:a"), driver.running) == ("GREEN", [])
+
+
 def test_jobs_limit_commands_and_reviews_of_their_own_run_only():
     driver = Driver()
     driver.submit(command("a"), review("b"), command("c"), jobs=2)

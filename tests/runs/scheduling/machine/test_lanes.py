@@ -156,9 +156,10 @@ def test_cancelling_spares_a_request_of_the_lane_that_has_not_joined_yet(driver)
     assert driver.queue == ["r2:up/sign"]
 
 
-def test_cancelling_an_ended_run_does_nothing(driver):
+def test_a_cancellation_that_crossed_the_runs_end_still_withdraws_its_signoffs(driver):
     driver.submit(OLD)
-    assert driver.tell(RunCancelled("r1")) == []
+    driver.tell(RunCancelled("r1"))
+    assert (driver.status("r1:up/sign"), driver.queue) == (CANCELLED, [])
 
 
 def test_closing_a_lane_withdraws_what_only_it_wanted(driver):
