@@ -24,6 +24,7 @@ class Serving(NamedTuple):
     owner: str
     token: str
     first_start: bool
+    has_worker: bool
 
 
 def serve(
@@ -52,7 +53,7 @@ def serve(
         from artifactize.server.web import WebServer  # isort: skip
         from artifactize.asgi import application
 
-        serving = Serving(port, url, public_url, *_owner_and_token(state_folder))
+        serving = Serving(port, url, public_url, *_owner_and_token(state_folder), worker)
         state.write_server(state_folder, url=url, public_url=public_url, token=serving.token)
         reverse("projects")  # Imports every view now, not during the first request.
         # This connection stays open, which keeps SQLite from tidying up after every request.
