@@ -1,0 +1,1 @@
+"""`artifactize demo`: a sample Project to try, with some history behind it."""

@@ -1,0 +1,3 @@
+"""Recipes for pour-over coffee."""
+
+__version__ = "1.1.0"
