@@ -1,0 +1,5 @@
+import sys
+
+from artifactize.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""One module for each command. Its `declare` adds the options and names the handler."""

@@ -1,0 +1,93 @@
+"""The entry point. Only the command that was asked for is imported, and only its parser built."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from artifactize.cli import exits
+from artifactize.cli.arguments import Parser, ShowVersion, add_global_options
+from artifactize.cli.output import print_json, warn
+from runs.errors import Refusal
+
+COMMANDS = {
+    "From anywhere": {
+        "verify": "Run the Evals that have no verdict yet, and exit with the Run's status.",
+        "status": "Say what verify would reuse, execute, wait for or block, and why.",
+        "gate": "Say whether a Run's Snapshot is satisfied now.",
+        "run": "List, show or cancel Runs.",
+        "request": "List, show, claim or submit Requests and sign-offs.",
+        "lane": "List or close Lanes.",
+        "cache": "List, show or revoke Receipts.",
+        "limits": "Show or change the Project's limits.",
+        "config": "Check the declarations or show their graph, with no server.",
+        "login": "Save a server's address and a token for later commands.",
+    },
+    "On the server's machine": {
+        "demo": "Serve a sample Project.",
+        "serve": "Start the portal and a worker.",
+        "worker": "Start a further worker.",
+        "login-link": "Print a one-time login link.",
+        "token": "Create an API token.",
+        "manage": "Run one of Django's management commands.",
+    },
+}
+_SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        code = _run(sys.argv[1:] if argv is None else argv)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return exits.INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return exits.PIPE_CLOSED
+    return code
+
+
+def _run(argv: Sequence[str]) -> int:
+    try:
+        options = _parse(argv)
+        return int(options.handler(options))
+    except Refusal as refusal:
+        warn(refusal.detail)
+        if "--json" in argv:  # Not from the options: parsing them may be what failed.
+            print_json(refusal.report())
+        return exits.ERROR
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    root = Parser(
+        prog="artifactize",
+        usage="artifactize [--repo DIR] [--state-dir DIR] [--project NAME] [--json] COMMAND ...",
+        description=_overview(),
+        epilog="Every command has --help.",
+    )
+    add_global_options(root)
+    root.add_argument("--version", action=ShowVersion, nargs=0, help="show the version and exit")
+    root.add_argument("words", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    defaults = argparse.Namespace(repo=None, state_dir=None, project=None, json=False)
+    options = root.parse_args(argv, defaults)
+    if not options.words:
+        raise Refusal(root.format_help().rstrip(), code="usage")
+    name, *words = options.words
+    if name not in _SUMMARIES:
+        from runs.artifacts.problems import quote, suggest
+
+        root.error(f"There is no command {quote(name)}.{suggest(name, _SUMMARIES)}")
+    command = import_module(f"artifactize.cli.commands.{name.replace('-', '_')}")
+    parser = Parser(prog=f"artifactize {name}", description=_SUMMARIES[name])
+    add_global_options(parser)
+    command.declare(parser)
+    return parser.read(words, options)
+
+
+def _overview() -> str:
+    return "\n\n".join(
+        "\n".join([f"{place}:", *(f"  {name:<12}{summary}" for name, summary in group.items())])
+        for place, group in COMMANDS.items()
+    )
