@@ -51,7 +51,7 @@ INSTALLED_APPS = [
     "runs.snapshots",
     "runs",
     "reviews",
-    "django.contrib.admin",
+    "artifactize.admin.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",
