@@ -1,25 +1,40 @@
 """The JSON API's root. Every error leaves it as `{"code", "detail"}`."""
 
+import json
 import logging
+from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
+from ninja.parser import Parser
 
 import reviews.api
 from runs.api import lanes, projects, receipts, requests, runs, snapshots
 from runs.api.common import Bearer, error_answer
-from runs.errors import NotFound, Refusal, TooLargeBody
+from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
+from runs.snapshots.store import DamagedContent
 
 logger = logging.getLogger(__name__)
+
+
+class StrictParser(Parser):
+    """Python reads NaN, 1e999 and lone surrogates, but no answer could hold them once stored."""
+
+    def parse_body(self, request: HttpRequest) -> dict[str, Any]:
+        body = super().parse_body(request)
+        json.dumps(body, allow_nan=False, ensure_ascii=False).encode()
+        return body
+
 
 api = NinjaAPI(
     title="artifactize",
     version="1",
     description="Make a token with `artifactize token create`, and send it as a bearer token.",
     auth=Bearer(),
+    parser=StrictParser(),
 )
 for module in (runs, snapshots, requests, reviews.api, receipts, lanes, projects):
     api.add_router("", module.router)
@@ -56,8 +71,8 @@ def _unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpRe
 @api.exception_handler(ValidationError)
 def _invalid(request: HttpRequest, error: ValidationError) -> HttpResponse:
     def describe(place: tuple[object, ...], message: str) -> str:
-        # The first steps say only that it is in the body or the query.
-        names = [str(step) for step in place if step not in ("body", "query", "path", "paging")]
+        # It begins with the part of the request and then, in a body, the view's argument.
+        names = [str(step) for step in place[2 if place[0] == "body" else 1 :]]
         return f"{'.'.join(names) or 'The body'}: {message.removeprefix('Value error, ')}."
 
     return error_answer(Refusal(" ".join(describe(e["loc"], e["msg"]) for e in error.errors)))
@@ -68,9 +83,20 @@ def _malformed(request: HttpRequest, error: HttpError) -> HttpResponse:
     return error_answer(Malformed(f"The body is not valid JSON: {error.__cause__ or error}."))
 
 
+@api.exception_handler(TooManyFieldsSent)
+def _too_many(request: HttpRequest, error: TooManyFieldsSent) -> HttpResponse:
+    return error_answer(Malformed("The query has too many parameters."))
+
+
 @api.exception_handler(RequestDataTooBig)
 def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
     return error_answer(TooLargeBody())
+
+
+@api.exception_handler(DamagedContent)
+def _damaged(request: HttpRequest, error: DamagedContent) -> HttpResponse:
+    logger.error("%s", error)
+    return error_answer(Unavailable(str(error), code="damaged_content"))
 
 
 @api.exception_handler(Exception)

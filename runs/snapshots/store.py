@@ -1,6 +1,7 @@
 """Reading one Project's content."""
 
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from django.core.files.storage import default_storage
@@ -38,12 +39,7 @@ class Store:
             for piece in blob.pieces[first:]:
                 yield from self.pieces(piece)
         else:
-            with default_storage.open(blob.location) as file:
-                content = file.read()
-            # Storage lies outside the database's transactions and checksums.
-            if digest_of(content) != digest:
-                raise DamagedContent(f"The stored file {blob.location} is damaged.")
-            yield content
+            yield _read(blob)
 
     def sizes(self, digests: Iterable[str]) -> dict[str, int]:
         """Of those blobs that the store has."""
@@ -55,3 +51,14 @@ class Store:
         for batch in batches(digests):
             rows = model.objects.filter(project_id=self.project_id, digest__in=batch)
             yield from rows.values_list("digest", *columns)
+
+
+def _read(blob: Blob) -> bytes:
+    """Storage lies outside the database's transactions and checksums, so it is not believed."""
+    with suppress(FileNotFoundError), default_storage.open(blob.location) as file:
+        content: bytes = file.read()
+        if digest_of(content) == blob.digest:
+            return content
+    raise DamagedContent(
+        f"The stored file {blob.location} is missing or damaged. Restore it from a backup."
+    )
