@@ -38,6 +38,9 @@ def join_blobs(store: Store, pieces: Sequence[str], limits: Limits) -> str:
         raise Refusal(f"The piece {missing[0]} has not been uploaded.")
     if len(pieces) < 2 or any(sizes[piece] != PIECE_BYTES for piece in pieces[:-1]):
         raise Refusal(f"Join two or more pieces, all but the last of {PIECE_BYTES:,} bytes.")
+    # Ranges are found by counting pieces, so a file can be cut up in only one way.
+    if not 0 < sizes[pieces[-1]] <= PIECE_BYTES:
+        raise Refusal(f"The last piece needs from 1 to {PIECE_BYTES:,} bytes.")
     size = sum(sizes[piece] for piece in pieces)
     limits.check("file_bytes", size, "The file")
     whole = sha256()
