@@ -1,3 +1,4 @@
+from collections.abc import Collection
 from functools import partial
 
 from django.conf import settings
@@ -63,7 +64,7 @@ def show_caller(request: Call) -> Caller:
 
 @router.get("/projects", response=Page[ProjectReport])
 def list_projects(request: Call, paging: Query[Paging]) -> HttpResponse:
-    return page_of(request.auth.projects(), paging, partial(map, partial(_report, request.auth)))
+    return page_of(request.auth.projects(), paging, partial(_reports, request.auth))
 
 
 @router.post("/projects", response=ProjectReport)
@@ -91,13 +92,20 @@ def update_limits(request: Call, project: str, body: LimitChanges) -> ProjectLim
 
 
 def _report(actor: Actor, project: Project) -> ProjectReport:
-    role = actor.role_in(project)
-    return {
-        "name": project.name,
-        "role": str(role.label) if role else None,
-        "trusted": project.trusted,
-        "url": settings.PUBLIC_URL + project.get_absolute_url(),
-    }
+    return _reports(actor, [project])[0]
+
+
+def _reports(actor: Actor, projects: Collection[Project]) -> list[ProjectReport]:
+    roles = actor.roles_in(projects)
+    return [
+        {
+            "name": project.name,
+            "role": str(roles[project.pk].label) if project.pk in roles else None,
+            "trusted": project.trusted,
+            "url": settings.PUBLIC_URL + project.get_absolute_url(),
+        }
+        for project in projects
+    ]
 
 
 def _limits(project: Project) -> ProjectLimits:

@@ -1,11 +1,12 @@
 """Who may do what. To an outsider, a Project and all that it holds do not exist."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from django.db.models import QuerySet
 
 from runs.errors import Forbidden, NotFound
-from runs.projects.models import Membership, Project, Role, Token, User
+from runs.projects.models import Project, Role, Token, User
 
 
 @dataclass(frozen=True)
@@ -25,20 +26,25 @@ class Actor:
 
     @property
     def is_admin(self) -> bool:
-        return self.user.is_superuser and not (self.token and self.token.project_id)
+        limited = self.token and (self.token.project_id or self.token.role < Role.MAINTAINER)
+        return self.user.is_superuser and not limited
 
     @property
     def is_ci(self) -> bool:
         return bool(self.token and self.token.ci)
 
     def role_in(self, project: Project) -> Role | None:
-        if self.token and self.token.project_id not in (None, project.pk):
-            return None
-        role: int | None = Role.MAINTAINER
-        if not self.user.is_superuser:
-            memberships = Membership.objects.filter(project=project, user=self.user)
-            role = memberships.values_list("role", flat=True).first()
-        return None if role is None else Role(min(role, self.token.role if self.token else role))
+        return self.roles_in([project]).get(project.pk)
+
+    def roles_in(self, projects: Iterable[Project]) -> dict[int, Role]:
+        """By the id of each Project in which there is one. A token only ever narrows them."""
+        scope = self.token.project_id if self.token else None
+        ceiling = self.token.role if self.token else Role.MAINTAINER
+        reachable = [project.pk for project in projects if scope in (None, project.pk)]
+        if self.user.is_superuser:
+            return dict.fromkeys(reachable, Role(ceiling))
+        held = self.user.memberships.filter(project__in=reachable).values_list("project", "role")
+        return {project: Role(min(role, ceiling)) for project, role in held}
 
     def has_role(self, project: Project, needed: Role) -> bool:
         return (self.role_in(project) or 0) >= needed
