@@ -127,9 +127,7 @@ def test_staff_with_every_permission_do_not_enter(client, team):
 
 def test_an_owner_without_a_password_enters_by_a_login_link(client, team):
     assert not team.owner.has_usable_password()
-    link = issue_login_link(team.owner)
-    client.get(link)
-    client.post(link)
+    client.get(issue_login_link(team.owner))
     assert client.get(reverse("admin:index")).status_code == 200
 
 

@@ -1,0 +1,167 @@
+"""Every route of the OpenAPI document, so that a new one cannot skip a check."""
+
+import re
+from typing import NamedTuple
+
+import pytest
+from django.apps import apps
+from django.test import Client
+
+from runs.projects.actions import ensure_member, ensure_project, revoke_token
+from runs.projects.models import Membership, Role, User
+from runs.trees.packs import pack
+from tests.support.api import Api, answered, refused
+from tests.support.checkouts import by_eval
+from tests.support.declarations import artf, command, signoff
+from tests.support.engine import tar_of
+
+FILES = {"index.artf": artf("guide", {"spelling": command("true"), "tone": signoff()})}
+ABSENT = {
+    "project": "absent",
+    "run": "run-000000000000",
+    "request": "run-000000000000-1",
+    "receipt": "987654321",
+}
+OUTSIDE_PROJECTS = {"me", "projects"}
+
+
+class Route(NamedTuple):
+    method: str
+    template: str
+    body: object
+
+    @property
+    def writes(self):
+        return self.method != "GET" and not self.template.endswith("/status")
+
+    def call(self, api, names):
+        return api.call(self.method, self.template.format(**names), self.body)
+
+
+@pytest.fixture
+def names(team, engine):
+    """A real thing for each parameter of a path."""
+    run = Api(team.member, team.project).verify(engine, FILES, lane="main")
+    return {
+        "project": team.project.name,
+        "run": run["run"],
+        "snapshot": run["snapshot"],
+        "path": "index.artf",
+        "request": by_eval(run)["guide/tone"]["id"],
+        "receipt": str(by_eval(run)["guide/spelling"]["receipt"]["id"]),
+    }
+
+
+@pytest.fixture
+def routes(client, names):
+    """Each with a valid body, since validation comes before the checks."""
+    bodies = {
+        "projects": {"name": "shop"},
+        "runs": {"snapshot": names["snapshot"]},
+        "status": {"snapshot": names["snapshot"]},
+        "snapshots": tar_of({"new.txt": "New."}),
+        "trees": pack([b""]),
+        "blobs": pack([b"New."]),
+        "join": {"pieces": []},
+        "submit": {"verdict": "GREEN"},
+        "revoke": {"reason": "It was wrong."},
+        "close": {"name": "main"},
+        "limits": {"claim_lapse_seconds": 1},
+    }
+    found = [
+        Route(
+            method.upper(),
+            re.sub(r"(\w+)s/\{id\}", r"\1s/{\1}", path.removeprefix("/api/v1/")),
+            bodies[path.rpartition("/")[2]] if "requestBody" in operation else b"",
+        )
+        for path, operations in client.get("/api/v1/openapi.json").json()["paths"].items()
+        for method, operation in operations.items()
+    ]
+    assert len(found) > 20
+    return found
+
+
+def everything_but_tokens():
+    models = [model for model in apps.get_models() if model.__name__ != "Token"]
+    return {model: list(model.objects.order_by("pk").values()) for model in models}
+
+
+def test_every_route_needs_a_usable_token(team, routes, names):
+    unknown, revoked, deactivated = (
+        Api(user, team.project) for user in (team.owner, team.maintainer, team.member)
+    )
+    unknown.secret = unknown.token.digest
+    revoke_token(revoked.token)
+    User.objects.filter(pk=team.member.pk).update(is_active=False)
+    browser = Client()
+    browser.force_login(team.owner)
+    for route in routes:
+        tokenless = browser.generic(route.method, "/api/v1/" + route.template.format(**names))
+        for response in [
+            tokenless,
+            *(route.call(a, names) for a in (unknown, revoked, deactivated)),
+        ]:
+            refused(response, 401, "unauthenticated")
+            assert response["WWW-Authenticate"] == "Bearer"
+
+
+def test_to_those_outside_a_project_it_is_the_same_as_absent(team, routes, names):
+    elsewhere = ensure_project("elsewhere")
+    for user in (team.outsider, team.maintainer):
+        ensure_member(elsewhere, user, Role.MAINTAINER)
+    callers = [
+        Api(team.outsider, elsewhere, can_sign=True),
+        Api(team.maintainer, elsewhere, can_sign=True),
+        Api(team.owner, elsewhere, can_sign=True),
+        Api(team.colleague, team.project, can_sign=True),
+    ]
+    Membership.objects.filter(user=team.colleague).delete()
+    before = everything_but_tokens()
+    for api in callers:
+        assert "handbook" not in api.get("projects").text
+        for route in routes:
+            if route.template not in OUTSIDE_PROJECTS:
+                hidden, absent = route.call(api, names), route.call(api, names | ABSENT)
+                name = re.search(r"\{(\w+)\}", route.template)[1]
+                refused(hidden, 404)
+                assert hidden.text == absent.text.replace(ABSENT[name], names[name])
+    assert everything_but_tokens() == before
+
+
+@pytest.mark.parametrize(
+    ("person", "ceiling"),
+    [("viewer", Role.MAINTAINER), ("member", Role.VIEWER), ("owner", Role.VIEWER)],
+)
+def test_a_viewer_reads_everything_and_writes_nothing(team, routes, names, person, ceiling):
+    project = None if person == "owner" else team.project
+    api = Api(getattr(team, person), project, role=ceiling, can_sign=True)
+    before = everything_but_tokens()
+    for route in routes:
+        assert route.call(api, names).status_code == (403 if route.writes else 200), route
+    assert everything_but_tokens() == before
+
+
+def test_some_writes_are_for_maintainers(team, routes, names):
+    reserved = [
+        r for r in routes if r.writes and re.search("revoke|limits|cancel|close", r.template)
+    ]
+    members = Api(team.colleague, team.project), Api(team.owner, team.project, role=Role.MEMBER)
+    assert len(reserved) == 4
+    apps.get_model("runs.Worker").objects.all().delete()  # Nobody to wait for.
+    for route in reserved:
+        for api in members:
+            refused(route.call(api, names), 403, "forbidden")
+        answered(route.call(Api(team.maintainer, team.project), names))
+
+
+def test_no_route_is_left_out_of_the_document():
+    from artifactize.api import api
+
+    operations = [
+        operation
+        for _, router in api._routers
+        for view in router.path_operations.values()
+        for operation in view.operations
+    ]
+    assert operations
+    assert all(operation.include_in_schema for operation in operations)
