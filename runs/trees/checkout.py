@@ -31,6 +31,11 @@ class Checkout:
         known = _encoded_trees(self._previous)
         return [digest for digest in self._encoded if digest not in known]
 
+    @property
+    def all_trees(self) -> list[str]:
+        """Children first."""
+        return list(self._encoded)
+
     def encoded(self, digest: str) -> bytes:
         return self._encoded[digest]
 

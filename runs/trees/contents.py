@@ -88,7 +88,8 @@ def unreadable(path: str, error: OSError) -> Refusal:
 
 
 def _changed(path: str) -> Refusal:
-    return Refusal(f"{quoted(path)} changed while the Snapshot was taken. Try again.")
+    detail = f"{quoted(path)} changed while the Snapshot was taken. Try again."
+    return Refusal(detail, code="file_changed")
 
 
 def _chunks(root: str, path: str) -> Iterator[bytes]:
