@@ -37,6 +37,7 @@ def summarize_run(run: Run) -> RunSummary:
         "executions_started": run.executions_started,
         "created_at": run.created_at,
         "ended_at": run.ended_at,
+        "idle_grace_seconds": run.idle_grace_seconds,
         "idle_until": run.idle_since + grace if run.idle_since and run.is_open else None,
     }
 

@@ -101,6 +101,7 @@ class RunSummary(TypedDict):
     executions_started: int
     created_at: datetime
     ended_at: datetime | None
+    idle_grace_seconds: int
     idle_until: datetime | None
 
 
