@@ -75,10 +75,15 @@ def add_global_options(parser: Parser) -> None:
     add("--json", action="store_true", help="print the API's objects")
 
 
-def add_timeout(parser: Parser) -> None:
+def add_waiting(parser: Parser, summary: str) -> None:
+    parser.add_argument("--wait", action="store_true", help=summary)
     parser.add_argument(
-        "--timeout", metavar="SECONDS", type=seconds, help="stop waiting after this, and exit 3"
+        "--timeout", metavar="SECONDS", type=seconds, help="wait at most this long, then exit 3"
     )
+
+
+def is_waiting(options: Options) -> bool:
+    return bool(options.wait or options.timeout is not None)
 
 
 def text(word: str) -> str:

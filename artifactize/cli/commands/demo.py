@@ -6,6 +6,7 @@ import sys
 from platformdirs import user_data_dir
 
 from artifactize.cli.arguments import Parser
+from artifactize.cli.credentials import saved_login
 from artifactize.cli.serving import (
     add_serving_options,
     offer,
@@ -29,7 +30,7 @@ def _greet(serving: Serving, state_folder: str) -> None:
     offer_login(serving)
     # The other terminal may not have this one's variables, so they do not count as defaults.
     is_default = state_folder == user_data_dir("artifactize", appauthor=False)
-    state = [] if is_default else ["--state-dir", state_folder]
+    state = [] if is_default and not saved_login() else ["--state-dir", state_folder]
     command = shlex.join([*_program(), *state, "--repo", sample, "verify", "--all"])
     offer("Verify the sample from another terminal:", command)
 

@@ -1,0 +1,135 @@
+"""The JSON API over one kept-alive connection."""
+
+import json
+from collections.abc import Iterator, Mapping
+from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from typing import Any
+from urllib.parse import quote, urlencode, urlsplit
+
+from artifactize.cli.credentials import Credentials
+from runs.errors import Refusal, Unavailable
+
+CONNECT_SECONDS = 10
+ANSWER_SECONDS = 900
+"""`status` waits for fingerprint scripts, and a join reads gigabytes."""
+_PAGE_SIZE = 1000
+_PROXY_FAILURES = (502, 503, 504)
+
+
+class Refused(Refusal):
+    """The API's error object."""
+
+    def __init__(self, error: Mapping[str, Any]) -> None:
+        super().__init__(str(error["detail"]), code=str(error["code"]))
+        self.members = {name: error[name] for name in error.keys() - {"code", "detail"}}
+
+    def extra(self) -> dict[str, object]:
+        return self.members
+
+
+class Unreachable(Unavailable):
+    code = "unreachable"
+
+
+def route(*segments: object) -> str:
+    return "/".join(quote(str(each), safe="", errors="surrogateescape") for each in segments)
+
+
+class Client:
+    def __init__(self, credentials: Credentials) -> None:
+        self._credentials = credentials
+        address = urlsplit(credentials.url)
+        kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
+        self._connection = kind(address.netloc, timeout=CONNECT_SECONDS)
+        self._prefix = f"{address.path}/api/v1/"
+
+    def get(self, path: str, **query: object) -> Any:
+        return self._call("GET", _with_query(path, query))
+
+    def poll(self, path: str, wait: float, **query: object) -> Any:
+        """A long poll, which the server answers within `wait` seconds."""
+        target = _with_query(path, {**query, "wait": f"{wait:.3f}"})
+        return self._call("GET", target, patience=wait + CONNECT_SECONDS)
+
+    def post(self, path: str, body: Mapping[str, object] | bytes = b"") -> Any:
+        return self._call("POST", path, body)
+
+    def patch(self, path: str, body: Mapping[str, object]) -> Any:
+        return self._call("PATCH", path, body)
+
+    def items(self, path: str, most: int | None = None, **query: object) -> Iterator[Any]:
+        """Every item of a paginated list, or the first `most`."""
+        offset = 0
+        while size := _PAGE_SIZE if most is None else min(most - offset, _PAGE_SIZE):
+            page = self.get(path, **query, limit=size, offset=offset)
+            yield from page["items"]
+            offset += size
+            if offset >= page["count"]:
+                return
+
+    def _call(
+        self,
+        method: str,
+        target: str,
+        body: Mapping[str, object] | bytes = b"",
+        patience: float = ANSWER_SECONDS,
+    ) -> Any:
+        is_raw = isinstance(body, bytes)
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        headers = {
+            "Authorization": f"Bearer {self._credentials.token}",
+            "Content-Type": "application/octet-stream" if is_raw else "application/json",
+        }
+        connection = self._connection
+        while True:
+            was_idle = connection.sock is not None
+            try:
+                if not was_idle:
+                    connection.connect()
+                connection.sock.settimeout(patience)
+                connection.request(method, self._prefix + target, content or None, headers)
+                response = connection.getresponse()
+                return self._read(response.status, response.read(), response.getheader("Location"))
+            except (OSError, HTTPException) as error:
+                connection.close()
+                # A server or proxy may hang up on a connection that has been idle.
+                if not (was_idle and isinstance(error, ConnectionError)):
+                    raise self._unreachable(getattr(error, "strerror", None) or error) from None
+
+    def _read(self, status: int, content: bytes, location: str | None) -> Any:
+        url = self._credentials.url
+        if status == 204:
+            return None
+        if 300 <= status < 400:
+            raise Refusal(
+                f"{url} redirects to {location}. A token is never sent on: "
+                "give the server's own address.",
+                code="redirected",
+            )
+        try:
+            answer = json.loads(content)
+        except ValueError:
+            answer = None
+        if isinstance(answer, dict) and status == 200:
+            return answer
+        if isinstance(answer, dict) and {"code", "detail"} <= answer.keys():
+            if status == 401:
+                answer["detail"] = (
+                    f"{url} does not accept the token from {self._credentials.source}."
+                )
+            raise Refused(answer)
+        if status in _PROXY_FAILURES:
+            raise self._unreachable(f"HTTP {status}")
+        raise Refusal(f"{url} answered HTTP {status}, and not as artifactize.", code="bad_answer")
+
+    def _unreachable(self, cause: object) -> Unreachable:
+        url, _, source = self._credentials
+        return Unreachable(
+            f"Cannot reach the server at {url} (from {source}): {cause}.\n"
+            "If it is not running, start it with `artifactize serve`."
+        )
+
+
+def _with_query(path: str, query: Mapping[str, object]) -> str:
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given, errors='surrogateescape')}" if given else path

@@ -1,0 +1,75 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from artifactize.cli.arguments import Options, Parser, text, whole_number
+from artifactize.cli.client import route
+from artifactize.cli.context import Context
+from artifactize.cli.output import YELLOW, Span, Styled, status
+from artifactize.cli.views.details import show_receipt
+from artifactize.cli.views.listing import show_list, show_one
+from artifactize.cli.views.words import dotted, local_time
+from runs.errors import NotFound
+
+if TYPE_CHECKING:
+    from runs.reports.types import ReceiptReport
+
+_KEY_LENGTH = 64
+_WHICH = "a Receipt's id, or a Key for its newest Receipt"
+
+
+def declare(parser: Parser) -> None:
+    add = parser.add_subcommand("list", _list, "List Receipts, newest first.").add_argument
+    add("--eval", metavar="ID", type=text, help="only those of ARTIFACT/EVAL")
+    add("--limit", metavar="N", type=whole_number(1), help="default: all")
+
+    show = parser.add_subcommand("show", _show, "Show a Receipt.")
+    show.add_argument("receipt", metavar="RECEIPT", type=text, help=_WHICH)
+
+    add = parser.add_subcommand(
+        "revoke", _revoke, "Revoke a Receipt, as a maintainer."
+    ).add_argument
+    add("receipt", metavar="RECEIPT", type=text, help=_WHICH)
+    add("--reason", metavar="TEXT", required=True, type=text, help="kept with the Receipt")
+
+
+def _list(options: Options) -> int:
+    context = Context(options)
+    receipts = context.client.items(context.route("receipts"), options.limit, eval=options.eval)
+    return show_list(options, receipts, _row, empty="There are no Receipts.")
+
+
+def _show(options: Options) -> int:
+    return show_one(options, _find(Context(options), options.receipt), show_receipt)
+
+
+def _revoke(options: Options) -> int:
+    context = Context(options)
+    path = route("receipts", _find(context, options.receipt)["id"], "revoke")
+    return show_one(options, context.client.post(path, {"reason": options.reason}), show_receipt)
+
+
+def _find(context: Context, name: str) -> ReceiptReport:
+    found: ReceiptReport | None
+    if name.isdecimal() and len(name) < _KEY_LENGTH:
+        found = context.client.get(route("receipts", name))
+    else:
+        found = next(context.client.items(context.route("receipts"), 1, key=name), None)
+    if found is None:
+        raise NotFound(f"No Receipt of {context.project} has the id or Key {name!r}.")
+    return found
+
+
+def _row(receipt: ReceiptReport) -> dict[str, Span]:
+    marks = dotted(
+        "flip" if receipt["flip"] else None, "revoked" if receipt["revocation"] else None
+    )
+    return {
+        "Receipt": str(receipt["id"]),
+        "Verdict": status(receipt["verdict"]),
+        "Eval": receipt["eval"],
+        "Judged": local_time(receipt["created_at"]),
+        "By": receipt["author"],
+        "Run": receipt["run"],
+        "": Styled(marks, YELLOW),
+    }

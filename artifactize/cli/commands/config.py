@@ -1,0 +1,57 @@
+from typing import Any
+
+from artifactize.cli.arguments import Options, Parser
+from artifactize.cli.output import GREEN, Styled, bold, dim, say
+from artifactize.cli.repository import find_root, settings_of
+from artifactize.cli.scanning import explaining_ignored, scan_root
+from artifactize.cli.views.listing import show_one
+from artifactize.cli.views.words import count, dotted
+from runs.artifacts.outline import outline
+from runs.artifacts.plan import Plan, Planner
+from runs.artifacts.problems import InvalidDeclarations, Problem
+from runs.trees.limits import Limits
+
+
+def declare(parser: Parser) -> None:
+    parser.add_subcommand("check", _check, "Report every problem in the declarations.")
+    parser.add_subcommand("graph", _graph, "Show the Artifacts, their Evals and what those need.")
+
+
+def _check(options: Options) -> int:
+    plan = _plan(find_root(options.repo))
+    totals = {"snapshot": plan.root, "artifacts": len(plan.artifacts), "evals": len(plan.evals)}
+    summary = f"  {count(len(plan.artifacts), 'Artifact')}, {count(len(plan.evals), 'Eval')}"
+    return show_one(options, totals, lambda _: say(Styled("Valid", GREEN), summary))
+
+
+def _graph(options: Options) -> int:
+    return show_one(options, outline(_plan(find_root(options.repo))), _show_graph)
+
+
+def _plan(root: str) -> Plan:
+    problems: list[Problem] = []
+    try:
+        settings_of(root)
+    except InvalidDeclarations as invalid:
+        problems += invalid.problems
+    with explaining_ignored(root):
+        checkout = scan_root(root, Limits())
+        try:
+            plan = Planner(checkout, Limits()).plan(checkout.root)
+            plan.select([])  # Some problems show only once an Eval's files are gathered.
+        except InvalidDeclarations as invalid:
+            problems += invalid.problems
+        if problems:
+            raise InvalidDeclarations(problems)
+    return plan
+
+
+def _show_graph(graph: dict[str, Any]) -> None:
+    evals = {each["id"]: each for each in graph["evals"]}
+    for artifact in graph["artifacts"]:
+        parts = artifact["parts"] and f"parts: {', '.join(artifact['parts'])}"
+        facts = dotted(artifact["kind"], artifact["path"], artifact["basis"] and "basis", parts)
+        say(bold(artifact["name"]), "  ", dim(facts))
+        for each in (evals[eval_id] for eval_id in artifact["evals"]):
+            needs = each["inputs"] and f"needs {', '.join(each['inputs'])}"
+            say("  ", each["id"], "  ", dim(dotted(each["kind"], needs)))

@@ -1,0 +1,117 @@
+"""Getting a checkout's Snapshot to the server, by sending only what the server lacks."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from artifactize.cli.client import Refused
+from artifactize.cli.context import Context
+from artifactize.cli.output import warn
+from artifactize.cli.scanning import explaining_ignored, scan_root
+from runs.errors import LimitExceeded, Refusal
+from runs.trees.checkout import Checkout
+from runs.trees.limits import MIB, Limits
+from runs.trees.packs import pack
+from runs.trees.tree import digest_of
+
+BLOB_PACK_BYTES = 4 * MIB
+TREE_PACK_BYTES = 16 * MIB
+RESCANS = 3
+
+
+def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -> Any:
+    """Post `question` about the folder as it is now to the Project's route `name`."""
+    client = context.client  # Say that there is no server before a long scan, not after.
+
+    def attempt() -> Any:
+        checkout = _scan(context)
+        body = {**question, "snapshot": checkout.root}
+        answer = context.creating_project(lambda: ask(checkout, body))
+        if answer["snapshot"] != checkout.root:
+            warn("This --request-key was first used for other files. Its Run judges those.")
+        return answer
+
+    def ask(checkout: Checkout, body: Mapping[str, object]) -> Any:
+        if not checkout.changed:
+            try:
+                return client.post(context.route(name), body)
+            except Refused as refusal:
+                if refusal.code != "unknown_snapshot":
+                    raise
+        _Upload(context, checkout).send()
+        return client.post(context.route(name), body)
+
+    with explaining_ignored(context.root):
+        for _ in range(RESCANS):
+            try:
+                return attempt()
+            except Refusal as refusal:
+                if refusal.code != "file_changed":
+                    raise
+        return attempt()
+
+
+def _scan(context: Context) -> Checkout:
+    try:
+        return scan_root(context.root, Limits())
+    except LimitExceeded:
+        limits = context.creating_project(lambda: context.client.get(context.route("limits")))
+        allowed = Limits(*(limits["sizes"][name] for name in Limits._fields))
+        if allowed == Limits():
+            raise
+        return scan_root(context.root, allowed)
+
+
+class _Upload:
+    def __init__(self, context: Context, checkout: Checkout) -> None:
+        self._context = context
+        self._checkout = checkout
+
+    def send(self) -> None:
+        fresh = self._checkout.fresh_trees
+        if not (fresh and self._store_trees(fresh)):
+            self._store_trees(self._checkout.all_trees)
+
+    def _store_trees(self, digests: Iterable[str]) -> bool:
+        """False if the server lacks a subfolder that is not among them."""
+        for trees in _packs(map(self._checkout.encoded, digests), TREE_PACK_BYTES):
+            lacking = self._post(trees, "trees")
+            if lacking["missing_trees"]:
+                return False
+            if lacking["missing_blobs"]:
+                self._store_blobs(lacking["missing_blobs"])
+                self._post(trees, "trees")
+        return True
+
+    def _store_blobs(self, digests: Iterable[str]) -> None:
+        large: list[list[str]] = []
+
+        def pieces() -> Iterator[bytes]:
+            for digest in digests:
+                piece_digests = []
+                for piece in self._checkout.pieces(digest):
+                    piece_digests.append(digest_of(piece))
+                    yield piece
+                if not piece_digests:
+                    yield b""
+                elif len(piece_digests) > 1:
+                    large.append(piece_digests)
+
+        for blobs in _packs(pieces(), BLOB_PACK_BYTES):
+            self._post(blobs, "blobs")
+        for piece_digests in large:
+            self._post({"pieces": piece_digests}, "blobs", "join")
+
+    def _post(self, body: Mapping[str, object] | bytes, *segments: str) -> Any:
+        return self._context.client.post(self._context.route(*segments), body)
+
+
+def _packs(items: Iterable[bytes], size: int) -> Iterator[bytes]:
+    """Each is closed by the item that brings it to `size`."""
+    batch, held = [], 0
+    for item in items:
+        batch.append(item)
+        if (held := held + len(item)) >= size:
+            yield pack(batch)
+            batch, held = [], 0
+    if batch:
+        yield pack(batch)

@@ -1,0 +1,1 @@
+"""The API's objects as text for people."""

@@ -1,0 +1,68 @@
+"""One Request or Receipt, with all that is known about it."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+from artifactize.cli.output import Span, dim, say, say_table
+from artifactize.cli.views.lines import labelled, request_line
+from artifactize.cli.views.words import local_time
+
+if TYPE_CHECKING:
+    from runs.reports.types import ReceiptReport, RequestDetails
+
+Facts = dict[str, object]
+
+
+def show_request(request: RequestDetails) -> None:
+    say(*request_line(request))
+    _show_facts(
+        {
+            "Request": request["id"],
+            "Claimed by": request["claimed_by"],
+            **_subject(request),
+            **(_judgement(request["result"]) if request["result"] else {}),
+            "URL": request["url"],
+        }
+    )
+
+
+def show_receipt(receipt: ReceiptReport) -> None:
+    say(*labelled(receipt["verdict"], receipt["eval"], "revoked" if receipt["revocation"] else ""))
+    _show_facts({**_judgement(receipt), **_subject(receipt), "URL": receipt["url"]})
+
+
+def _subject(subject: RequestDetails | ReceiptReport) -> Facts:
+    return {
+        "Title": subject["title"],
+        "Key": subject["key"],
+        "Covers": ", ".join(subject["inputs"]),
+        **{
+            name.replace("_", " ").capitalize(): value
+            for name, value in subject["criteria"].items()
+        },
+    }
+
+
+def _judgement(receipt: ReceiptReport) -> Facts:
+    when, revocation = local_time(receipt["created_at"]), receipt["revocation"]
+    return {
+        "Receipt": receipt["id"],
+        "Judged": f"{when} in {receipt['run']}, by {receipt['author']}",
+        "Flip": receipt["flip"] and "It contradicts an earlier Receipt for the same content.",
+        "Fields": receipt["fields"],
+        "Comment": receipt["comment"],
+        "Revoked": revocation and f"by {revocation['author']}: {revocation['reason']}",
+    }
+
+
+def _show_facts(facts: Mapping[str, object]) -> None:
+    say_table([row for name, value in facts.items() if value for row in _rows(name, value)], "  ")
+
+
+def _rows(name: str, value: object) -> Iterator[list[Span]]:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    for number, line in enumerate(text.splitlines()):
+        yield [dim("" if number else name), line]

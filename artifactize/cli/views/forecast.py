@@ -1,0 +1,55 @@
+"""What `verify` would do."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from artifactize.cli.output import GREEN, YELLOW, Styled, dim, say_all
+from artifactize.cli.views import lines
+from artifactize.cli.views.lines import INDENT, Line
+from artifactize.cli.views.words import count, dotted
+from runs.states import RequestStatus
+
+if TYPE_CHECKING:
+    from runs.reports.types import EvalForecast, Forecast
+
+_ACTIONS = {
+    "execute": "to execute",
+    "wait": "to wait for",
+    "blocked": "blocked",
+    "reuse": "to reuse",
+}
+_MOST_CHANGES = 10
+
+
+def show_forecast(forecast: Forecast) -> None:
+    evals = forecast["evals"]
+    unmet = [each for each in evals if each["state"] != RequestStatus.GREEN]
+    results = [(each["id"], each["receipt"]) for each in evals if each["receipt"]]
+    listed = {each["id"] for each in unmet}
+    say_all(
+        [
+            *(line for each in unmet for line in _explain(each)),
+            *lines.unreviewed_lines(forecast["unreviewed"]),
+            *lines.reuse_lines(result for result in results if result[0] not in listed),
+            *lines.receipt_warnings(results),
+            _closing_line(forecast),
+        ]
+    )
+
+
+def _explain(each: EvalForecast) -> Iterator[Line]:
+    yield lines.labelled(each["state"], each["id"], dotted(each["action"], each["reason"]))
+    yield from lines.at_most([[INDENT, dim(change)] for change in each["changes"]], _MOST_CHANGES)
+
+
+def _closing_line(forecast: Forecast) -> Line:
+    actions = Counter(each["action"] for each in forecast["evals"])
+    summary = dotted(
+        count(len(forecast["evals"]), "Eval"),
+        *(f"{actions[name]:,} {words}" for name, words in _ACTIONS.items() if actions[name]),
+    )
+    label = Styled("Satisfied  ", GREEN) if forecast["satisfied"] else Styled("Unsatisfied", YELLOW)
+    return [label, " ", summary]

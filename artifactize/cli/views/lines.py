@@ -1,0 +1,90 @@
+"""Lines that several views share. Each starts with a label, so that they align and grep well."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from artifactize.cli.output import YELLOW, Span, Styled, bold, dim, status
+from artifactize.cli.views.words import count, dotted, duration, some_of
+
+if TYPE_CHECKING:
+    from runs.reports.types import Provenance, RequestReport
+
+Line = Sequence[Span]
+
+LABEL_WIDTH = 11
+INDENT = " " * (LABEL_WIDTH + 1)
+MOST_LINES = 20
+_MOST_SOURCES = 5
+_MOST_NAMES = 3
+
+
+def labelled(label: str | Styled, subject: str, remark: str = "") -> Line:
+    """A plain `label` is a status, and takes its colour."""
+    text, style = status(label) if isinstance(label, str) else label
+    return [Styled(text.ljust(LABEL_WIDTH), style), " ", bold(subject), "  ", remark]
+
+
+def at_most(lines: Sequence[Line], most: int = MOST_LINES) -> Sequence[Line]:
+    if len(lines) <= most + 1:
+        return lines
+    return [*lines[:most], [INDENT, dim(f"and {len(lines) - most:,} more")]]
+
+
+def source_of(receipt: Provenance) -> str:
+    return f"from {receipt['run']}, by {receipt['author']}"
+
+
+def request_line(request: RequestReport) -> Line:
+    receipt, milliseconds = request["receipt"], request["duration_ms"]
+    remark = dotted(
+        request["error_code"],
+        request["reason"],
+        f"exit {request['exit_code']}" if request["exit_code"] else None,
+        duration(milliseconds / 1000) if milliseconds and request["kind"] != "human" else None,
+        f"reused {source_of(receipt)}" if receipt and request["reused"] else None,
+        f"by {receipt['author']}" if receipt and _was_just_signed(request) else None,
+    )
+    return labelled(request["status"], request["eval"], remark)
+
+
+def signoff_lines(request: RequestReport) -> list[Line]:
+    claim = request["claimed_by"] and f"claimed by {request['claimed_by']}"
+    heading = labelled(Styled("Sign off", YELLOW), request["eval"], dotted(request["title"], claim))
+    return [heading, [INDENT, request["url"]]]
+
+
+def reuse_lines(reused: Iterable[tuple[str, Provenance]]) -> Sequence[Line]:
+    """One line for each Run and person that produced results."""
+    by_source = defaultdict(list)
+    for eval_id, receipt in reused:
+        by_source[source_of(receipt)].append(eval_id)
+    groups = sorted(by_source.items(), key=lambda group: -len(group[1]))
+    lines: list[Line] = [
+        [dim("Reused".ljust(len(INDENT))), some_of(evals, _MOST_NAMES), "  ", dim(source)]
+        for source, evals in groups[:_MOST_SOURCES]
+    ]
+    if rest := sum(len(evals) for _, evals in groups[_MOST_SOURCES:]):
+        lines.append([INDENT, dim(f"and {count(rest, 'more result')} from other Runs")])
+    return lines
+
+
+def receipt_warnings(results: Iterable[tuple[str, Provenance]]) -> Iterator[Line]:
+    for eval_id, receipt in results:
+        if receipt["flip"]:
+            remark = f"Receipt {receipt['id']} contradicts an earlier one for the same content."
+            yield labelled(Styled("Flip", YELLOW), eval_id, remark)
+        if receipt["revoked"]:
+            remark = f"Receipt {receipt['id']} no longer counts."
+            yield labelled(Styled("Revoked", YELLOW), eval_id, remark)
+
+
+def unreviewed_lines(artifacts: Sequence[str]) -> Sequence[Line]:
+    remark = "It has no Evals, parts or basis."
+    return at_most([labelled("UNREVIEWED", artifact, remark) for artifact in artifacts])
+
+
+def _was_just_signed(request: RequestReport) -> bool:
+    return request["kind"] == "human" and not request["reused"]

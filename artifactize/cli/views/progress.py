@@ -1,0 +1,62 @@
+"""A Run's progress as plain lines, for pipes and logs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from artifactize.cli.output import dim, say, say_all
+from artifactize.cli.views.lines import INDENT, Line, labelled, request_line, signoff_lines
+from artifactize.cli.views.words import count, duration
+from runs.states import OPEN_RUN, RequestStatus
+
+if TYPE_CHECKING:
+    from runs.reports.types import Progress, RequestReport, RunReport
+
+RESULTS = (RequestStatus.GREEN, RequestStatus.PROVISIONAL, RequestStatus.RED, RequestStatus.ERROR)
+
+
+class PlainProgress:
+    def __init__(self, run: RunReport) -> None:
+        self._told: set[tuple[str, ...]] = set()
+        say(*labelled(dim("Following"), count(run["eval_count"], "Eval"), run["url"]))
+
+    def update(self, news: Progress) -> None:
+        say_all([*self._results(news["requests"]), *self._notices(news)])
+
+    def close(self) -> None:
+        pass
+
+    def _results(self, requests: Sequence[RequestReport]) -> Iterator[Line]:
+        for request in requests:
+            is_news = request["status"] in RESULTS and not request["reused"]
+            if is_news and self._is_untold(request["id"], "result"):
+                yield request_line(request)
+
+    def _notices(self, news: Progress) -> Iterator[Line]:
+        """What a person can act on. Once the Run has ended, its outcome says so instead."""
+        if news["status"] not in OPEN_RUN:
+            return
+        issued = False
+        for request in news["requests"]:
+            if request["status"] == RequestStatus.DEFERRED and self._is_untold(request["id"]):
+                issued = True
+                yield from signoff_lines(request)
+            elif request["reason"].startswith("Waiting for a worker") and self._is_untold("worker"):
+                yield labelled("QUEUED", "No worker is running.", "Start `artifactize worker`.")
+        if issued:
+            yield [INDENT, dim(_patience(news["idle_grace_seconds"]))]
+
+    def _is_untold(self, *subject: str) -> bool:
+        untold = subject not in self._told
+        self._told.add(subject)
+        return untold
+
+
+def _patience(grace: int) -> str:
+    if not grace:
+        return "The Run will not wait. A later sign-off still counts."
+    return (
+        f"After its other work, the Run waits {duration(grace)} for a claim. "
+        "A later sign-off still counts."
+    )

@@ -1,0 +1,60 @@
+"""Long polls that outlast a restart of the server."""
+
+import math
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from artifactize.cli.client import Client, Unreachable
+from artifactize.cli.output import warn
+
+POLL_SECONDS = 25
+"""Shorter than a proxy's usual patience."""
+OUTAGE_SECONDS = 60
+_RETRY_SECONDS = 0.25
+
+
+class Wait:
+    def __init__(self, client: Client, timeout: float | None) -> None:
+        self._client = client
+        self._deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+
+    @property
+    def is_over(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    def poll(self, path: str, **query: object) -> Any:
+        """The server's next answer, or None if the time ran out while it was away."""
+        give_up_at = None
+        while True:
+            left = max(self._deadline - time.monotonic(), 0)
+            try:
+                return self._client.poll(
+                    path, 0 if give_up_at else min(left, POLL_SECONDS), **query
+                )
+            except Unreachable:
+                if self.is_over:
+                    return None
+                if give_up_at is None:
+                    give_up_at = time.monotonic() + OUTAGE_SECONDS
+                    warn(f"Lost the server. Trying again for {OUTAGE_SECONDS} s.")
+                elif time.monotonic() > give_up_at:
+                    raise
+                time.sleep(_RETRY_SECONDS)
+
+
+def how_to_go_on(run_id: str) -> str:
+    return (
+        f"The Run goes on. Follow it with `artifactize run show {run_id} --wait`, "
+        f"or end it with `artifactize run cancel {run_id}`."
+    )
+
+
+@contextmanager
+def leaving_it_running(run_id: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn(f"\n{how_to_go_on(run_id)}")
+        raise
