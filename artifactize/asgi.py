@@ -1,6 +1,23 @@
 import os
+from typing import Any
 
+from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
+from django.urls import re_path
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "artifactize.settings")
-application = get_asgi_application()
+pages = get_asgi_application()
+
+from runs.consumers import LiveConsumer, NoSuchRoute  # noqa: E402  # It needs the models.
+
+# Django's stubs know routes only to views.
+_route: Any = re_path
+sockets = URLRouter(
+    [
+        _route(r"^live\Z", LiveConsumer.as_asgi()),
+        _route(r"^live/projects/(?P<name>[^/\x00]+)\Z", LiveConsumer.as_asgi()),
+        _route(r"^live/requests/(?P<request_id>[\w-]+)\Z", LiveConsumer.as_asgi()),
+        _route(r"", NoSuchRoute.as_asgi()),
+    ]
+)
+application = ProtocolTypeRouter({"http": pages, "websocket": sockets})

@@ -1,7 +1,9 @@
 from django.contrib import admin
 from django.db import connection
 from django.http import HttpRequest, HttpResponse
+from django.templatetags.static import static
 from django.urls import include, path, re_path
+from django.views.generic import RedirectView
 
 from artifactize.api import api, unknown_route
 
@@ -12,9 +14,11 @@ def healthz(request: HttpRequest) -> HttpResponse:
 
 
 urlpatterns = [
+    path("api/v1/", unknown_route),  # Ninja would answer its own root with a page.
     path("api/v1/", api.urls),
     re_path(r"^api/", unknown_route),
     path("healthz", healthz),
+    path("favicon.ico", RedirectView.as_view(url=static("favicon.svg"))),
     path("admin/", admin.site.urls),
     path("", include("reviews.urls")),
     path("", include("runs.urls")),

@@ -1,4 +1,4 @@
-"""Refusals, as JSON for programs and as a page for people."""
+"""What every answer shares: its security policy, and how a refusal is told."""
 
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
@@ -9,6 +9,10 @@ from runs.api.common import error_answer
 from runs.errors import Refusal
 
 API_PREFIX = "/api/"
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
 
 
 class WrongMethod(Refusal):
@@ -16,7 +20,17 @@ class WrongMethod(Refusal):
     code = "method_not_allowed"
 
 
+class ContentSecurityPolicyMiddleware(MiddlewareMixin):
+    def process_response(
+        self, request: HttpRequest, response: HttpResponseBase
+    ) -> HttpResponseBase:
+        response.setdefault("Content-Security-Policy", CONTENT_SECURITY_POLICY)
+        return response
+
+
 class RefusalMiddleware(MiddlewareMixin):
+    """As JSON for programs, and as a page for people."""
+
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         # PostgreSQL answers a NUL in any lookup with an error, not with "no such row".
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):

@@ -1,0 +1,1 @@
+"""The sign-off form, generated from an Eval's pass and fail schemas."""

@@ -1,0 +1,1 @@
+"""The queue and the sign-off page."""

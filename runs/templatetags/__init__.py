@@ -1,0 +1,1 @@
+"""How templates show states, times and lists."""

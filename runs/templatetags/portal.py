@@ -1,0 +1,122 @@
+import json
+import shlex
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from django import template
+from django.core.paginator import Page
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.timesince import timesince
+
+register = template.Library()
+
+_SWITCHES = ("recursive", "force", "speculate", "request_review")
+_SETTINGS = ("profile", "jobs", "max_executions")
+
+
+@register.simple_tag
+def badge(status: str, void: object = False) -> str:
+    """A verdict that no longer holds is `void`, and loses its colour."""
+    if void:
+        return format_html('<span class="badge"><s>{}</s><i> (no longer holds)</i></span>', status)
+    return format_html('<span class="badge" data-status="{0}">{0}</span>', status)
+
+
+@register.filter
+def when(moment: datetime) -> str:
+    now = timezone.now()
+    span = timesince(min(moment, now), max(moment, now), depth=1)
+    if abs(now - moment) < timedelta(minutes=1):
+        relative = "just now" if moment <= now else "in under a minute"
+    else:
+        relative = f"{span} ago" if moment < now else f"in {span}"
+    exact = moment.astimezone(UTC)
+    return format_html(
+        '<time datetime="{}" title="{}">{}</time>',
+        exact.isoformat(timespec="seconds"),
+        f"{exact:%Y-%m-%d %H:%M:%S} UTC",
+        relative,
+    )
+
+
+@register.filter
+def duration(length: int | timedelta | None) -> str:
+    """Of a timedelta, or of milliseconds."""
+    if length is None:
+        return ""
+    seconds = length.total_seconds() if isinstance(length, timedelta) else length / 1000
+    if seconds < 1:
+        return f"{seconds * 1000:.0f} ms"
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes} min {rest} s" if minutes < 60 else f"{minutes // 60} h {minutes % 60} min"
+
+
+@register.filter
+def until(start: datetime, end: datetime | None) -> timedelta | None:
+    return end - start if end else None
+
+
+@register.filter
+def selection(options: Mapping[str, Any]) -> str:
+    """What a Run was limited to. Its GREEN says nothing about the rest."""
+    return ", ".join(filter(None, [*options.get("selectors", ()), options.get("eval")]))
+
+
+@register.filter
+def flags(options: Mapping[str, Any]) -> str:
+    words = [_flag(name) for name in _SWITCHES if options.get(name)]
+    words += [f"{_flag(n)} {options[n]}" for n in _SETTINGS if options.get(n) is not None]
+    if kinds := options.get("reuse_only"):
+        words.append(f"--reuse-only {','.join(kinds)}")
+    return " ".join(words)
+
+
+@register.filter
+def shell_word(text: str) -> str:
+    return shlex.quote(text)
+
+
+@register.filter
+def pairs(mapping: Mapping[str, object]) -> list[tuple[str, object]]:
+    """`mapping.items` would find a user's own key named `items` first."""
+    return list(mapping.items())
+
+
+@register.inclusion_tag("parts/value.html")
+def field_value(value: object) -> dict[str, object]:
+    """Any JSON value of a result."""
+    if isinstance(value, bool):
+        return {"text": "Yes" if value else "No"}
+    if value and isinstance(value, list | dict):
+        return {"list" if isinstance(value, list) else "object": value}
+    return {
+        "text": value if isinstance(value, str) else "None" if value == [] else json.dumps(value)
+    }
+
+
+@register.simple_tag
+def file_url(run_id: str, path: str) -> str:
+    return reverse("file", args=[run_id, path] if path else [run_id])
+
+
+@register.inclusion_tag("parts/pager.html", takes_context=True)
+def pager(context: template.Context, page: Page[Any], parameter: str = "page") -> dict[str, object]:
+    def link(number: int) -> str:
+        query = context["request"].GET.copy()
+        query[parameter] = number
+        return f"?{query.urlencode()}"
+
+    return {
+        "page": page,
+        "previous": page.has_previous() and link(page.previous_page_number()),
+        "next": page.has_next() and link(page.next_page_number()),
+    }
+
+
+def _flag(name: str) -> str:
+    return f"--{name.replace('_', '-')}"

@@ -1,0 +1,1 @@
+"""The pages of Projects, Runs and Requests. They write only through the named actions."""

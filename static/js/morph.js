@@ -1,0 +1,64 @@
+// Makes a part of the page match a fresh copy while keeping its nodes, and so focus, scroll,
+// open folds and selected text. An element with an id is matched by it, and any other by place.
+
+export function morph(current, fresh) {
+  const focused = document.activeElement;
+  update(current, fresh);
+  // Moving an element among its siblings takes the focus from it.
+  if (focused !== document.activeElement && focused?.isConnected) {
+    focused.focus({ preventScroll: true });
+  }
+}
+
+function update(current, fresh) {
+  if (current.nodeType !== Node.ELEMENT_NODE) {
+    updateText(current, fresh.data);
+  } else if (!current.matches("form")) {
+    const following = current.matches("[data-follow]") && isAtEnd(current);
+    updateAttributes(current, fresh);
+    updateChildren(current, fresh);
+    if (following) current.scrollTop = current.scrollHeight;
+  }
+}
+
+function updateText(node, text) {
+  if (text === node.data) return;
+  if (text.startsWith(node.data)) node.appendData(text.slice(node.length));
+  else node.data = text;
+}
+
+function updateAttributes(current, fresh) {
+  for (const name of new Set([...current.getAttributeNames(), ...fresh.getAttributeNames()])) {
+    const value = fresh.getAttribute(name);
+    if (name === "open" || value === current.getAttribute(name)) continue;
+    if (value === null) current.removeAttribute(name);
+    else current.setAttribute(name, value);
+  }
+}
+
+function updateChildren(parent, fresh) {
+  const unmatched = [...parent.childNodes];
+  const pairs = [...fresh.childNodes].map((node) => {
+    const at = unmatched.findIndex((old) => old.nodeName === node.nodeName && old.id === node.id);
+    return [at < 0 ? null : unmatched.splice(at, 1)[0], node];
+  });
+  unmatched.forEach(retire);
+  let next = parent.firstChild;
+  for (const [old, node] of pairs) {
+    while (next && unmatched.includes(next)) next = next.nextSibling;
+    if (old && old === next) next = next.nextSibling;
+    else parent.insertBefore(old ?? node, next);
+    if (old) update(old, node);
+  }
+}
+
+/** What was typed stays, but nothing around it that might no longer be true. */
+function retire(node) {
+  if (node.matches?.("[data-edited], summary:has(~ [data-edited])")) return;
+  if (node.querySelector?.("[data-edited]")) [...node.childNodes].forEach(retire);
+  else node.remove();
+}
+
+function isAtEnd(box) {
+  return box.scrollHeight - box.scrollTop - box.clientHeight < 8;
+}
