@@ -6,6 +6,18 @@ from tests.support.checkouts import Checkout
 from tests.support.servers import Server
 
 
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"No skips are allowed: {report.longrepr}"
+    return report
+
+
 @pytest.fixture(scope="session")
 def server(tmp_path_factory):
     """Shared by many tests, each in a Project of its own."""

@@ -2,11 +2,13 @@
 
 import json
 import os
+import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from secrets import token_hex
 from urllib.parse import urlsplit
 
@@ -32,6 +34,7 @@ class Server:
     def __init__(self, folder):
         self.state = folder / "state"
         self.output = folder / "serve.log"
+        self.program = ARTIFACTIZE
         self.port = 0
         self.processes = []
         self.env = {
@@ -58,7 +61,7 @@ class Server:
     def spawn(self, *arguments):
         with self.output.open("a") as output:
             process = subprocess.Popen(
-                [*ARTIFACTIZE, *arguments],
+                [*self.program, *arguments],
                 env=self.env,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -76,9 +79,24 @@ class Server:
             return httpx.get(f"{self.url}/healthz", trust_env=False).status_code == 200
         return False
 
+    def await_output(self, pattern):
+        return eventually(lambda: re.search(pattern, self.output.read_text()))[0]
+
     def worker(self):
         """The process that `serve` supervises."""
         return eventually(lambda: psutil.Process(self.process.pid).children())[0]
+
+    def suspend(self, process):
+        """Stop a process between transactions. Within one, SQLite would stop all the others too."""
+        if "DATABASE_URL" in self.env:
+            process.send_signal(signal.SIGSTOP)
+            return
+        with ExitStack() as locks:
+            for name in ("artifactize.sqlite3", "queue.sqlite3"):
+                database = locks.enter_context(closing(sqlite3.connect(self.state / name)))
+                database.execute("BEGIN IMMEDIATE")
+            process.send_signal(signal.SIGSTOP)
+            eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
@@ -96,7 +114,7 @@ class Server:
     def run(self, *arguments, env=None, **options):
         """A command on the server's machine."""
         return subprocess.run(
-            [*ARTIFACTIZE, *map(str, arguments)],
+            [*self.program, *map(str, arguments)],
             env=self.env | (env or {}),
             capture_output=True,
             text=True,
@@ -115,7 +133,7 @@ class Server:
         )
 
     def signers(self, count):
-        """Tokens that can sign in every Project, made in one process because each costs a second."""
+        """Tokens that can sign in every Project. One process makes all: each start is slow."""
         script = f"""
 from runs.projects.actions import issue_token
 from runs.projects.models import Token, User

@@ -66,7 +66,10 @@ class Leader:
 
     def _restore(self) -> None:
         executions = list(open_executions())
-        runs = [*map(admit, _open_runs()), *readmit_ended()]
+        begun = list(_open_runs())
+        # A new Run waits its turn in the inbox: it may be forcing past a sign-off that is there.
+        new = {notice.details["run"] for notice in Notice.objects.filter(news=News.RUN_OPENED)}
+        runs = [*(admit(run) for run in begun if run.id not in new), *readmit_ended()]
         runs.sort(key=lambda admitted: admitted.event.submitted)
         self._slots = {each.worker: 0 for each in executions if each.worker}
         restored = events.Restored(executions, [self._enrol(admitted) for admitted in runs])
@@ -89,11 +92,11 @@ class Leader:
         self._cycle_due = max(self._cycle_due, time.monotonic() + CYCLE_SECONDS / 2)
 
     def _heed(self, notice: Notice) -> None:
-        if notice.news != News.RUN_OPENED:
-            self._apply([event_of(notice)])
-        elif notice.details["run"] not in self._jobs:
+        if notice.news == News.RUN_OPENED:
             self._journal.commit()
             self._apply([self._enrol(admit(run)) for run in _open_runs(pk=notice.details["run"])])
+        else:
+            self._apply([event_of(notice)])
         self._journal.heeded.append(notice.pk)
 
     def _enrol(self, admitted: Admitted) -> events.RunOpened:
