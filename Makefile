@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Checks import the settings, which must not touch the user's own installation.
+CHECK := ARTIFACTIZE_STATE_DIR=.venv/check-state
+
+.PHONY: run test lint test-package bench lock
+
+run: .venv/run.installed  ## The demo. Pass options with ARGS="--port 9000"
+	@$(BIN)/artifactize demo $(ARGS)
+
+test: .venv/dev.installed  ## Every test but those of packaging
+	$(BIN)/pytest --numprocesses=auto --dist=worksteal -m "not packaging" $(ARGS)
+
+lint: .venv/dev.installed  ## Style, types, layers, migrations and deployment checks
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(CHECK) $(BIN)/mypy
+	$(BIN)/lint-imports
+	$(CHECK) $(BIN)/python manage.py makemigrations --check --dry-run
+	$(CHECK) ARTIFACTIZE_PUBLIC_URL=https://review.example.com \
+		$(BIN)/python manage.py check --deploy --fail-level WARNING
+
+test-package: .venv/dev.installed  ## Install the wheel, and the last commit, into new environments
+	$(BIN)/pytest --numprocesses=2 -m packaging tests/packaging $(ARGS)
+
+bench: .venv/dev.installed  ## Time the CLI beside doit
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+lock:  ## Pin the dependencies anew. Needs uv
+	$(LOCK) --group build pyproject.toml -o requirements/run.txt
+	$(LOCK) --group dev pyproject.toml -c requirements/run.txt -o requirements/dev.txt
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+
+.venv/run.installed: requirements/run.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed. Name one with: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/run.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
+	@touch $@
+
+.venv/dev.installed: .venv/run.installed requirements/dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/dev.txt
+	@touch $@
