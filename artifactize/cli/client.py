@@ -12,7 +12,7 @@ from runs.errors import Refusal, Unavailable
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 900
 """`status` waits for fingerprint scripts, and a join reads gigabytes."""
-_PAGE_SIZE = 1000
+PAGE_SIZE = 1000
 _PROXY_FAILURES = (502, 503, 504)
 
 
@@ -60,7 +60,7 @@ class Client:
     def items(self, path: str, most: int | None = None, **query: object) -> Iterator[Any]:
         """Every item of a paginated list, or the first `most`."""
         offset = 0
-        while size := _PAGE_SIZE if most is None else min(most - offset, _PAGE_SIZE):
+        while size := PAGE_SIZE if most is None else min(most - offset, PAGE_SIZE):
             page = self.get(path, **query, limit=size, offset=offset)
             yield from page["items"]
             offset += size

@@ -38,15 +38,17 @@ _SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in 
 
 def main(argv: Sequence[str] | None = None) -> int:
     try:
-        code = _run(sys.argv[1:] if argv is None else argv)
-        sys.stdout.flush()
+        return _run(sys.argv[1:] if argv is None else argv)
     except KeyboardInterrupt:
         return exits.INTERRUPTED
     except BrokenPipeError:
         # Python flushes once more as it exits, and would complain.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return exits.PIPE_CLOSED
-    return code
+    except Exception:
+        # Left to itself Python would exit 1, which reads as RED.
+        sys.excepthook(*sys.exc_info())
+        return exits.ERROR
 
 
 def _run(argv: Sequence[str]) -> int:
@@ -58,6 +60,8 @@ def _run(argv: Sequence[str]) -> int:
         if "--json" in argv:  # Not from the options: parsing them may be what failed.
             print_json(refusal.report())
         return exits.ERROR
+    finally:
+        sys.stdout.flush()  # Where a closed pipe can still be handled.
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

@@ -1,15 +1,20 @@
 """Scanning the project's folder, and explaining what the scan left out."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from platformdirs import user_cache_dir
 
 from runs.errors import Refusal
 from runs.trees.checkout import Checkout, scan
 from runs.trees.limits import Limits
+
+if TYPE_CHECKING:
+    from runs.artifacts.problems import Problem
 
 
 def scan_root(root: str, limits: Limits) -> Checkout:
@@ -18,7 +23,7 @@ def scan_root(root: str, limits: Limits) -> Checkout:
 
 @contextmanager
 def explaining_ignored(root: str) -> Iterator[None]:
-    """The planner sees only the Snapshot, so it cannot know that a missing path is on disk."""
+    """For problems that were found here, and for those that the server reports."""
     try:
         yield
     except Refusal as refusal:
@@ -27,15 +32,12 @@ def explaining_ignored(root: str) -> Iterator[None]:
         from runs.artifacts.problems import InvalidDeclarations, Problem
 
         problems = cast(list[dict[str, Any]], refusal.extra()["problems"])
-        raise InvalidDeclarations(
-            Problem(**{**each, "message": each["message"] + _why_absent(root, each["missing"])})
-            for each in problems
-        ) from None
+        raise InvalidDeclarations(explained(root, Problem(**each)) for each in problems) from None
 
 
-def _why_absent(root: str, missing: str | None) -> str:
-    if not missing or not os.path.lexists(path := os.path.join(root, missing)):
-        return ""
-    if os.path.isdir(path):
-        return " It is on disk, but is ignored or has no files. See .gitignore."
-    return " It is on disk, but is ignored. See .gitignore."
+def explained(root: str, problem: Problem) -> Problem:
+    """The planner sees only the Snapshot, so it cannot know that a missing path is on disk."""
+    if not problem.missing or not os.path.lexists(path := os.path.join(root, problem.missing)):
+        return problem
+    cause = "is ignored or has no files" if os.path.isdir(path) else "is ignored"
+    return problem._replace(message=f"{problem.message} It is on disk, but {cause}.")

@@ -16,6 +16,7 @@ from runs.trees.tree import digest_of
 BLOB_PACK_BYTES = 4 * MIB
 TREE_PACK_BYTES = 16 * MIB
 RESCANS = 3
+DEFAULT_LIMITS = Limits()
 
 
 def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -> Any:
@@ -52,11 +53,11 @@ def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -
 
 def _scan(context: Context) -> Checkout:
     try:
-        return scan_root(context.root, Limits())
+        return scan_root(context.root, DEFAULT_LIMITS)
     except LimitExceeded:
         limits = context.creating_project(lambda: context.client.get(context.route("limits")))
         allowed = Limits(*(limits["sizes"][name] for name in Limits._fields))
-        if allowed == Limits():
+        if allowed == DEFAULT_LIMITS:
             raise
         return scan_root(context.root, allowed)
 
@@ -96,7 +97,7 @@ class _Upload:
                 elif len(piece_digests) > 1:
                     large.append(piece_digests)
 
-        for blobs in _packs(pieces(), BLOB_PACK_BYTES):
+        for blobs in _read_ahead(_packs(pieces(), BLOB_PACK_BYTES)):
             self._post(blobs, "blobs")
         for piece_digests in large:
             self._post({"pieces": piece_digests}, "blobs", "join")
@@ -115,3 +116,14 @@ def _packs(items: Iterable[bytes], size: int) -> Iterator[bytes]:
             batch, held = [], 0
     if batch:
         yield pack(batch)
+
+
+def _read_ahead(packs: Iterator[bytes]) -> Iterator[bytes]:
+    """Read each pack from disk while the server stores the one before."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1) as reader:
+        reading = reader.submit(next, packs, b"")
+        while current := reading.result():
+            reading = reader.submit(next, packs, b"")
+            yield current

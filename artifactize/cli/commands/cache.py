@@ -50,14 +50,14 @@ def _revoke(options: Options) -> int:
 
 
 def _find(context: Context, name: str) -> ReceiptReport:
-    found: ReceiptReport | None
+    found: list[ReceiptReport]
     if name.isdecimal() and len(name) < _KEY_LENGTH:
-        found = context.client.get(route("receipts", name))
+        found = [context.client.get(route("receipts", name))]
     else:
-        found = next(context.client.items(context.route("receipts"), 1, key=name), None)
-    if found is None:
+        found = list(context.client.items(context.route("receipts"), 1, key=name))
+    if not found:
         raise NotFound(f"No Receipt of {context.project} has the id or Key {name!r}.")
-    return found
+    return found[0]
 
 
 def _row(receipt: ReceiptReport) -> dict[str, Span]:

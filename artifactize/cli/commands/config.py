@@ -1,9 +1,10 @@
+from collections.abc import Iterator
 from typing import Any
 
 from artifactize.cli.arguments import Options, Parser
-from artifactize.cli.output import GREEN, Styled, bold, dim, say
+from artifactize.cli.output import GREEN, Styled, bold, dim, say, warn
 from artifactize.cli.repository import find_root, settings_of
-from artifactize.cli.scanning import explaining_ignored, scan_root
+from artifactize.cli.scanning import explained, explaining_ignored, scan_root
 from artifactize.cli.views.listing import show_one
 from artifactize.cli.views.words import count, dotted
 from runs.artifacts.outline import outline
@@ -18,7 +19,10 @@ def declare(parser: Parser) -> None:
 
 
 def _check(options: Options) -> int:
-    plan = _plan(find_root(options.repo))
+    root = find_root(options.repo)
+    plan = _plan(root)
+    for problem in _command_problems(plan):
+        warn(f"Warning: {explained(root, problem)}")
     totals = {"snapshot": plan.root, "artifacts": len(plan.artifacts), "evals": len(plan.evals)}
     summary = f"  {count(len(plan.artifacts), 'Artifact')}, {count(len(plan.evals), 'Eval')}"
     return show_one(options, totals, lambda _: say(Styled("Valid", GREEN), summary))
@@ -44,6 +48,17 @@ def _plan(root: str) -> Plan:
         if problems:
             raise InvalidDeclarations(problems)
     return plan
+
+
+def _command_problems(plan: Plan) -> Iterator[Problem]:
+    """Each would make one Request ERROR, and leave the rest of a Run alone."""
+    scope = plan.select([])
+    for each in scope.evals:
+        try:
+            if each.command:
+                scope.command(each)
+        except InvalidDeclarations as invalid:
+            yield from invalid.problems
 
 
 def _show_graph(graph: dict[str, Any]) -> None:

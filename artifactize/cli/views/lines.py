@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from artifactize.cli.output import YELLOW, Span, Styled, bold, dim, status
+from artifactize.cli.output import GREEN, YELLOW, Span, Styled, bold, dim, status
 from artifactize.cli.views.words import count, dotted, duration, some_of
 
 if TYPE_CHECKING:
@@ -54,6 +54,11 @@ def signoff_lines(request: RequestReport) -> list[Line]:
     claim = request["claimed_by"] and f"claimed by {request['claimed_by']}"
     heading = labelled(Styled("Sign off", YELLOW), request["eval"], dotted(request["title"], claim))
     return [heading, [INDENT, request["url"]]]
+
+
+def passed_lines(evals: Sequence[str]) -> list[Line]:
+    label = Styled("Passed".ljust(len(INDENT)), GREEN)
+    return [[label, some_of(evals, _MOST_NAMES)]] if evals else []
 
 
 def reuse_lines(reused: Iterable[tuple[str, Provenance]]) -> Sequence[Line]:

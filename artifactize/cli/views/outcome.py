@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from artifactize.cli.client import Client, route
-from artifactize.cli.output import dim, harmless, say_all, status
+from artifactize.cli.output import dim, say_all, status
 from artifactize.cli.views import lines
 from artifactize.cli.views.lines import Line
 from artifactize.cli.views.words import count, dotted, duration, moment
@@ -42,6 +42,7 @@ def show_outcome(client: Client, run: RunReport) -> None:
                 for line in lines.at_most([lines.request_line(each) for each in unmet])
             ),
             *lines.unreviewed_lines(run["unreviewed"]),
+            *lines.passed_lines([each["eval"] for each in passed if not each["reused"]]),
             *lines.reuse_lines(
                 (each["eval"], each["receipt"])
                 for each in reused
@@ -78,19 +79,14 @@ def _failures(client: Client, failed: Sequence[RequestReport]) -> Iterator[Line]
 
 def _evidence(client: Client, request: RequestReport) -> Iterator[Line]:
     try:
-        # A progress bar redraws itself after a carriage return. Its last state is what was seen.
-        text = [
-            harmless(line.rstrip("\r").rpartition("\r")[2])
-            for line in _grounds(client, request).rstrip().split("\n")
-        ]
+        text = _grounds(client, request).rstrip().splitlines()
     except Refusal as refusal:  # The verdict stands, and must still be told.
         text = refusal.detail.splitlines()
     if (hidden := len(text) - TAIL_LINES) > 0:
         command = f"artifactize request logs {request['id']}"
         yield [dim(f"  │ … {count(hidden, 'earlier line')}: {command}")]
-    if any(text):
-        for line in text[-TAIL_LINES:]:
-            yield [dim("  │ "), line[:_LONGEST_LOG_LINE], "…" * (len(line) > _LONGEST_LOG_LINE)]
+    for line in text[-TAIL_LINES:]:
+        yield [dim("  │ "), line[:_LONGEST_LOG_LINE], "…" * (len(line) > _LONGEST_LOG_LINE)]
     yield ["  ", dim(request["url"])]
 
 

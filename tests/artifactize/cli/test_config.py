@@ -1,0 +1,41 @@
+import pytest
+
+from tests.support.declarations import artf, command
+
+
+def test_check_reports_every_problem_at_once(cli, checkout):
+    checkout.write(
+        {"a/index.artf": 'nmae = "a"', "b/index.artf": "name = ", "artifactize.toml": "x = 1"}
+    )
+    done = cli("config", "check", "--json")
+    files = {"a/index.artf", "b/index.artf", "artifactize.toml"}
+    assert (done.code, {each["file"] for each in done.json["problems"]}) == (2, files)
+    assert {line.partition(":")[0] for line in done.err.splitlines()} == files
+
+
+@pytest.mark.parametrize("words", ["config check", "status", "verify --all"])
+def test_a_missing_path_that_is_on_disk_is_said_to_be_ignored(cli, checkout, words):
+    declarations = {f"{name}.html.artf": artf(name, basis=True) for name in ("built", "absent")}
+    checkout.write(declarations | {".gitignore": "*.html", "built.html": ""})
+    done = cli(*words.split())
+    ignored = {"built.html" in line: "but is ignored" in line for line in done.err.splitlines()}
+    assert (done.code, ignored) == (2, {True: True, False: False})
+
+
+def test_check_warns_of_a_path_that_a_command_would_miss(cli, checkout):
+    declaration = artf("docs", {"check": command("cat", "{docs}/built.html")})
+    checkout.write({"index.artf": declaration, ".gitignore": "*.html", "built.html": ""})
+    done = cli("config", "check")
+    assert (done.code, done.lines) == (0, ["Valid 1 Artifact, 1 Eval"])
+    assert done.err.startswith("Warning: index.artf:")
+    assert done.err.endswith("It is on disk, but is ignored.\n")
+
+
+def test_graph_shows_what_each_eval_needs_with_no_server(offline, tmp_path):
+    for name, evals in {"docs": {}, "site": {"build": command("true", needs=["docs"])}}.items():
+        (tmp_path / "shop" / name).mkdir(parents=True)
+        (tmp_path / "shop" / name / "index.artf").write_text(artf(name, evals))
+    assert "site/build runtime · needs docs" in offline("config", "graph", "--repo", "shop").lines
+    assert offline("config", "graph", "--repo", "shop", "--json").json["edges"] == [
+        {"from": "site", "to": "docs", "kind": "input", "eval": "site/build"}
+    ]
