@@ -55,7 +55,7 @@ class ActionAdmin(admin.ModelAdmin[M]):
             except Refusal as refusal:
                 self.message_user(request, f"{each}: {refusal.detail}", messages.ERROR)
             else:
-                self.log_change(request, each, f"{deed}.")
+                self.log_change(request, each, f"{deed} this {self.opts.verbose_name}.")
                 done += 1
         level = messages.SUCCESS if done else messages.WARNING
         self.message_user(request, f"{deed} {done} {model_ngettext(self.opts, done)}.", level)

@@ -1,6 +1,7 @@
 """Receipts, and revoking them."""
 
 from functools import partial
+from typing import Any
 
 from django import forms
 from django.contrib import admin
@@ -23,7 +24,7 @@ class GroundsForm(forms.Form):
 
 @admin.register(Receipt)
 class ReceiptAdmin(RecordAdmin[Receipt]):
-    list_display = ["id", "eval", "project", "verdict", "flip", "revoked", "author", "created_at"]
+    list_display = ["id", "eval", "project", "marked_verdict", "revoked", "author", "created_at"]
     list_display_links = ["id", "eval"]
     list_select_related = ["project", "author", "revocation"]
     list_filter = ["verdict", "kind", "flip", "project"]
@@ -31,6 +32,15 @@ class ReceiptAdmin(RecordAdmin[Receipt]):
     search_help_text = "An Eval's id, or a Key."
     readonly_fields = ["revoked"]
     actions = ["revoke"]
+
+    def get_fields(self, request: HttpRequest, obj: Receipt | None = None) -> list[Any]:
+        fields = [field for field in super().get_fields(request, obj) if field != "flip"]
+        return ["marked_verdict" if field == "verdict" else field for field in fields]
+
+    @admin.display(description="verdict")
+    def marked_verdict(self, receipt: Receipt) -> str:
+        """The admin's icon for "no flip" is a red cross, which would read as a RED."""
+        return f"{receipt.verdict} (flip)" if receipt.flip else receipt.verdict
 
     @admin.display(description="revoked")
     def revoked(self, receipt: Receipt) -> str | None:
