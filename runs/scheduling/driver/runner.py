@@ -3,7 +3,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from queue import Empty, SimpleQueue
+from queue import Empty, Queue
 from typing import NamedTuple
 
 from django.db import transaction
@@ -29,7 +29,8 @@ class Runner:
         self._pool = pool
         self._threads = ThreadPoolExecutor(slots, "slot")
         self._controls: dict[Attempt, Control] = {}
-        self._ended: SimpleQueue[AttemptEnded] = SimpleQueue()
+        # Not SimpleQueue, whose `get` waits forever if its timeout runs out at the wrong moment.
+        self._ended: Queue[AttemptEnded] = Queue()
         self._logged: dict[Attempt, int] = {}
         self._logs_due = 0.0
 
