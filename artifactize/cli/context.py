@@ -11,6 +11,7 @@ from artifactize.cli.arguments import Options
 from artifactize.cli.client import Client, Refused, route
 from artifactize.cli.credentials import find_credentials
 from artifactize.cli.repository import find_root, settings_of
+from runs.errors import Refusal
 from runs.trees.tree import digest_of
 
 T = TypeVar("T")
@@ -34,12 +35,15 @@ class Context:
 
     @cached_property
     def project(self) -> str:
-        return (
+        name = (
             self._options.project
             or os.environ.get("ARTIFACTIZE_PROJECT")
             or settings_of(self.root).project
             or os.path.basename(self.root)
         )
+        if not name or "/" in name:  # It would lead to another route.
+            raise Refusal(f"{name!r} cannot be a Project's name. Choose one with --project.")
+        return name
 
     @cached_property
     def default_lane(self) -> str:

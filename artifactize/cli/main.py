@@ -1,6 +1,8 @@
 """The entry point. Only the command that was asked for is imported, and only its parser built."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -83,11 +85,19 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         from runs.artifacts.problems import quote, suggest
 
         root.error(f"There is no command {quote(name)}.{suggest(name, _SUMMARIES)}")
+    if name in COMMANDS["From anywhere"]:
+        _spare_the_collector()
     command = import_module(f"artifactize.cli.commands.{name.replace('-', '_')}")
     parser = Parser(prog=f"artifactize {name}", description=_SUMMARIES[name])
     add_global_options(parser)
     command.declare(parser)
     return parser.read(words, options)
+
+
+def _spare_the_collector() -> None:
+    """A short command makes little garbage, and looking for it takes a tenth of its time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _overview() -> str:

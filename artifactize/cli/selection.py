@@ -4,6 +4,7 @@ from argparse import ArgumentTypeError
 
 from artifactize.cli.arguments import Options, Parser, text
 from artifactize.cli.context import Context
+from runs.errors import Refusal
 
 
 def add_selection(parser: Parser) -> None:
@@ -18,8 +19,11 @@ def add_selection(parser: Parser) -> None:
 
 
 def selection_of(options: Options, context: Context) -> dict[str, object]:
+    selectors = [*options.selectors, *(options.eval or ())]
+    if selectors and options.all:
+        raise Refusal("Give either --all or selectors, not both.", code="usage")
     return {
-        "selectors": [*options.selectors, *(options.eval or ())],
+        "selectors": selectors,
         "all": options.all,
         "recursive": options.recursive,
         "force": options.force,

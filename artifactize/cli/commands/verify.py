@@ -1,4 +1,4 @@
-from argparse import SUPPRESS
+from argparse import SUPPRESS, ArgumentTypeError
 
 from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text, whole_number
 from artifactize.cli.context import Context
@@ -9,6 +9,7 @@ from artifactize.cli.upload import post_snapshot
 from artifactize.cli.views.listing import show_one
 from artifactize.cli.views.outcome import closing_line
 from runs.errors import Refusal
+from runs.states import Kind
 
 _RUN_OPTIONS = "jobs", "max_executions", "speculate", "reuse_only", "request_review", "request_key"
 
@@ -22,10 +23,10 @@ def declare(parser: Parser) -> None:
     add(
         "--reuse-only",
         metavar="KINDS",
-        type=lambda word: [kind.strip() for kind in word.lower().split(",")],
+        type=_kinds,
         action="extend",
         default=[],
-        help="never execute these kinds: runtime,agent,human",
+        help=f"never execute these kinds: {','.join(Kind)}",
     )
     add("--request-review", action="store_true", help="ask people, where a Project wants this said")
     add("--request-key", metavar="KEY", type=text, help="the same key returns the same Run")
@@ -59,3 +60,10 @@ def _check(options: Options) -> None:
         raise Refusal("Say what to verify: --all, ARTIFACT or ARTIFACT/EVAL.", code="usage")
     if options.detach and is_waiting(options):
         raise Refusal("--detach does not go with --wait or --timeout.", code="usage")
+
+
+def _kinds(word: str) -> list[Kind]:
+    try:
+        return [Kind(name.strip()) for name in word.lower().split(",")]
+    except ValueError:
+        raise ArgumentTypeError(f"expected some of {','.join(Kind)}, not {word!r}") from None

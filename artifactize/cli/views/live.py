@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import Counter
 from collections.abc import Iterator
+from heapq import nsmallest
 from typing import TYPE_CHECKING
 
 from rich.console import Console, Group, RenderableType
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _UNFINISHED = (Status.RUNNING, Status.QUEUED, Status.DEFERRED, Status.WAIT_DEPENDENCY)
 _FAILED = (Status.RED, Status.ERROR)
+_LISTED = (Status.RUNNING, *_FAILED, Status.DEFERRED, Status.QUEUED)
 _MOST_ROWS = 8
 
 
@@ -35,13 +37,8 @@ class LiveProgress(PlainProgress):
         self._shown: list[RequestReport] = []
         self._tally: Counter[Status] = Counter()
         self._spinner = Spinner("dots", style="cyan")
-        self._live = Live(
-            console=Console(),
-            get_renderable=self._draw,
-            transient=True,
-            refresh_per_second=10,
-            redirect_stdout=False,
-        )
+        self._console = Console()
+        self._live = self._new_live()
 
     def update(self, news: Progress) -> None:
         self._requests.update((each["id"], each) for each in news["requests"])
@@ -49,19 +46,25 @@ class LiveProgress(PlainProgress):
         # The drawing thread reads these, so each is replaced whole.
         self._latest = news
         self._tally = Counter(each["status"] for each in requests)
-        self._shown = [
-            each
-            for status in (*_FAILED, *_UNFINISHED[:-1])
-            for each in requests
-            if each["status"] == status
-        ][:_MOST_ROWS]
+        listed = (each for each in requests if each["status"] in _LISTED)
+        self._shown = nsmallest(_MOST_ROWS, listed, lambda each: _LISTED.index(each["status"]))
         if notices := list(self._notices(news)):
             self._live.stop()  # Printed through rich, a link would be broken at the margin.
             say_all(notices)
+            self._live = self._new_live()  # The old one would erase as many lines as it last drew.
         self._live.start(refresh=True)
 
     def close(self) -> None:
         self._live.stop()
+
+    def _new_live(self) -> Live:
+        return Live(
+            console=self._console,
+            get_renderable=self._draw,
+            transient=True,
+            refresh_per_second=10,
+            redirect_stdout=False,
+        )
 
     def _draw(self) -> RenderableType:
         total, failed = self._latest["eval_count"], sum(self._tally[each] for each in _FAILED)

@@ -43,7 +43,7 @@ class PlainProgress:
                 issued = True
                 yield from signoff_lines(request)
             elif request["reason"].startswith("Waiting for a worker") and self._is_untold("worker"):
-                yield labelled("QUEUED", "No worker is running.", "Start `artifactize worker`.")
+                yield request_line(request)
         if issued:
             yield [INDENT, dim(_patience(news["idle_grace_seconds"]))]
 

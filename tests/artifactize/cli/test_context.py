@@ -82,3 +82,8 @@ def test_checkouts_with_very_long_paths_keep_lanes_of_their_own(cli, checkout):
     checkout.write({f"{folder}/index.artf": artf("docs", basis=True) for folder in folders})
     runs = [cli("verify", "--all", "--json", "--repo", folder).json for folder in folders]
     assert runs[0]["lane"] != runs[1]["lane"]
+
+
+def test_a_project_name_with_a_slash_is_refused(cli):
+    done = cli("limits", "--project", "team/shop")
+    assert (done.code, "cannot be a Project's name" in done.err) == (2, True)

@@ -65,11 +65,13 @@ def test_a_terminal_shows_live_progress_and_no_markup(cli, spawn, checkout, monk
     process = spawn("verify", "--all", stdout=terminal)
     os.close(terminal)
     with open(screen, "rb", buffering=0) as stream:
-        assert "0 of 2" in read_until(stream, "[/bold] [red]Read", "RUNNING", "0 of 2")
+        beginning = read_until(stream, "[/bold] [red]Read", "RUNNING", "0 of 2")
         (tmp_path / "go").touch()
-        assert "1 of 2" in read_until(stream, "more for a claim")
+        beginning += read_until(stream, "1 of 2", "more for a claim")
         cli("run", "cancel", cli("run", "list", "--json").json[0]["run"])
         ending = read_until(stream, "1 executed")
+    first_redraw = beginning.partition("still counts")[2].partition("of 2")[0]
+    assert "\x1b[1A" not in first_redraw, "The cursor went back up, over the sign-off's link."
     assert "\x1b[?25h" in ending, "The cursor was left hidden."
     assert "\x1b[1;35mERROR" in ending
     assert process.wait(PATIENCE) == 2

@@ -36,6 +36,8 @@ def test_the_version_is_printed(offline):
         (["verify", "--all", "--timeout", "nan"], "number of seconds"),
         (["verify", "--all", "--detach", "--wait"], "--detach does not go with"),
         (["verify", "--eval", "docs"], "ARTIFACT/EVAL"),
+        (["verify", "--all", "docs"], "not both"),
+        (["verify", "--all", "--reuse-only", "agent,robot"], "some of runtime,agent,human"),
         (["verify", "--al"], "unrecognized arguments"),
         (["request", "submit", "x", "--verdict", "green", "--fields", "{"], "not valid JSON"),
         (["request", "submit", "x", "--verdict", "green", "--fields", "[]"], "a JSON object"),
