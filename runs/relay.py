@@ -33,6 +33,7 @@ class Relay:
         self._watches: set[Watch] = set()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
+        self.closing = False
 
     def add(self, watch: Watch) -> None:
         with self._changed:
@@ -45,6 +46,10 @@ class Relay:
     def remove(self, watch: Watch) -> None:
         with self._changed:
             self._watches.discard(watch)
+
+    def end_waits(self) -> None:
+        """Long polls hold threads, and a process cannot exit before its threads have ended."""
+        self.closing = True
 
     @contextmanager
     def watching(self, topic: str, interval: float) -> Iterator[threading.Event]:
@@ -83,7 +88,7 @@ class Relay:
             revisions.update(Topic.objects.filter(pk__in=names).values_list("name", "revision"))
         for watch in watches:
             watch.due = time.monotonic() + watch.interval
-            if watch.revision != (revision := revisions.get(watch.topic, 0)):
+            if watch.revision != (revision := revisions.get(watch.topic, 0)) or self.closing:
                 watch.revision = revision
                 watch.notify()
 
@@ -104,5 +109,5 @@ def wait_until(topic: str, settled: Callable[[], bool], seconds: float, interval
                 if not changed.wait(deadline - time.monotonic()):
                     return
             changed.clear()
-            if settled() or time.monotonic() >= deadline:
+            if relay.closing or settled() or time.monotonic() >= deadline:
                 return

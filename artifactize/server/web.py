@@ -9,6 +9,7 @@ from daphne.endpoints import build_endpoint_description_strings
 from daphne.http_protocol import HTTPFactory, WebRequest
 
 from runs.errors import TooLargeBody
+from runs.relay import relay
 from runs.trees.limits import MIB
 
 LINGER_SECONDS = 5
@@ -70,4 +71,5 @@ class WebServer(Server):  # type: ignore[misc]
     def listen_success(self, port: Any) -> None:
         port.factory = LimitedFactory(self)
         port.factory.doStart()
+        port.reactor.addSystemEventTrigger("before", "shutdown", relay.end_waits)
         port.reactor.callWhenRunning(self._ready)

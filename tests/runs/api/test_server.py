@@ -1,20 +1,23 @@
 """What only the real server shows."""
 
-import http.client
 import json
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 
 import pytest
 
 from runs.errors import TooLargeBody
 from runs.trees.limits import MIB
 from runs.trees.packs import pack
+from tests.support.declarations import artf, command
+from tests.support.engine import tar_of
 
 
 @pytest.fixture
 def connection(server):
     """Without a token: the limit applies before anything could check one."""
-    connection = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+    connection = HTTPConnection("127.0.0.1", server.port, timeout=60)
     connection.putrequest("POST", "/api/v1/projects/handbook/snapshots")
     yield connection
     connection.close()
@@ -56,3 +59,16 @@ def test_the_docs_page_loads_nothing_from_another_host(server):
         for asset in assets:
             assert asset.startswith("/static/")
             assert api.get(server.url + asset).status_code == 200
+
+
+def test_a_long_poll_does_not_keep_the_server_from_stopping(own_server):
+    server = own_server.start("--no-worker")
+    archive = tar_of({"index.artf": artf("guide", {"links": command("true")})})
+    with server.api() as api, closing(HTTPConnection("127.0.0.1", server.port)) as waiting:
+        api.post("projects", json={"name": "shop"})
+        snapshot = api.post("projects/shop/snapshots", content=archive).json()["snapshot"]
+        run = api.post("projects/shop/runs", json={"snapshot": snapshot}).json()["run"]
+        waiting.request("GET", f"/api/v1/runs/{run}?wait=600", headers=dict(api.headers))
+        api.get(f"runs/{run}?wait=0.1")  # By its end, the other is waiting too.
+        assert server.stop() == 0
+    assert "Traceback" not in server.output.read_text()
