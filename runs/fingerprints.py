@@ -5,11 +5,9 @@ import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from django.db import connection
-
 from runs.artifacts.commands import Command, read_fingerprint
 from runs.errors import Refusal
-from runs.scheduling.driver.jobs import storable
+from runs.scheduling.driver.jobs import run_job, storable
 from runs.snapshots.models import Snapshot
 from runs.workspaces.jobs import Control, Ending, Job
 from runs.workspaces.pool import Pool
@@ -34,10 +32,7 @@ def run_scripts(
     def run(artifact: str) -> Ending:
         stdin = json.dumps({"version": 1, "artifactId": artifact}, separators=(",", ":")).encode()
         job = Job(str(snapshot.project_id), snapshot.digest, scripts[artifact], (), stdin, True)
-        try:
-            return pool.run(job, controls[artifact])
-        finally:
-            connection.close()
+        return run_job(pool, job, controls[artifact])
 
     def await_ending(pending: Future[Ending]) -> Ending:
         while wait([pending], CHECK_SECONDS).not_done:

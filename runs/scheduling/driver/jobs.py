@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from typing import Any
 
+from django.db import connection
+
 from runs.artifacts.commands import Command
 from runs.models import Request
 from runs.scheduling.machine.events import Result
 from runs.states import Verdict
-from runs.workspaces.jobs import Ending, Job
+from runs.workspaces.jobs import Control, Ending, Job
+from runs.workspaces.pool import Pool
 
 JOB_COLUMNS = "command", "inputs"
 
@@ -21,6 +24,13 @@ def load_job(request_id: str) -> Job:
     columns = "run__project", "run__snapshot__digest", *JOB_COLUMNS
     row = Request.objects.values(*columns).get(pk=request_id)
     return job_of(row["run__project"], row["run__snapshot__digest"], row)
+
+
+def run_job(pool: Pool, job: Job, control: Control) -> Ending:
+    try:
+        return pool.run(job, control)
+    finally:
+        connection.close()  # Only a sync opens one, and an idle thread should not keep it.
 
 
 def result_of(ending: Ending) -> Result:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from django.db import transaction
 
 from runs.models import Log, Topic
-from runs.scheduling.driver.jobs import result_of
+from runs.scheduling.driver.jobs import result_of, run_job
 from runs.scheduling.machine.events import AttemptEnded, Result
 from runs.workspaces.jobs import Control, Job
 from runs.workspaces.pool import Pool
@@ -85,4 +85,4 @@ class Runner:
                 Topic.touch(Topic.of_log(attempt.execution) for attempt in grown)
 
     def _run(self, attempt: Attempt, job: Job, control: Control) -> None:
-        self._ended.put(AttemptEnded(*attempt, result_of(self._pool.run(job, control))))
+        self._ended.put(AttemptEnded(*attempt, result_of(run_job(self._pool, job, control))))
