@@ -7,8 +7,9 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.artifacts.model import Eval
+from runs.artifacts.problems import InvalidDeclarations
 from runs.database import batches, insert_many
-from runs.errors import Forbidden, Refusal
+from runs.errors import Forbidden
 from runs.models import Notice, Receipt, Request, Run, Topic
 from runs.models.executions import shared_work
 from runs.models.receipts import Stub
@@ -26,6 +27,7 @@ NOT_TRUSTED = (
     "Commands run only for maintainers, unless an admin marks the Project as trusted: "
     "they have all the rights of the worker's account."
 )
+IGNORED = " If it is on disk, it is ignored: a Snapshot leaves out what git would."
 _CHANGED = "prepared", "reused", "reused_count", "status", "ended_at"
 
 
@@ -119,8 +121,9 @@ class Opening:
             return _error(ErrorCode.NOT_TRUSTED, NOT_TRUSTED)
         try:
             return {"command": self.scope.command(declared)}
-        except Refusal as refusal:
-            return _error(ErrorCode.PREPARATION_FAILED, refusal.detail)
+        except InvalidDeclarations as invalid:
+            hint = IGNORED if any(problem.missing for problem in invalid.problems) else ""
+            return _error(ErrorCode.PREPARATION_FAILED, invalid.detail + hint)
 
     def _tell_stale_from_unreviewed(self) -> None:
         unselected = [row for row in self.rows if not row["selected"]]

@@ -10,8 +10,7 @@ from artifactize.cli.scanning import explaining_ignored, scan_root
 from runs.errors import LimitExceeded, Refusal
 from runs.trees.checkout import Checkout
 from runs.trees.limits import MIB, Limits
-from runs.trees.packs import pack
-from runs.trees.tree import digest_of
+from runs.trees.packs import Shipment, by_size, pack
 
 BLOB_PACK_BYTES = 4 * MIB
 TREE_PACK_BYTES = 16 * MIB
@@ -74,7 +73,7 @@ class _Upload:
 
     def _store_trees(self, digests: Iterable[str]) -> bool:
         """False if the server lacks a subfolder that is not among them."""
-        for trees in _packs(map(self._checkout.encoded, digests), TREE_PACK_BYTES):
+        for trees in map(pack, by_size(map(self._checkout.encoded, digests), TREE_PACK_BYTES)):
             lacking = self._post(trees, "trees")
             if lacking["missing_trees"]:
                 return False
@@ -84,38 +83,14 @@ class _Upload:
         return True
 
     def _store_blobs(self, digests: Iterable[str]) -> None:
-        large: list[list[str]] = []
-
-        def pieces() -> Iterator[bytes]:
-            for digest in digests:
-                piece_digests = []
-                for piece in self._checkout.pieces(digest):
-                    piece_digests.append(digest_of(piece))
-                    yield piece
-                if not piece_digests:
-                    yield b""
-                elif len(piece_digests) > 1:
-                    large.append(piece_digests)
-
-        for blobs in _read_ahead(_packs(pieces(), BLOB_PACK_BYTES)):
+        shipment = Shipment(map(self._checkout.pieces, digests))
+        for blobs in _read_ahead(map(pack, by_size(shipment.blobs(), BLOB_PACK_BYTES))):
             self._post(blobs, "blobs")
-        for piece_digests in large:
+        for piece_digests in shipment.joins:
             self._post({"pieces": piece_digests}, "blobs", "join")
 
     def _post(self, body: Mapping[str, object] | bytes, *segments: str) -> Any:
         return self._context.client.post(self._context.route(*segments), body)
-
-
-def _packs(items: Iterable[bytes], size: int) -> Iterator[bytes]:
-    """Each is closed by the item that brings it to `size`."""
-    batch, held = [], 0
-    for item in items:
-        batch.append(item)
-        if (held := held + len(item)) >= size:
-            yield pack(batch)
-            batch, held = [], 0
-    if batch:
-        yield pack(batch)
 
 
 def _read_ahead(packs: Iterator[bytes]) -> Iterator[bytes]:

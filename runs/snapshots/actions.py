@@ -1,7 +1,5 @@
 """Making Snapshots, from an archive or from folders that were uploaded before."""
 
-from collections.abc import Iterable
-
 from runs.errors import NotFound
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
@@ -12,7 +10,7 @@ from runs.snapshots.store import Store
 from runs.trees import rules
 from runs.trees.archives import read_archive
 from runs.trees.limits import PIECE_BYTES
-from runs.trees.tree import digest_of
+from runs.trees.packs import Shipment, by_size
 
 
 def store_for_upload(actor: Actor, project: Project) -> Store:
@@ -43,28 +41,11 @@ def upload_archive(actor: Actor, project: Project, body: bytes) -> Snapshot:
     files = {
         entry.ref for tree in archive.trees.values() for entry in tree.values() if entry.is_file
     }
-    large: list[list[str]] = []
-
-    def pieces() -> Iterable[bytes]:
-        for _, contents in archive.contents(files - store.sizes(files).keys()):
-            digests = []
-            for piece in contents:
-                digests.append(digest_of(piece))
-                yield piece
-            if not digests:
-                yield b""
-            elif len(digests) > 1:
-                large.append(digests)
-
-    batch: list[bytes] = []
-    held = 0
-    for piece in pieces():
-        batch.append(piece)
-        if (held := held + len(piece)) >= PIECE_BYTES:
-            store_blobs(store, batch)
-            batch, held = [], 0
-    store_blobs(store, batch)
-    for digests in large:
+    wanted = archive.contents(files - store.sizes(files).keys())
+    shipment = Shipment(pieces for _, pieces in wanted)
+    for blobs in by_size(shipment.blobs(), PIECE_BYTES):
+        store_blobs(store, blobs)
+    for digests in shipment.joins:
         join_blobs(store, digests, limits)
     store_folders(store, archive.trees)
     return ensure_snapshot(actor, project, archive.root)

@@ -38,4 +38,6 @@ def render(kept: bytes, size: int) -> str:
 
 
 def _clean(output: bytes) -> str:
-    return _UNPRINTABLE.sub("", output.decode(errors="replace"))
+    # A progress bar redraws its line after a lone CR. Each state gets a line of its own.
+    lines = output.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return _UNPRINTABLE.sub("", lines.decode(errors="replace"))

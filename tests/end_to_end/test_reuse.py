@@ -99,6 +99,16 @@ def test_what_was_not_judged_is_an_error_and_never_a_receipt(bench, check, code)
     assert bench.receipts() == bench.waiting() == []
 
 
+def test_a_file_that_is_named_but_ignored_is_refused_by_name(bench):
+    bench.write({"index.artf": artf("app", {"check": command("cat", "{app}/built.txt")})})
+    bench.write({".gitignore": "built.txt", "built.txt": "made by a build"})
+
+    refused = bench.cli("verify", "--all")
+
+    assert refused.returncode == 2
+    assert '"built.txt" is not in the Snapshot. If it is on disk, it is ignored' in refused.stdout
+
+
 def test_a_fingerprint_script_runs_every_time_and_decides_what_is_reused(bench, tmp_path):
     version = tmp_path / "version"
     script = {"script": {"command": "cat", "args": [str(version)]}}

@@ -18,7 +18,9 @@ import psycopg
 
 ARTIFACTIZE = [sys.executable, "-m", "artifactize"]
 PATIENCE = 60
+_OUR_PREFIXES = ("ARTIFACTIZE_", "DJANGO_", "XDG_")
 _CI_VARIABLES = ("CI", "GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
+_UNWANTED = (*_CI_VARIABLES, "PYTHONDONTWRITEBYTECODE")  # Or every command compiles itself anew.
 
 
 def eventually(look, seconds=PATIENCE):
@@ -40,8 +42,7 @@ class Server:
         self.env = {
             name: value
             for name, value in os.environ.items()
-            if not name.startswith(("ARTIFACTIZE_", "DJANGO_", "XDG_"))
-            and name not in _CI_VARIABLES
+            if not name.startswith(_OUR_PREFIXES) and name not in _UNWANTED
         } | {
             "ARTIFACTIZE_STATE_DIR": str(self.state),
             "XDG_CACHE_HOME": str(folder / "cache"),

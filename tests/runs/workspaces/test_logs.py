@@ -14,6 +14,7 @@ def log_of(*chunks: bytes) -> str:
     ("output", "log"),
     [
         (b"a\tb\r\nc\n", "a\tb\nc\n"),
+        (b"10%\r90%\rdone\n", "10%\n90%\ndone\n"),
         (b"\x1b[1;31mred\x1b[0m\x1b[?25l", "red"),
         (b"\x1b]0;title\x07text", "text"),
         (b"\x1b]8;;file:///a\x1b\\link\x1b]8;;\x1b\\", "link"),
