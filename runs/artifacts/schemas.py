@@ -5,7 +5,7 @@ jsonschema takes long to import, so only projects that declare a schema load it.
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 from runs.artifacts.documents import Fault, dotted
@@ -90,14 +90,13 @@ def result_schema_faults(schema: Json) -> Iterator[Fault]:
 
 
 def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
-    from jsonschema import Draft202012Validator
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
     # Every schema was checked as draft 2020-12, whatever it calls itself.
     schema = {key: value for key, value in schema.items() if key != "$schema"}
     # Given a registry, even an empty one, the validator fetches nothing.
-    validator = Draft202012Validator(schema, registry=Registry())
+    validator = _validator_class()(schema, registry=Registry())
     try:
         for error in validator.iter_errors(fields):
             if tuple(error.schema_path) not in _REPORTED_BY_FIELD:
@@ -106,6 +105,21 @@ def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
         yield (), "A $ref in the schema leads nowhere, or back to itself."
     except (OverflowError, ValueError):
         yield (), "A number is out of range."
+
+
+@cache
+def _validator_class() -> Any:
+    """It reads `multipleOf` in decimal. In binary, 0.3 is no multiple of 0.1."""
+    from fractions import Fraction
+
+    from jsonschema import Draft202012Validator, ValidationError, validators
+
+    def multiple_of(validator: Any, step: float, value: Any, _: Json) -> Iterator[ValidationError]:
+        if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
+            yield ValidationError(f"{value!r} is not a multiple of {step}")
+
+    extend: Any = validators.extend
+    return extend(Draft202012Validator, {"multipleOf": multiple_of})
 
 
 @lru_cache(maxsize=256)
