@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -29,6 +30,7 @@ class Feeds:
     def __init__(self) -> None:
         self._watches: dict[str, Watch] = {}
         self._listeners: Counter[str] = Counter()
+        self._sending: set[asyncio.Task[None]] = set()
 
     def acquire(self, topic: str, layer: BaseChannelLayer) -> None:
         self._listeners[topic] += 1
@@ -36,8 +38,14 @@ class Feeds:
             return
         loop, message = asyncio.get_running_loop(), {"type": "changed", "topic": topic}
 
+        def send() -> None:
+            self._sending.add(task := loop.create_task(layer.group_send(topic, message)))
+            task.add_done_callback(self._sending.discard)
+
         def notify() -> None:
-            asyncio.run_coroutine_threadsafe(layer.group_send(topic, message), loop)
+            # The relay may tell a Watch just after its removal, when the loop may have closed.
+            with suppress(RuntimeError):
+                loop.call_soon_threadsafe(send)
 
         self._watches[topic] = Watch(topic, notify, INTERVAL_SECONDS)
         relay.add(self._watches[topic])

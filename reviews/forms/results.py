@@ -32,12 +32,13 @@ class ResultForm(Draft):
 
     def __init__(self, schema: Json | None, data: QueryDict | None, **settings: Any) -> None:
         super().__init__(data, **settings)
-        self.required = set((schema or {}).get("required", ()))
+        self.schema = schema or {}
+        self.required = set(self.schema.get("required", ()))
         self.properties: dict[str, tuple[str, Json]] = {}
         self.tables: dict[str, Rows] = {}
-        for number, (name, declared) in enumerate((schema or {}).get("properties", {}).items()):
+        for number, (name, declared) in enumerate(self.schema.get("properties", {}).items()):
             if "const" in declared:
-                continue  # Submitting fills it in.
+                continue  # Nobody has to type it.
             slot, required = str(number), name in self.required
             self.properties[slot] = name, declared
             if declared.get("items", {}).get("type") == "object":

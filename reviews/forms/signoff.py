@@ -8,6 +8,7 @@ from django.http import QueryDict
 from reviews.forms.inputs import Text
 from reviews.forms.results import Draft, ResultForm
 from runs.artifacts.model import Json
+from runs.artifacts.schemas import with_constants
 from runs.states import Verdict
 
 _SCHEMAS = {Verdict.GREEN: "pass_schema", Verdict.RED: "fail_schema"}
@@ -50,5 +51,8 @@ class SignoffForm(Draft):
         """None unless it was submitted without errors."""
         if not (self.is_submitted and self.is_valid() and self.chosen):
             return None
-        chosen, comment = self.results[self.chosen], self.cleaned_data["comment"] or ""
-        return Answer(self.chosen, chosen.result(), comment) if chosen.is_valid() else None
+        chosen = self.results[self.chosen]
+        if not chosen.is_valid():
+            return None
+        fields = with_constants(chosen.schema, chosen.result())
+        return Answer(self.chosen, fields, self.cleaned_data["comment"] or "")

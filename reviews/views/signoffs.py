@@ -26,6 +26,7 @@ from runs.views.standings import Standing
 
 LARGEST_TEXT_IN_PLACE = 32 * 1024
 MOST_CHANGES = 100
+MOST_UNFOLDED = 5
 RENEWAL_SECONDS = 60
 
 
@@ -70,6 +71,10 @@ class SignoffPage(RequestPage):
     @property
     def unlisted_changes(self) -> int:
         return max(len(self.changes) - MOST_CHANGES, 0)
+
+    @property
+    def folds_unchanged(self) -> bool:
+        return bool(self.changes) and self.files.paginator.count > MOST_UNFOLDED
 
     def ordered_files(self) -> Sequence[CoveredFile]:
         return sorted(super().ordered_files(), key=lambda file: file.path not in self.changes)

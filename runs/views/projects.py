@@ -17,6 +17,7 @@ from runs.projects.models import Project, Role
 from runs.snapshots.models import SizeLimits
 from runs.states import RunStatus
 from runs.views.common import action, form_page, page, paginate
+from runs.views.standings import overturned
 
 
 class ProjectRow(NamedTuple):
@@ -53,7 +54,8 @@ def list_projects(request: HttpRequest, actor: Actor) -> HttpResponse:
         )
         for each in projects
     ]
-    return render(request, "projects/list.html", {"projects": projects, "rows": rows})
+    context = {"projects": projects, "rows": rows, "overturned": overturned(runs.values())}
+    return render(request, "projects/list.html", context)
 
 
 @page
@@ -62,7 +64,12 @@ def list_runs(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     runs = project.runs.select_related("lane", "submitter").defer("reused")
     status = RunStatus.__members__.get(request.GET.get("status", ""))
     shown = paginate(request, runs.filter(status=status) if status else runs)
-    context = {"runs": shown, "status": status, "statuses": list(RunStatus)}
+    context = {
+        "runs": shown,
+        "overturned": overturned(shown),
+        "status": status,
+        "statuses": list(RunStatus),
+    }
     return _tab(request, project, "runs", context)
 
 

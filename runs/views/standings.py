@@ -1,10 +1,14 @@
-"""A Request's result beside what the Gate makes of it now. A GREEN may no longer hold."""
+"""Results beside what the Gate makes of them now. A GREEN may no longer hold."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from django.db.models import Exists, OuterRef, Q
+
+from runs.models import Receipt, Request, Run
 from runs.reports.types import Blocker, Gate, RequestReport
 from runs.states import RequestStatus as Status
-from runs.states import RunStatus
+from runs.states import RunStatus, Verdict
 
 _PASSED = (Status.GREEN, Status.PROVISIONAL)
 _MOST_URGENT_FIRST = (
@@ -49,3 +53,23 @@ def standings(requests: list[RequestReport], gate: Gate) -> list[Standing]:
         return Standing(report, objection, cleared=itemised and not (passed or blocker))
 
     return sorted(map(standing, requests), key=lambda each: each.urgency)
+
+
+def overturned(runs: Iterable[Run]) -> set[str]:
+    """Those that ended GREEN and whose Gate is not GREEN now, at less cost than every Gate."""
+    green = {run.id: run.project_id for run in runs if run.status == RunStatus.GREEN}
+    receipts = Receipt.objects.filter(project__in=set(green.values()))
+    objections = receipts.filter(Q(flip=True, verdict=Verdict.RED) | Q(revocation__isnull=False))
+    if not objections.exists():
+        return set()
+    same_key = Q(project=OuterRef("project"), key=OuterRef("key"))
+    newer = Receipt.objects.filter(same_key, pk__gt=OuterRef("pk"))
+    holding = objections.exclude(key="").exclude(Exists(newer))
+    void = receipts.filter(Exists(holding.filter(same_key))) | objections.filter(key="")
+    ids = set(void.values_list("pk", flat=True))
+    judged = Request.objects.filter(run__in=green, execution__receipt__in=void.values("pk"))
+    reusing = Run.objects.filter(pk__in=green).values_list("id", "reused")
+    return {
+        *judged.values_list("run", flat=True),
+        *(run_id for run_id, reused in reusing if not ids.isdisjoint(reused)),
+    }

@@ -1,0 +1,69 @@
+"""Every route of the site is walked, so a new one cannot skip its access check."""
+
+import pytest
+from django.urls import URLResolver, get_resolver, reverse
+
+from runs.models import Execution, Lane, Receipt, Revocation
+from tests.runs.views.pages import client_of, reviewed_guide
+
+PUBLIC = {"login", "login/<secret>", "logout", "healthz", "favicon.ico"}
+WITH_CHECKS_OF_THEIR_OWN = ("api/", "^api/", "admin/")
+
+
+def routes(resolver):
+    for each in resolver.url_patterns:
+        route = str(each.pattern)
+        if route not in PUBLIC and not route.startswith(WITH_CHECKS_OF_THEIR_OWN):
+            yield from routes(each) if isinstance(each, URLResolver) else [each]
+
+
+@pytest.fixture
+def addresses(team, engine):
+    run = engine.verify(team.member, team.project, reviewed_guide(), lane="main")
+    values = {
+        "name": team.project.name,
+        "run_id": run.id,
+        "request_id": run.requests.deferred().get().id,
+        "receipt_id": Receipt.objects.get().pk,
+        "path": "guide/page.md",
+    }
+    return {
+        reverse(route.name, kwargs={name: values[name] for name in names}): bool(names)
+        for route in routes(get_resolver())
+        for names in [route.pattern.converters]
+    }
+
+
+def answers(client, address):
+    data = {"lane": "main", "reason": "Wrong.", "button": "submit", "verdict": "GREEN"}
+    responses = [client.get(address), client.post(address, data)]
+    allowed = [response for response in responses if response.status_code != 405]
+    assert allowed
+    return allowed
+
+
+def test_an_anonymous_visitor_is_sent_to_log_in(addresses, client):
+    for address in addresses:
+        for response in answers(client, address):
+            assert response.url.partition("?")[0] == "/login", address
+
+
+def test_an_outsider_finds_nothing(addresses, team):
+    client = client_of(team.outsider)
+    for address, names_something in addresses.items():
+        for response in answers(client, address):
+            if names_something:
+                assert response.status_code == 404, address
+            else:
+                assert "handbook" not in response.text
+
+
+def test_a_viewer_sees_everything_and_can_do_nothing(addresses, team):
+    client = client_of(team.viewer)
+    for address in filter(addresses.get, addresses):
+        for response in answers(client, address):
+            expected = 200 if response.request["REQUEST_METHOD"] == "GET" else 403
+            assert response.status_code == expected, address
+    assert Lane.objects.open().exists()
+    assert Execution.objects.waiting_for_people().get().claimant is None
+    assert not Revocation.objects.exists()

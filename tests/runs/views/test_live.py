@@ -1,0 +1,93 @@
+"""The socket, with the real relay. Each scenario runs on an event loop of its own."""
+
+from contextlib import asynccontextmanager
+
+import pytest
+from asgiref.sync import async_to_sync, sync_to_async
+from channels.testing import WebsocketCommunicator
+from django.test import Client
+
+from artifactize.asgi import application
+from runs import consumers
+from runs.models import Topic
+from runs.projects.models import User
+from tests.runs.views.pages import client_of, guide
+from tests.support.servers import PATIENCE
+
+pytestmark = pytest.mark.django_db(transaction=True)
+CHANGED = {"type": "websocket.send", "text": "changed"}
+
+
+@pytest.fixture(autouse=True)
+def prompt_relay(monkeypatch):
+    monkeypatch.setattr(consumers, "INTERVAL_SECONDS", 0.02)
+
+
+@asynccontextmanager
+async def socket_of(client, path, origin="http://localhost:8000"):
+    """None if it is refused."""
+    cookies = "; ".join(f"{name}={cookie.value}" for name, cookie in client.cookies.items())
+    headers = {b"host": "localhost:8000", b"origin": origin, b"cookie": cookies}
+    socket = WebsocketCommunicator(application, path, [(n, v.encode()) for n, v in headers.items()])
+    accepted, _ = await socket.connect(PATIENCE)
+    yield socket if accepted else None
+    await socket.disconnect(timeout=PATIENCE)
+
+
+@async_to_sync
+async def is_accepted(client, path, **options):
+    async with socket_of(client, path, **options) as socket:
+        return socket is not None
+
+
+@async_to_sync
+async def heard_after(change, client, path, topics=1):
+    async with socket_of(client, path) as socket:
+        # Once for connecting, and once as each Topic's watch starts.
+        for _ in range(1 + topics):
+            assert await socket.receive_output(PATIENCE) == CHANGED
+        await sync_to_async(change)()
+        return await socket.receive_output(PATIENCE)
+
+
+def test_only_members_may_listen(team, engine):
+    request = engine.verify(team.member, team.project, guide()).request_id(0)
+    for path in ("/live/projects/handbook", f"/live/requests/{request}"):
+        assert is_accepted(client_of(team.viewer), path)
+        assert not is_accepted(client_of(team.outsider), path)
+        assert not is_accepted(Client(), path)
+    assert not is_accepted(Client(), "/live")
+    assert not is_accepted(client_of(team.viewer), "/nowhere")
+
+
+@pytest.mark.parametrize("origin", ["http://localhost:8001", "https://example.com", "null", ""])
+def test_a_page_of_another_origin_may_not_listen(team, origin):
+    assert not is_accepted(client_of(team.viewer), "/live", origin=origin)
+
+
+@pytest.mark.parametrize("path", ["/live", "/live/projects/handbook"])
+def test_a_change_is_told_without_data(team, path):
+    topic = Topic.of_project(team.project.pk)
+    assert heard_after(lambda: Topic.touch([topic]), client_of(team.viewer), path) == CHANGED
+
+
+def test_a_request_hears_its_log(team, engine):
+    request = engine.verify(team.member, team.project, guide()).requests.get()
+    topic, path = Topic.of_log(request.execution_id), f"/live/requests/{request.id}"
+    assert heard_after(lambda: Topic.touch([topic]), client_of(team.viewer), path, 2) == CHANGED
+
+
+@pytest.mark.parametrize("ending", ["removed", "deactivated", "logged out"])
+def test_someone_who_has_lost_access_stops_hearing(team, ending):
+    client = client_of(team.member)
+    endings = {
+        "removed": team.member.memberships.all().delete,
+        "deactivated": lambda: User.objects.filter(pk=team.member.pk).update(is_active=False),
+        "logged out": lambda: client.post("/logout"),
+    }
+
+    def change():
+        endings[ending]()
+        Topic.touch([Topic.of_project(team.project.pk)])
+
+    assert heard_after(change, client, "/live/projects/handbook")["type"] == "websocket.close"
