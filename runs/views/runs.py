@@ -11,7 +11,7 @@ from runs.projects.access import Actor
 from runs.reports.gate import gate_of
 from runs.reports.requests import requests_of
 from runs.reports.runs import summarize_run
-from runs.states import RequestStatus, RunStatus
+from runs.states import RunStatus
 from runs.views.common import action, page, paginate
 from runs.views.standings import URGENCY, standings
 
@@ -24,13 +24,14 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
     run = run_for(actor, run_id)
     requests = requests_of(run)
     gate = gate_of(run, requests)
-    counts = Counter(each["status"] for each in requests)
-    status = RequestStatus.__members__.get(request.GET.get("status", ""))
+    ranked = standings(requests, gate)
+    counts = Counter(each.group for each in ranked)
+    status = request.GET.get("status") if request.GET.get("status") in URGENCY else None
     sought = request.GET.get("q", "").strip()
     shown = [
         each
-        for each in standings(requests, gate)
-        if status in (None, each.report["status"])
+        for each in ranked
+        if status in (None, each.group)
         and sought.casefold() in f"{each.report['eval']} {each.report['title']}".casefold()
     ]
     # Otherwise the first rows say the same, and only causes without a Request need telling.

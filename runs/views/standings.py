@@ -16,7 +16,8 @@ _MOST_URGENT_FIRST = (
     *(Status.BUDGET_EXHAUSTED, Status.STALE, Status.UNREVIEWED, Status.QUEUED),
     *(Status.WAIT_DEPENDENCY, Status.PROVISIONAL, Status.GREEN),
 )
-URGENCY = {status: rank for rank, status in enumerate(_MOST_URGENT_FIRST)}
+VOID = "No longer holds"
+URGENCY: dict[str, int] = {group: rank for rank, group in enumerate((VOID, *_MOST_URGENT_FIRST))}
 
 
 class Standing(NamedTuple):
@@ -31,6 +32,11 @@ class Standing(NamedTuple):
         receipt = self.report["receipt"]
         overruled = self.objection and self.report["status"] in _PASSED
         return bool(overruled or (receipt and receipt["revoked"]))
+
+    @property
+    def group(self) -> str:
+        """What it is counted and filtered as. A void GREEN is not one of the GREENs."""
+        return VOID if self.void else self.report["status"]
 
     @property
     def urgency(self) -> tuple[int, bool, bool]:

@@ -33,6 +33,7 @@ def test_after_a_revocation_nothing_on_the_run_is_green(team, engine):
     response = client_of(team.viewer).get(run.get_absolute_url())
     assert "Ended GREEN; its Gate is INCOMPLETE now" in words(response)
     assert "guide/spelling: Its Receipt was revoked." in words(response)
+    assert "All 1 No longer holds 1 GREEN (no longer holds)" in words(response)
     assert 'data-status="GREEN"' not in response.text
 
 
