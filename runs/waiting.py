@@ -8,7 +8,7 @@ from runs.reports.gate import gate_of
 from runs.reports.runs import revision_of
 from runs.states import RunStatus
 
-PROMPT_SECONDS = 0.01
+PROMPT_SECONDS = 0.015
 NEWS_SECONDS = 0.2
 """Progress is told no more often than this. The end of a Run is told at once."""
 GATE_SECONDS = 0.25

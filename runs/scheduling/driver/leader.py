@@ -19,16 +19,18 @@ from runs.states import OPEN_RUN, ExecutionState
 from runs.workspaces.jobs import Job
 
 CYCLE_SECONDS = 0.02
+LONGEST_CYCLE_SECONDS = 0.2
+REST_PER_COMMIT = 8
 ROLL_CALL_SECONDS = 0.25
 NOTICES_PER_CYCLE = 500
-CAREFUL_STARTS = 200
+CAREFUL_STARTS = 100
 """After a takeover this many starts are stored first: one of them may have killed the last."""
 
 
 class Leader:
     """Within a burst of short commands, work starts ahead of the commit that records it.
 
-    A crash then loses a few milliseconds of results that nobody has seen, and they are redone.
+    A crash then loses a moment's results that nobody has seen, and they are redone.
     """
 
     def __init__(self, worker_id: str, runner: Runner) -> None:
@@ -77,7 +79,6 @@ class Leader:
 
     def _cycle(self) -> None:
         """Hear the news, let time pass, and commit."""
-        self._cycle_due = time.monotonic() + CYCLE_SECONDS
         if time.monotonic() >= self._roll_call_due:
             self._apply(self._roll_call())
         now = time.time()
@@ -86,10 +87,12 @@ class Leader:
             self._heed(notice)
         if len(notices) < NOTICES_PER_CYCLE:
             self._apply([events.Tick(now)])
+        began = time.monotonic()
         self._journal.commit()
         self._runner.stream_logs()
-        # A slow commit must not turn every later step into a commit of its own.
-        self._cycle_due = max(self._cycle_due, time.monotonic() + CYCLE_SECONDS / 2)
+        # No freed slot is refilled during a commit, so a slow disk gets fewer and larger ones.
+        rest = min(REST_PER_COMMIT * (time.monotonic() - began), LONGEST_CYCLE_SECONDS)
+        self._cycle_due = time.monotonic() + max(rest, CYCLE_SECONDS)
 
     def _heed(self, notice: Notice) -> None:
         if notice.news == News.RUN_OPENED:
