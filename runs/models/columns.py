@@ -12,7 +12,7 @@ def new_id(prefix: str) -> str:
 
 
 def state_field(states: type[StrEnum], **options: Any) -> "models.CharField[str, str]":
-    return models.CharField(max_length=20, choices=[(s.value, s.value) for s in states], **options)
+    return models.CharField(max_length=32, choices=[(s.value, s.value) for s in states], **options)
 
 
 def key_field() -> "models.CharField[str, str]":

@@ -1,0 +1,1 @@
+"""Reviews by models: providers, the tool loop, tools, transcripts and prices."""
