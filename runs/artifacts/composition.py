@@ -72,6 +72,10 @@ class Composition:
     def loose_coverage(self, path: str) -> Coverage:
         return Coverage(parent(path), frozenset([path]), self._declarations_below([path]))
 
+    def is_well_formed(self, artifact: Artifact) -> bool:
+        """Whether every value in its declaration has the type that it should."""
+        return not self._declarations[artifact.declared_in].document.faults
+
     def is_declaration(self, path: str) -> bool:
         return path in self._declarations
 

@@ -9,7 +9,7 @@ from runs.artifacts.discovery import Discovery
 from runs.artifacts.documents import Site
 from runs.artifacts.expectations import Expectation, Need, unmet
 from runs.artifacts.folders import Folder
-from runs.artifacts.linking import Linker
+from runs.artifacts.linking import AgentTool, Linker
 from runs.artifacts.model import Eval, ScriptFingerprint, loose_name
 from runs.artifacts.paths import follow
 from runs.artifacts.problems import InvalidDeclarations, Problem, quote
@@ -31,6 +31,8 @@ class Graph:
         self.variants: dict[str, dict[str, Eval]] = {}
         """By the variant's name, the Evals that have it, with it applied."""
         self.scripts: dict[str, Command] = {}
+        self.tools: dict[str, dict[str, AgentTool]] = {}
+        """Agent tools, by Artifact and name."""
         self._link(discovery)
         self._problems = discovery.problems + composition.problems
 
@@ -45,6 +47,10 @@ class Graph:
     def site(self, name: str) -> Site:
         return self._composition.site(self.artifacts[name])
 
+    def end_of(self, path: str) -> str | None:
+        """Where `path` leads; None if a link in it loops or leaves the Snapshot."""
+        return follow(path, self._links).end
+
     def command_problems(self, command: Command, site: Site, root: Folder) -> Iterator[Problem]:
         """Why this Snapshot cannot run the command that is declared at `site`."""
         wanted = [(command.cwd, Need.FOLDER, site.at("cwd"))]
@@ -53,7 +59,7 @@ class Graph:
                 key = ("args", index - 1) if index else ("command",)
                 wanted.append((path, Need.ANYTHING, site.at(*key)))
         for path, need, place in wanted:
-            end = follow(path, self._links).end
+            end = self.end_of(path)
             if end is None:
                 yield place.problem(f"A link in {quote(path)} loops or leaves the Snapshot.")
             elif problem := Expectation(end, need, place).problem(root):
@@ -61,6 +67,7 @@ class Graph:
 
     def _link(self, discovery: Discovery) -> None:
         linker = Linker(self._composition, self.coverages, self._links)
+        self.tools = linker.tools
         for artifact, site in self._composition.placed:
             linker.check_views(artifact, site)
             if isinstance(artifact.fingerprint, ScriptFingerprint):

@@ -23,6 +23,8 @@ from runs.artifacts.model import (
 )
 from runs.artifacts.paths import relative
 from runs.artifacts.selection import Selection
+from runs.artifacts.views import is_command
+from runs.states import Kind
 
 _VERSION = "artifactize key 1"
 _AGENT_VIEWS = ("agent_tools", "agent_sessions")
@@ -80,6 +82,24 @@ def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
 
 def graph_fingerprint(graph: Graph) -> str:
     """What the root `.artf` stands for: the project's structure and criteria, and no file."""
+    return f"graph:{_digest(_graph_facts(graph))}"
+
+
+def graph_records(graph: Graph) -> list[Json]:
+    """All that `graph_fingerprint` covers and no more, with a record for each Artifact and Eval."""
+    artifacts, evals = _graph_facts(graph)
+    return [
+        *({**identity, "path": path or ".", "basis": basis} for identity, path, basis in artifacts),
+        *(
+            {"id": name, "title": title, "inputs": list(inputs), "criteria": asked}
+            for name, title, inputs, asked in evals
+        ),
+    ]
+
+
+def _graph_facts(
+    graph: Graph,
+) -> tuple[list[tuple[Json, str, bool]], list[tuple[str, str, tuple[str, ...], Json]]]:
     artifacts = [
         (_identity(artifact, graph.artifacts), artifact.path, artifact.basis)
         for _, artifact in sorted(graph.artifacts.items())
@@ -88,15 +108,16 @@ def graph_fingerprint(graph: Graph) -> str:
         (each.id, each.title, each.inputs, criteria(each, graph.artifacts))
         for each in graph.evals.values()
     ]
-    return f"graph:{_digest([artifacts, evals])}"
+    return artifacts, evals
 
 
 def _recipe(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
     asked = criteria(each, artifacts)
     target = artifacts[each.artifact]
     recipe = {"criteria": asked, "target": target.name, "inputs": each.inputs}
-    if each.command or _has_command_tool(asked.get("tools", {})):
-        # A command can tell where things are: `../data` may be another folder after a move.
+    follows_links = each.kind is Kind.AGENT and each.loose_paths
+    if each.command or follows_links or _has_command_tool(asked.get("tools", {})):
+        # Commands and links tell where things are: `../data` may be another folder after a move.
         recipe["places"] = [relative(artifacts[name].path, target.folder) for name in each.inputs]
     if each.command:
         recipe["cwd"] = relative(target.folder, each.command.cwd)
@@ -140,7 +161,7 @@ def _agent_tools(artifacts: Iterable[Artifact]) -> Json:
 
 def _has_command_tool(tools: Json) -> bool:
     return any(
-        "command" in tool
+        is_command(tool)
         for views in tools.values()
         for tool in views.get("agent_tools", {}).values()
     )

@@ -8,12 +8,23 @@ from runs.artifacts.commands import Command
 from runs.artifacts.composition import Composition, holds
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.documents import Site
-from runs.artifacts.model import Artifact, Eval, FilesFingerprint, Profile, RuntimeProfile
+from runs.artifacts.model import (
+    AgentProfile,
+    Artifact,
+    Eval,
+    FilesFingerprint,
+    Json,
+    Profile,
+    RuntimeProfile,
+)
 from runs.artifacts.paths import follow
 from runs.artifacts.problems import quote
 from runs.artifacts.references import MisplacedReference, read_argument, references
-from runs.artifacts.views import OWN_PATH, path_arguments
+from runs.artifacts.views import OWN_NAME, OWN_PATH, is_command, path_arguments
 from runs.trees.tree import join
+
+_TOOL_TIMEOUT_MS = 120_000
+_HELP_TIMEOUT_MS = 10_000
 
 
 class Place(NamedTuple):
@@ -22,6 +33,18 @@ class Place(NamedTuple):
     flag: str
     artifact: Artifact
     path: str
+
+
+class AgentTool(NamedTuple):
+    """One of `views.agent_tools`, with its references resolved."""
+
+    declared: Json
+    site: Site
+    command: Command | None
+    places: tuple[Place, ...]
+    """Where its arguments point."""
+    needs: tuple[str, ...] = ()
+    """Its program, if that is in the Snapshot, and its `execution_paths`."""
 
 
 class Linker:
@@ -33,6 +56,14 @@ class Linker:
         self._composition = composition
         self._coverages = coverages
         self._links = links
+        self.tools = {
+            name: {
+                tool: self._tool(table, artifact, tool)
+                for tool, table in artifact.views["agent_tools"].items()
+            }
+            for name, artifact in composition.artifacts.items()
+            if "agent_tools" in artifact.views and composition.is_well_formed(artifact)
+        }
 
     def link(
         self, declared: Eval, target: Artifact, site: Site, variant: str | None = None
@@ -51,13 +82,20 @@ class Linker:
             for place in places:
                 named |= {each.name: each for each in (place.artifact, self._entered(place))}
             read = self._read_by(command, places)
-        for artifact in named.values():
-            if artifact.kind == "file" and artifact.path in self._links:
-                read += self._behind_links(artifact.path)
+        opened = [artifact.path for artifact in named.values() if artifact.kind == "file"]
+        for name in named if isinstance(profile, AgentProfile) else ():
+            for tool in self.tools.get(name, {}).values():
+                read += self._read_by_tool(tool)
+                opened += [] if tool.command else [place.path for place in tool.places]
+        followed = [each for path in opened for each in self._behind_links(path)]
+        loose = {path for path in (*read, *followed) if not self._covers(named.values(), path)}
+        if isinstance(profile, AgentProfile):
+            # A built-in tool follows a link to a loose path, but never into another Artifact.
+            loose.update(followed)
         return declared._replace(
             profile=profile,
             inputs=tuple(sorted(named.keys() - {target.name})),
-            loose_paths=tuple(sorted({p for p in read if not self._covers(named.values(), p)})),
+            loose_paths=tuple(sorted(loose)),
             command=command,
         )
 
@@ -80,6 +118,39 @@ class Linker:
             for reference in references(text):
                 if reference.name not in (OWN_PATH, "artifactName"):
                     self._composition.named(reference.name, site.at("views", *key))
+
+    def _tool(self, declared: Json, owner: Artifact, name: str) -> AgentTool:
+        site = self._composition.site(owner).at("views", "agent_tools", name)
+        written = tuple(declared.get("args", ()))
+        args = tuple(
+            text.replace(OWN_NAME, owner.name).replace(f"{{{OWN_PATH}}}", f"{{{owner.name}}}")
+            for text in written
+        )
+        if not is_command(declared):
+            places = [self._fixed_place(text, owner, site.at("args", 0)) for text in args[:1]]
+            return AgentTool(declared, site, None, tuple(filter(None, places)))
+        if "builtin" in declared:
+            profile = RuntimeProfile(args[0], (*args[1:], "--help"), _HELP_TIMEOUT_MS)
+        else:
+            timeout_ms = declared.get("timeout_ms", _TOOL_TIMEOUT_MS)
+            profile = RuntimeProfile(declared["command"], args, timeout_ms)
+        if declared.get("protocol") == "plain":  # Its braces name the model's arguments.
+            argv = [self._program(profile.command, owner.folder, site)]
+            argv += [(text, None) for text in written]
+            command, named = (
+                Command(tuple(argv), owner.folder, (), profile.timeout_ms),
+                list[Place](),
+            )
+        else:
+            command, named = self.command(profile, owner, site)
+        needs = filter(None, [command.argv[0][1], *declared.get("execution_paths", ())])
+        return AgentTool(declared, site, command, tuple(named), tuple(needs))
+
+    def _fixed_place(self, text: str, owner: Artifact, site: Site) -> Place | None:
+        if references(text):
+            return self._place(text, site)
+        path = posixpath.normpath(join(owner.folder, text))
+        return Place("", owner, "" if path == "." else path)
 
     def _program(self, command: str, cwd: str, site: Site) -> tuple[str, str | None]:
         if "/" not in command or command.startswith("/"):
@@ -122,6 +193,14 @@ class Linker:
         read = list(follow(command.cwd, self._links).links)
         if program := command.argv[0][1]:
             read += self._behind_links(program) or [program]
+        return read + self._read_at(places)
+
+    def _read_by_tool(self, tool: AgentTool) -> list[str]:
+        needed = [each for path in tool.needs for each in self._behind_links(path) or [path]]
+        return needed + self._read_at(tool.places)
+
+    def _read_at(self, places: Iterable[Place]) -> list[str]:
+        read: list[str] = []
         for _, artifact, path in places:
             beyond_fingerprint = path and artifact.kind == "graph"
             if behind := self._behind_links(path):

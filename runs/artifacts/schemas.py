@@ -4,7 +4,7 @@ jsonschema takes long to import, so only projects that declare a schema load it.
 """
 
 import json
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
@@ -46,10 +46,16 @@ def result_errors(schema: Json | None, fields: Json) -> dict[str, str]:
     for name in schema.get("required", ()):
         if name not in fields:
             errors[name] = "This field is required."
-    for path, message in _violations(schema, fields):
+    for path, message in _violations(schema, fields, unless=_REPORTED_BY_FIELD):
         place = f"{dotted(path)}: " if len(path) > 1 else ""
         errors.setdefault(str(path[0]) if path else "", place + message)
     return errors
+
+
+def value_errors(schema: Json, value: Json) -> Iterator[str]:
+    """What is wrong with `value`, under a schema of any shape."""
+    for path, message in _violations(schema, value):
+        yield f"{dotted(path)}: {message}" if path else message
 
 
 def with_constants(schema: Json | None, fields: Json) -> Json:
@@ -89,7 +95,9 @@ def result_schema_faults(schema: Json) -> Iterator[Fault]:
             yield Fault(("required", index), f"{quote(name)} is not in properties.{hint}")
 
 
-def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
+def _violations(
+    schema: Json, fields: Json, unless: Container[KeyPath] = ()
+) -> Iterator[tuple[KeyPath, str]]:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
@@ -99,7 +107,7 @@ def _violations(schema: Json, fields: Json) -> Iterator[tuple[KeyPath, str]]:
     validator = _validator_class()(schema, registry=Registry())
     try:
         for error in validator.iter_errors(fields):
-            if tuple(error.schema_path) not in _REPORTED_BY_FIELD:
+            if tuple(error.schema_path) not in unless:
                 yield tuple(error.absolute_path), _shortened(error.message)
     except (Unresolvable, RecursionError):
         yield (), "A $ref in the schema leads nowhere, or back to itself."

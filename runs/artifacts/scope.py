@@ -4,10 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from runs.artifacts.blueprint import Blueprint
 from runs.artifacts.commands import Command
+from runs.artifacts.documents import Site
 from runs.artifacts.folders import Folder
-from runs.artifacts.keys import criteria
+from runs.artifacts.keys import criteria, graph_records
+from runs.artifacts.linking import AgentTool
 from runs.artifacts.model import Eval, Input, Json, loose_name
-from runs.artifacts.problems import InvalidDeclarations, Problem
+from runs.artifacts.paths import is_within, relative
+from runs.artifacts.problems import InvalidDeclarations, Problem, quote
 from runs.artifacts.selection import Choice
 
 
@@ -65,7 +68,7 @@ class Scope:
         """What its Key covers: Artifacts by name, and loose paths as `./PATH`."""
         graph = self._graph
         covered = {}
-        for name in sorted(graph.with_parts([obligation.artifact, *obligation.inputs])):
+        for name in self.covered_artifacts(obligation):
             artifact, files = graph.artifacts[name], self._files.get(name)
             fingerprint = self._fingerprint(name, printed)
             digest = files.digest if files else None
@@ -79,7 +82,7 @@ class Scope:
         """A runtime Eval's command. Refused if the Snapshot lacks a path that it names."""
         if obligation.command is None:
             raise ValueError(f"{obligation.id} is not a runtime eval.")
-        site = self._graph.site(obligation.artifact).at("evals", obligation.name)
+        site = self.site(obligation)
         if self._profile is not None and self._profile in obligation.variants:
             site = site.at("profile_variants", self._profile)
         else:
@@ -87,6 +90,59 @@ class Scope:
         if problems := list(self._graph.command_problems(obligation.command, site, self._root)):
             raise InvalidDeclarations(problems)
         return obligation.command
+
+    def site(self, obligation: Eval) -> Site:
+        return self._graph.site(obligation.artifact).at("evals", obligation.name)
+
+    def covered_artifacts(self, obligation: Eval) -> list[str]:
+        return sorted(self._graph.with_parts([obligation.artifact, *obligation.inputs]))
+
+    def graph_records(self) -> list[Json]:
+        return graph_records(self._graph)
+
+    def tools(self, obligation: Eval) -> dict[str, Mapping[str, AgentTool]]:
+        """The declared tools of the target and each input. Refused if one reaches past the Key."""
+        named = (obligation.artifact, *obligation.inputs)
+        tools: dict[str, Mapping[str, AgentTool]] = {n: self._graph.tools.get(n, {}) for n in named}
+        problems = [
+            problem
+            for declared in tools.values()
+            for tool in declared.values()
+            for problem in self._tool_problems(tool, obligation)
+        ]
+        if problems:
+            raise InvalidDeclarations(problems)
+        return tools
+
+    def _tool_problems(self, tool: AgentTool, obligation: Eval) -> Iterator[Problem]:
+        if not tool.places and not tool.needs:
+            return
+        covered = self.covered_artifacts(obligation)
+        paths = list(tool.needs)
+        for _, artifact, path in tool.places:
+            if artifact.name not in covered:
+                yield tool.site.at("args").problem(
+                    f"{obligation.id} gets this tool, but its Key does not cover {artifact.name}. "
+                    f"Write {{{artifact.name}}} in that eval's instruction."
+                )
+            elif path != artifact.path:
+                paths.append(path)
+        covered += map(loose_name, obligation.loose_paths)
+        for path in paths:
+            end = self._graph.end_of(path)
+            if end is None or not self._root.find(end):
+                yield tool.site.problem(f"{quote(path)} is not in the Snapshot.", end)
+            elif not any(self._has_files_at(name, end) for name in covered):
+                yield tool.site.problem(
+                    f"{obligation.id} gets this tool, but its Key does not cover {quote(path)}. "
+                    "Add that to a fingerprint, or to a command tool's execution_paths."
+                )
+
+    def _has_files_at(self, name: str, path: str) -> bool:
+        if not (files := self._files.get(name)):
+            return False
+        folder = self._graph.coverages[name].folder
+        return is_within(folder, path) or files.find(relative(path, folder)) is not None
 
     def _fingerprint(self, name: str, printed: Mapping[str, str]) -> str | None:
         if name in self.scripts:

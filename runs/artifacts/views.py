@@ -13,6 +13,7 @@ from runs.artifacts.tables import MAX_ITEMS, MAX_TIMEOUT_MS, Table, nonblank, on
 
 OWN_PATH = "artifactPath"
 """The placeholder by which a tool names its own Artifact."""
+OWN_NAME = "{artifactName}"
 _LONGEST_DESCRIPTION = 4000
 
 
@@ -56,6 +57,10 @@ def read_views(views: Table) -> dict[str, Json]:
     for _, tool in views.named_tables("human_tools"):
         _check_human_tool(tool)
     return {group: tools for group, tools in views.data.items() if isinstance(tools, dict)}
+
+
+def is_command(tool: Json) -> bool:
+    return "command" in tool or tool.get("builtin") == "help"
 
 
 def path_arguments(table: Json, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:

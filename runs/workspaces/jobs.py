@@ -1,6 +1,6 @@
 """What a Pool is asked to run, and what it answers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from threading import Lock
 from typing import NamedTuple, Protocol
@@ -17,15 +17,34 @@ class Content(Source, Protocol):
     def pieces(self, digest: str) -> Iterator[bytes]: ...
 
 
+class Folders(NamedTuple):
+    """The absolute paths that a command works with."""
+
+    tree: str
+    output: str
+    tmp: str
+
+
 class Job(NamedTuple):
     project: str
     snapshot: str
     command: Command
     covered: Sequence[tuple[str, str]] = ()
     """The files that the Key covers, as folders with the digest of a tree rooted there."""
-    stdin: bytes = b""
+    stdin: bytes | Callable[[Folders], bytes] = b""
+    """A function, if it names folders: those are known only once a workspace is chosen."""
     keeps_stdout: bool = False
-    """Also return the first 128 KiB of stdout apart, and one byte more if there was more."""
+    """Also return the first `stdout_bytes` of stdout apart, and one more if there was more."""
+    stdout_bytes: int = 128 * 1024
+    output_bytes: int = 0
+    """Return files from the output folder, as many as fit in this many bytes."""
+
+
+class Outputs(NamedTuple):
+    """The files that a command left in its output folder, by their paths from there."""
+
+    folder: str = ""
+    files: Mapping[str, bytes] = {}
 
 
 class Ending(NamedTuple):
@@ -37,6 +56,7 @@ class Ending(NamedTuple):
     duration_ms: int
     log: str
     stdout: bytes
+    outputs: Outputs = Outputs()
 
 
 STOPPED = Ending(None, None, "", 0, "", b"")

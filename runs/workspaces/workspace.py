@@ -10,7 +10,7 @@ from pathlib import Path
 from runs.states import ErrorCode
 from runs.trees.tree import FOLDER, compare, join, walk
 from runs.workspaces import environment
-from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
+from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Folders, Job, Outputs
 from runs.workspaces.launcher.messages import (
     Blobs,
     Change,
@@ -53,7 +53,7 @@ class Workspace:
         self.project = project
         self.snapshot: str | None = None
         self._folder = folder
-        self._tree = f"{folder}/tree"
+        self._folders = Folders(f"{folder}/tree", f"{folder}/output", f"{folder}/tmp")
         self._environment = environment.for_commands(str(folder))
         self._marker = {environment.MARKER: str(folder)}
         self._connection, far_end = Pipe()
@@ -134,12 +134,13 @@ class Workspace:
     def _launch(self, job: Job, control: Control) -> Ended | Wanted:
         command = job.command
         launch = Launch(
-            command.arguments(self._tree),
-            join(self._tree, command.cwd),
+            command.arguments(self._folders.tree),
+            join(self._folders.tree, command.cwd),
             self._environment | dict(command.env) | self._marker,
             command.timeout_ms,
-            job.stdin,
-            job.keeps_stdout,
+            job.stdin if isinstance(job.stdin, bytes) else job.stdin(self._folders),
+            job.stdout_bytes + 1 if job.keeps_stdout else 0,
+            job.output_bytes,
         )
         self._send(launch)
         with control.interrupting(self._interrupt):
@@ -176,8 +177,9 @@ class Workspace:
                 self._supply(ended.wanted, content, control)
         except Exception as error:
             raise Lost(f"what it changed could not be checked and repaired: {error}") from error
+        outputs = Outputs(self._folders.output, ended.outputs) if ended.outputs else Outputs()
         return Ending(
-            exit_code, error_code, message, ended.duration_ms, control.log(), ended.stdout
+            exit_code, error_code, message, ended.duration_ms, control.log(), ended.stdout, outputs
         )
 
 

@@ -17,6 +17,7 @@ from runs.workspaces.launcher.messages import (
     receive,
     send,
 )
+from runs.workspaces.launcher.outputs import collect
 from runs.workspaces.launcher.processes import adopt_descendants
 from runs.workspaces.launcher.supervision import Supervisor
 from runs.workspaces.launcher.watching import Watcher
@@ -47,6 +48,9 @@ def serve(worker: Connection, workspace: str, watcher: Watcher) -> None:
                         continue
                     launched = True
                     ended = Supervisor(launch, worker, child_ended).run()
+                    if launch.output_bytes:
+                        outputs = collect(f"{workspace}/output", launch.output_bytes)
+                        ended = ended._replace(outputs=outputs)
                     changed = tuple(checkout.inspect())
                     send(worker, ended._replace(changed=changed, wanted=checkout.wanted()))
     except OSError as error:

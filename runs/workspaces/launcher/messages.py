@@ -40,7 +40,9 @@ class Launch(NamedTuple):
     env: dict[str, str]
     timeout_ms: int
     stdin: bytes
-    keeps_stdout: bool
+    stdout_bytes: int
+    """How much of stdout to keep apart from the log."""
+    output_bytes: int
 
 
 class Stop(NamedTuple):
@@ -65,6 +67,7 @@ class Ended(NamedTuple):
     changed: tuple[str, ...] = ()
     """The Snapshot's files that the command changed or deleted."""
     wanted: Sizes | None = None
+    outputs: dict[str, bytes] | None = None
 
 
 class Failed(NamedTuple):

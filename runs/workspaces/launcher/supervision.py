@@ -12,7 +12,6 @@ from runs.workspaces.launcher.messages import Ended, Launch, Output, send
 from runs.workspaces.launcher.processes import Family
 from runs.workspaces.logs import Capture
 
-STDOUT_BYTES = 128 * 1024 + 1
 _GRACE_SECONDS = 0.9
 _KILL_SECONDS = 10
 _TICK_SECONDS = 0.1
@@ -27,7 +26,7 @@ class Supervisor:
         self._child_ended = child_ended
         self._stopped = False
         self._log = Capture()
-        self._stdout = b""
+        self._stdout = bytearray()
         self._published_size = 0
         self._published_at = monotonic()
         self._pipes: dict[int, bool] = {}  # Each open pipe, and whether it is kept apart.
@@ -53,12 +52,12 @@ class Supervisor:
             self._end(family)
         self._drain()
         self._publish()
-        return Ended(*ended, duration_ms, self._stdout)
+        return Ended(*ended, duration_ms, bytes(self._stdout))
 
     def _start(self) -> Family:
         # One pipe for both streams keeps their order.
         stdout = stderr = self._open_pipe(kept_apart=False)
-        if self._launch.keeps_stdout:
+        if self._launch.stdout_bytes:
             stdout = self._open_pipe(kept_apart=True)
         try:
             return Family(self._launch, stdout, stderr)
@@ -117,7 +116,7 @@ class Supervisor:
         chunk = os.read(pipe, _READ_BYTES)
         self._log.add(chunk)
         if self._pipes[pipe]:
-            self._stdout += chunk[: STDOUT_BYTES - len(self._stdout)]
+            self._stdout += chunk[: self._launch.stdout_bytes - len(self._stdout)]
         if not chunk:
             self._close(pipe)
 
