@@ -1,0 +1,1 @@
+"""The three protocols in which providers are spoken to."""
