@@ -134,13 +134,11 @@ class Linker:
         else:
             timeout_ms = declared.get("timeout_ms", _TOOL_TIMEOUT_MS)
             profile = RuntimeProfile(declared["command"], args, timeout_ms)
+        named: list[Place]
         if declared.get("protocol") == "plain":  # Its braces name the model's arguments.
             argv = [self._program(profile.command, owner.folder, site)]
             argv += [(text, None) for text in written]
-            command, named = (
-                Command(tuple(argv), owner.folder, (), profile.timeout_ms),
-                list[Place](),
-            )
+            command, named = Command(tuple(argv), owner.folder, (), profile.timeout_ms), []
         else:
             command, named = self.command(profile, owner, site)
         needs = filter(None, [command.argv[0][1], *declared.get("execution_paths", ())])

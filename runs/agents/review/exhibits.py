@@ -3,6 +3,7 @@
 from runs.agents.tools.finding import described
 from runs.agents.tools.reach import Reach, View
 from runs.agents.tools.text import decoded, fence, file_name, fitting, lines_of, numbered
+from runs.trees.tree import Entry
 
 _CONTENT_BYTES = 48 * 1024
 _LISTING_BYTES = 16 * 1024
@@ -60,7 +61,8 @@ class Exhibits:
         return [*paragraphs, f"That is every file of {view.name}."]
 
     def _contents(self, view: View) -> list[str]:
-        candidates, room = {}, _FETCHED_BYTES
+        candidates: dict[str, Entry] = {}
+        room = _FETCHED_BYTES
         for path, entry in view.files.items():
             small = entry.is_file and entry.size <= min(room, self._content_room)
             if small and path not in self.given and len(candidates) < _MOST_LISTED:

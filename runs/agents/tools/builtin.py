@@ -107,7 +107,7 @@ class Builtin:
 
     def run(self, arguments: Json) -> Result:
         """Blocks on the Source. The arguments satisfy `schema`."""
-        values = {
+        values: Json = {
             # JSON Schema takes 2.0 for an integer.
             _PARAMETERS.get(name, name): int(value) if isinstance(value, float) else value
             for name, value in (self._defaults | arguments | self._fixed).items()

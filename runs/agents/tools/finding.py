@@ -4,13 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from posixpath import normpath
 from time import monotonic
 
 from runs.agents.tools.patterns import Pattern, glob_matcher, line_pattern
 from runs.agents.tools.reach import Entries, View
 from runs.agents.tools.reading import FILE_BYTES
 from runs.agents.tools.results import Result, ToolError
-from runs.agents.tools.text import PAGE_BYTES, decoded, fence, file_name, fitting
+from runs.agents.tools.text import decoded, fence, file_name, fitting
 from runs.artifacts.paths import is_within, relative
 from runs.trees.tree import Entry, join
 
@@ -20,20 +21,19 @@ _SEARCH_FILES = 10_000
 _SEARCH_BYTES = 64 * 1024 * 1024
 _BATCH_FILES = 500
 _SHOWN_BYTES = 400
+_FIRST_FOLDER = re.compile(r"(\.\./)*+[^/]+/")  # A listed part may lie outside its whole.
 # RE2 cannot be interrupted, so it gets whole lines in blocks, with a look at the clock between.
-_BLOCK = re.compile(rb"(?s).{1,65535}\n|.{1,65536}")
+_BLOCK = re.compile(rb"(?s).{0,65535}\n|.{1,65536}")
 
 
 def list_folder(view: View, path: str, offset: int = 0, limit: int = MOST_RESULTS) -> Result:
     lines = set()
     for each, entry in view.below(path).items():
         way = relative(each, path)
-        step = re.match(r"(\.\./)*[^/]*", way)
-        assert step
-        if step[0] == way:
-            lines.add(described(view.shown(each), entry))
+        if subfolder := _FIRST_FOLDER.match(way):
+            lines.add(file_name(normpath(join(view.shown(path), subfolder[0])) + "/"))
         else:
-            lines.add(file_name(view.shown(view.locate(join(view.shown(path), step[0]))) + "/"))
+            lines.add(described(view.shown(each), entry))
     return _names(sorted(lines), offset, limit, "entries")
 
 
@@ -61,7 +61,7 @@ def grep(
         notes.append(f"These are the first {len(shown)} matches. Narrow the search for the rest.")
     else:
         notes.append(f"Matching lines: {len(shown)}. Files searched: {search.searched}.")
-    notes += [f"Files not searched, {why}: {count}." for why, count in search.skipped.items()]
+    notes += [f"{gap}: {count}." for gap, count in search.gaps.items()]
     return Result(["\n".join(notes)], {each for each, _ in found[: len(shown)]})
 
 
@@ -102,7 +102,7 @@ class _Search:
 
     def __init__(self, view: View, pattern: Pattern) -> None:
         self.searched = 0
-        self.skipped: Counter[str] = Counter()
+        self.gaps: Counter[str] = Counter()
         self._view = view
         self._pattern = pattern
         self._deadline = monotonic() + SEARCH_SECONDS
@@ -113,7 +113,7 @@ class _Search:
             contents = self._view.blobs(batch.values())
             for path, entry in batch.items():
                 if (text := decoded(contents[entry.ref])) is None:
-                    self.skipped["being binary"] += 1
+                    self.gaps["Binary files not searched"] += 1
                     continue
                 self.searched += 1
                 name = file_name(self._view.shown(path))
@@ -125,11 +125,11 @@ class _Search:
         count = total = in_batch = 0
         for path, entry in files.items():
             if not entry.is_file:
-                self.skipped["being links"] += 1
+                self.gaps["Links not followed"] += 1
             elif entry.size > FILE_BYTES:
-                self.skipped["being too large"] += 1
+                self.gaps["Files too large to search"] += 1
             elif count == _SEARCH_FILES or total + entry.size > _SEARCH_BYTES:
-                self.skipped["being past the limit of one search (narrow the path)"] += 1
+                self.gaps["Files past the limit of one search (narrow the path)"] += 1
             else:
                 if len(batches[-1]) == _BATCH_FILES or in_batch + entry.size > FILE_BYTES:
                     batches.append({})
@@ -139,11 +139,10 @@ class _Search:
         return batches
 
     def _lines(self, content: bytes) -> Iterator[tuple[int, str]]:
-        number, split = 1, False
-        for whole in _BLOCK.findall(content):
-            if len(whole) == PAGE_BYTES and b"\n" not in whole and not split:
-                split = True
-                self.skipped["across the 64 KiB marks of a very long line"] += 1
+        number, blocks = 1, _BLOCK.findall(content)
+        if not all(block.endswith(b"\n") for block in blocks[:-1]):
+            self.gaps["Files with lines so long that they were searched in pieces"] += 1
+        for whole in blocks:
             block, position = whole.removesuffix(b"\n"), 0
             while position <= len(block):
                 _check_time(self._deadline)

@@ -50,7 +50,7 @@ class Kit(NamedTuple):
             ToolSpec(**tool | {"command": tool["command"] and Command(*tool["command"])})
             for tool in data["tools"]
         ]
-        return cls(**data | {"tools": tools})
+        return cls(**data)._replace(tools=tools)
 
 
 def kit_of(plan: Plan, scope: Scope, declared: Eval, reserved: Collection[str]) -> Kit:

@@ -13,6 +13,7 @@ from runs.agents.conversation import Json
 from runs.agents.tools.text import as_json
 
 _MOST_REFERENCES = 100
+_DEEPEST_REFERENCE = 8
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string"}
 _KEPT = ("type", "description", "required")
 _UNTOLD = ("title", "definitions", "additionalProperties")
@@ -35,7 +36,8 @@ class _Simplifier:
             return {}
         rest = dict(sorted(schema.items()))
         reference = rest.pop("$ref", None)
-        if reference and reference not in trail and self._references_left:
+        has_room = self._references_left and len(trail) < _DEEPEST_REFERENCE
+        if reference and reference not in trail and has_room:
             self._references_left -= 1
             target = self._resolver.lookup(reference).contents
             merged = target | rest if isinstance(target, dict) else rest

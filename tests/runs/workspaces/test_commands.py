@@ -93,6 +93,19 @@ def test_a_command_inherits_no_descriptor_and_no_ignored_signal(worker: Worker) 
     assert worker.run("yes | head -n 1").log == "y\n"
 
 
+def test_stdin_can_name_the_folders_of_the_workspace(worker: Worker) -> None:
+    script = 'test "$(cat)" = "$ARTIFACTIZE_WORKSPACE_DIR $ARTIFACTIZE_OUTPUT_DIR $TMPDIR"'
+    assert worker.run(script, stdin=lambda folders: " ".join(folders).encode()).exit_code == 0
+
+
+def test_regular_output_files_come_back_while_they_fit(worker: Worker) -> None:
+    script = """cd "$ARTIFACTIZE_OUTPUT_DIR"; mkdir sub; mkfifo pipe; printf 1234 > a
+        printf 123 > b; printf 12 > sub/c; ln -s "$OLDPWD/file" a-link; ln -s "$OLDPWD" a-tree"""
+    ending = worker.run(script, {"file": "x"}, output_bytes=6)
+    assert ending.outputs.files == {"a": b"1234", "sub/c": b"12"}
+    assert worker.run(script, {"file": "x"}).outputs.files == {}
+
+
 def test_a_script_gets_stdin_and_its_stdout_is_kept_apart(worker: Worker) -> None:
     ending = worker.run("echo noise >&2; cat", stdin=b"\xff" * 200_000, keeps_stdout=True)
     assert ending.stdout == b"\xff" * (128 * 1024 + 1)
