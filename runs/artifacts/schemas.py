@@ -4,7 +4,8 @@ jsonschema takes long to import, so only projects that declare a schema load it.
 """
 
 import json
-from collections.abc import Container, Iterator
+import re
+from collections.abc import Callable, Container, Iterator
 from functools import cache, lru_cache
 from typing import Any
 
@@ -126,8 +127,27 @@ def _validator_class() -> Any:
         if validator.is_type(value, "number") and Fraction(str(value)) % Fraction(str(step)):
             yield ValidationError(f"{value!r} is not a multiple of {step}")
 
+    def pattern(validator: Any, source: str, value: Any, _: Json) -> Iterator[ValidationError]:
+        if validator.is_type(value, "string") and not _searcher(source)(value):
+            yield ValidationError(f"{value!r} does not match {source!r}")
+
     extend: Any = validators.extend
-    return extend(Draft202012Validator, {"multipleOf": multiple_of})
+    return extend(Draft202012Validator, {"multipleOf": multiple_of, "pattern": pattern})
+
+
+@lru_cache(maxsize=64)
+def _searcher(source: str) -> Callable[[str], object]:
+    """RE2 if it can: on one long sentence, `re` takes hours over a pattern like `^(a+ ?)*$`."""
+    import re2
+
+    options = re2.Options()
+    options.log_errors = False
+    options.max_mem = 1024 * 1024
+    try:
+        compiled = re2.compile(source.encode(), options)
+    except re2.error:
+        return re.compile(source).search
+    return lambda text: compiled.search(text.encode(errors="replace"))
 
 
 @lru_cache(maxsize=256)

@@ -16,9 +16,8 @@ _FINDINGS_BYTES = 16 * 1024
 _DIFF_BYTES = 32 * 1024
 _NAMES_BYTES = 8 * 1024
 _MOST_FILES = 100
-# difflib's time grows with the square of the lines.
 _COMPARED_BYTES = 1024 * 1024
-_COMPARED_LINES = 5000
+_COMPARED_LINE_PAIRS = 5000**2  # difflib's time grows with old lines times new lines.
 
 
 class Earlier(NamedTuple):
@@ -33,6 +32,9 @@ class _Change(NamedTuple):
     name: str
     old: Entry | None
     new: Entry | None
+
+    def __str__(self) -> str:
+        return f"{self.name} ({'removed' if not self.new else 'changed' if self.old else 'added'})"
 
 
 def recollection(earlier: Earlier, reach: Reach) -> str:
@@ -67,11 +69,12 @@ def _since(earlier: Earlier, reach: Reach) -> Iterator[str]:
     yield fence("\n".join(fitting(map(file_name, differing), _NAMES_BYTES)))
 
     changes = list(islice(_changes(earlier, reach), _MOST_FILES + 1))
-    diffs, left_out = _diffs(changes[:_MOST_FILES], reach.source)
-    if diffs:
+    differ = _Differ(reach.source)
+    diffs = {change: differ.diff(change) for change in changes[:_MOST_FILES]}
+    if shown := "\n".join(filter(None, diffs.values())):
         yield "The diff, for the Artifacts that you may read freely. A path follows its Artifact:"
-        yield fence("\n".join(diffs))
-    if left_out:
+        yield fence(shown)
+    if left_out := [str(change) for change, diff in diffs.items() if not diff]:
         yield "These changes are NOT in the diff:"
         yield fence("\n".join(fitting(left_out, _NAMES_BYTES)))
     if len(changes) > _MOST_FILES:
@@ -88,44 +91,44 @@ def _changes(earlier: Earlier, reach: Reach) -> Iterator[_Change]:
             told.add(name)
             now = reach.inputs[name]
             old_root = before[name].files if name in before else None
-            for path, *pair in sorted(compare(reach.source, old_root, now.files), key=_by_path):
+            for path, *pair in sorted(compare(reach.source, old_root, now.files)):
                 old, new = (entry if entry and entry.kind != FOLDER else None for entry in pair)
                 if old or new:
                     shown = reach.views[whole].shown(join(now.folder, path))
                     yield _Change(f"{whole}: {file_name(shown)}", old, new)
 
 
-def _by_path(difference: tuple[str, Entry | None, Entry | None]) -> str:
-    return difference[0]
+class _Differ:
+    """Gives whole diffs for as long as there is room for them, and time."""
 
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._room = _DIFF_BYTES
+        self._bytes_left = _COMPARED_BYTES
+        self._pairs_left = _COMPARED_LINE_PAIRS
 
-def _diffs(changes: list[_Change], source: Source) -> tuple[list[str], list[str]]:
-    """Whole diffs, as many as fit, and a line for each change that has none."""
-    diffs, left_out = [], []
-    room, fetched = _DIFF_BYTES, 0
-    for change in changes:
-        name, old, new = change
-        diff = None
+    def diff(self, change: _Change) -> str | None:
+        if not (sides := self._sides(change)):
+            return None
+        before, after = sides
+        if (pairs := len(before) * len(after)) > self._pairs_left:
+            return None
+        self._pairs_left -= pairs
+        old_name = change.name if change.old else "/dev/null"
+        diff = "\n".join(unified_diff(before, after, old_name, change.name, lineterm=""))
+        if (size := len(diff.encode()) + 1) > self._room:
+            return None
+        self._room -= size
+        return diff
+
+    def _sides(self, change: _Change) -> tuple[list[str], list[str]] | None:
+        _, old, new = change
         # What a removed file held is not shown: it may only have left the fingerprint.
-        if new and new.is_file and (not old or old.is_file):
-            size = new.size + (old.size if old else 0)
-            if fetched + size <= _COMPARED_BYTES:
-                fetched += size
-                diff = _diff(name, old, new, source)
-        if diff and len(diff.encode()) < room:
-            diffs.append(diff)
-            room -= len(diff.encode()) + 1
-        else:
-            left_out.append(f"{name} ({'removed' if not new else 'changed' if old else 'added'})")
-    return diffs, left_out
-
-
-def _diff(name: str, old: Entry | None, new: Entry, source: Source) -> str | None:
-    contents = source.blobs({entry.ref for entry in (old, new) if entry})
-    before, after = decoded(contents[old.ref]) if old else "", decoded(contents[new.ref])
-    if before is None or after is None:
-        return None
-    if max(before.count("\n"), after.count("\n")) > _COMPARED_LINES:
-        return None
-    old_name = name if old else "/dev/null"
-    return "\n".join(unified_diff(lines_of(before), lines_of(after), old_name, name, lineterm=""))
+        if not new or not new.is_file or (old and not old.is_file):
+            return None
+        if (size := new.size + (old.size if old else 0)) > self._bytes_left:
+            return None
+        self._bytes_left -= size
+        contents = self._source.blobs({entry.ref for entry in (old, new) if entry})
+        before, after = decoded(contents[old.ref]) if old else "", decoded(contents[new.ref])
+        return None if before is None or after is None else (lines_of(before), lines_of(after))

@@ -14,7 +14,7 @@ from runs.agents.tools.text import as_json
 from runs.artifacts.commands import Command
 from runs.artifacts.paths import follow, is_within, relative
 from runs.states import ErrorCode
-from runs.trees.tree import FOLDER, Entry, Tree, build, join
+from runs.trees.tree import LINK, Entry, Tree, build, join
 from runs.workspaces.jobs import Ending, Folders, Job
 
 _NO_ARGUMENTS = {"type": "object", "properties": {}, "additionalProperties": False}
@@ -55,13 +55,12 @@ def covered_tree(reach: Reach) -> tuple[str, dict[str, Tree]]:
     for link in links:
         if follow(link, links).end is None:  # On a disk it would lead out of the workspace.
             del entries[link]
-    empty, trees = build({})
     folders = {tool.command.cwd for tool in reach.kit.tools if tool.command} - {""}
     for folder in sorted(folders, reverse=True):
         if not any(is_within(path, folder) for path in entries):
-            entries[folder] = Entry(FOLDER, empty)  # A command needs somewhere to start.
-    root, above = build(entries)
-    return root, trees | above
+            # A command needs its folder, and no tree may be empty. A link needs no blob.
+            entries[join(folder, ".keep")] = Entry(LINK, "nothing")
+    return build(entries)
 
 
 class CommandTool:

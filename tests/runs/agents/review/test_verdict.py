@@ -85,6 +85,15 @@ def test_fields_must_satisfy_the_schema_of_their_verdict(answer, objection):
         review(**SCHEMAS).accept(answer)
 
 
+def test_no_text_hangs_an_ordinary_pattern_and_lookaround_still_works():
+    fields = {"words": {"pattern": r"^(\w+ ?)*$"}, "id": {"pattern": "^(?!R0)R"}}
+    task = review(fail_schema={"properties": fields})
+    assert task.accept({"verdict": "RED", "words": "a b", "id": "R1"})
+    with pytest.raises(Objections) as objections:
+        task.accept({"verdict": "RED", "words": "a" * 100 + "!", "id": "R0"})
+    assert len(objections.value.causes) == 2
+
+
 def test_empty_fields_of_the_other_verdict_are_dropped():
     answer = GREEN | {"checked": True, "findings": [], "extra": None}
     assert review(**SCHEMAS).accept(answer).fields == {"checked": True}

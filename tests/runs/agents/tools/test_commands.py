@@ -59,6 +59,7 @@ def test_a_command_finds_only_covered_files_at_their_snapshot_paths(running):
 def test_a_command_starts_in_its_folder_even_if_no_file_there_is_covered(running):
     case = running({"a/app/index.artf": reviewed(tools=tool("plain", "pwd"))})
     assert case.data("t_app")[0].endswith("/a/app")
+    assert all(case.jobs[0].trees.values()), "the store refuses an empty folder"
 
 
 def test_a_json_tool_gets_absolute_paths_and_the_arguments_on_stdin(running):
