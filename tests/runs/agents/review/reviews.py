@@ -16,7 +16,8 @@ from runs.workspaces.pool import Pool
 from tests.runs.artifacts import projects
 from tests.runs.artifacts.projects import Files, agent, artf
 
-_BLOCK = re.compile(r"<(data-[0-9a-f]+)>\n(.*?)\n</\1>", re.DOTALL)
+# As credulous as a model may be: a closing tag counts even in the middle of a line.
+_BLOCK = re.compile(r"<(data-[0-9a-f]+)>\n(.*?)\n?</\1>", re.DOTALL)
 
 
 class Store(projects.Store):
