@@ -138,7 +138,7 @@ class _Conversation(Generic[A]):
         else:
             self.dialogue.add_message([request])
             self.meter.add_to_prompt([request])
-            await self.transcript.feedback(Feedback.REPAIR, [request])
+        await self.transcript.feedback(Feedback.REPAIR, [request])
 
     async def _use_tools(self, calls: Sequence[Call]) -> None:
         uses = sum(not self._is_answer(call) for call in calls)

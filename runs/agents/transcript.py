@@ -138,16 +138,20 @@ _FEEDBACK_ENTRIES: dict[str, EntryKind] = {
     Feedback.OPENING: "prompt",
     Feedback.REPAIR: "prompt",
 }
+_REPLY_FIELDS = {"stop_reason", "input_tokens"}
 
 
 def readable(events: Iterable[Json]) -> list[Entry]:
     """One entry for each thing said or done. A transcript may end anywhere."""
     entries: list[Entry] = []
     calls: dict[str, int] = {}
+    last_output = None
     for event in events:
         match event:
             case {"type": "feedback_injected", "kind": Feedback.TOOLS}:
                 pass
+            case {"kind": Feedback.REPAIR, "content": text} if text == last_output:
+                pass  # It reached the model as the result of a call, and is shown there.
             case {"type": "feedback_injected", "kind": kind, "content": text}:
                 entries.append(Entry(_FEEDBACK_ENTRIES.get(kind, "notice"), text, kind))
             case {"type": "agent_thought_chunk", "content": text}:
@@ -159,10 +163,18 @@ def readable(events: Iterable[Json]) -> list[Entry]:
                 entries.append(Entry("tool", "", name, event.get("raw_input"), status))
             case {"type": "tool_call_update", "tool_call_id": id, "status": status} if id in calls:
                 output = event.get("raw_output") or event.get("error") or ""
-                text = output if isinstance(output, str) else json.dumps(output)
-                entries[calls[id]] = replace(entries[calls[id]], text=text, status=status)
-            case {"type": "iteration_end", "iteration_info": {"stop_reason": reason} as info}:
-                counts = {name: info[name] for name in Usage._fields if name in info}
-                usage = Usage(**counts) if counts else None
-                entries.append(Entry("usage", "", info.get("model", ""), None, reason, usage))
+                last_output = output if isinstance(output, str) else json.dumps(output)
+                entries[calls[id]] = replace(entries[calls[id]], text=last_output, status=status)
+            case {"type": "iteration_end", "iteration_info": info} if info.keys() & _REPLY_FIELDS:
+                entries.append(_usage_entry(info))
     return entries
+
+
+def _usage_entry(info: Json) -> Entry:
+    counts = {name: info[name] for name in Usage._fields if name in info}
+    return Entry(
+        "usage",
+        name=info.get("model", ""),
+        status=info.get("stop_reason") or info.get("error", ""),
+        usage=Usage(**counts) if counts else None,
+    )

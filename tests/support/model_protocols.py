@@ -163,6 +163,8 @@ def _protocol_rules(request: Request) -> Iterator[tuple[str, bool]]:
     match request.protocol:
         case Wire.RESPONSES:
             yield "max_output_tokens must be 16 or more.", body.get("max_output_tokens", 16) < 16
+            after = [now for before, now in pairwise(request.items) if before.kind == "thought"]
+            yield "Reasoning lacks its following item.", any(i.kind == "user" for i in after)
             yield "Tools are flat.", any("name" not in tool for tool in body["tools"])
         case Wire.CHAT:
             results = [entry["content"] for entry in history if entry["role"] == "tool"]
@@ -222,7 +224,7 @@ def _response(step: Step, calls: Calls, usage: Usage) -> Json:
     if step.thought:
         summary = [{"type": "summary_text", "text": step.thought}]
         output.append({"type": "reasoning", "summary": summary, "encrypted_content": SIGNATURE})
-    if step.text or not calls:
+    if step.text or not (calls or step.thought):
         kind, name = ("refusal", "refusal") if step.stop == "refused" else ("output_text", "text")
         content = [{"type": kind, name: step.text}]
         output.append({"type": "message", "role": "assistant", "content": content})
@@ -298,5 +300,6 @@ def _message(step: Step, calls: Calls, usage: Usage) -> Json:
             "cache_read_input_tokens": usage.cache_read_tokens,
             "cache_creation_input_tokens": usage.cache_write_tokens,
             "output_tokens": usage.output_tokens,
+            "output_tokens_details": {"thinking_tokens": usage.reasoning_tokens},
         },
     }

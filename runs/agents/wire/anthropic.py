@@ -65,9 +65,9 @@ class Anthropic(Dialogue):
         read = count(body, "cache_read_input_tokens")
         written = count(body, "cache_creation_input_tokens")
         uncached = count(body, "input_tokens")
-        return reported(
-            Usage(uncached + read + written, count(body, "output_tokens"), read, written)
-        )
+        output = count(body, "output_tokens")
+        thinking = count(body, "output_tokens_details", "thinking_tokens")
+        return reported(Usage(uncached + read + written, output, read, written, thinking))
 
     def reply(self, body: Json) -> Reply:
         reason = string(body.get("stop_reason"))
@@ -87,7 +87,9 @@ class Anthropic(Dialogue):
             blocks.append(block)
         if reason == "tool_use" and not calls:
             raise Malformed("it stopped to call a tool, but named none")
-        echo = [{"role": "assistant", "content": blocks}] if blocks else []
+        # A message that is empty, or holds nothing but thinking, would be refused.
+        spoke = any(block.get("type") not in ("thinking", "redacted_thinking") for block in blocks)
+        echo = [{"role": "assistant", "content": blocks}] if spoke else []
         stop = _STOPS.get(reason, Stop.UNKNOWN)
         return Reply(stop, reason, "".join(texts), text_of(thoughts), calls, echo)
 

@@ -56,11 +56,11 @@ class Responses(Dialogue):
             "tools": tools,
             "input": self.history,
             "store": False,
-            "include": ["reasoning.encrypted_content"],
             "prompt_cache_key": hashlib.sha256(prefix).hexdigest()[:32],
         }
         if self.model.reasoning:
             body["reasoning"] = {"effort": self.model.reasoning}
+            body["include"] = ["reasoning.encrypted_content"]
         if output_limit:
             body["max_output_tokens"] = max(output_limit, SMALLEST_OUTPUT_LIMIT)
         return body
@@ -78,7 +78,9 @@ class Responses(Dialogue):
 
     def reply(self, body: Json) -> Reply:
         reason = string(dig(body, "incomplete_details", "reason")) or string(body.get("status"))
-        texts, thoughts, calls, echo = [], [], [], []
+        texts: list[str] = []
+        thoughts: list[str] = []
+        calls, echo = [], []
         for item in objects(body.get("output")):
             if reason == "completed":
                 reason = string(item.get("status")) or reason
@@ -97,6 +99,8 @@ class Responses(Dialogue):
                     calls.append(call)
                     item = item | {"arguments": call.replayable}
             echo.append(item)
+        if all(item.get("type") == "reasoning" for item in echo):
+            echo = []  # Reasoning is refused without the item that it led to.
         stop = _STOPS.get(reason, Stop.UNKNOWN)
         return Reply(stop, reason, text_of(texts), text_of(thoughts), calls, echo)
 
