@@ -5,7 +5,6 @@ from typing import Any
 
 from artifactize.cli.client import Refused
 from artifactize.cli.context import Context
-from artifactize.cli.output import warn
 from artifactize.cli.scanning import explaining_ignored, scan_root
 from runs.errors import LimitExceeded, Refusal
 from runs.trees.checkout import Checkout
@@ -18,17 +17,14 @@ RESCANS = 3
 DEFAULT_LIMITS = Limits()
 
 
-def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -> Any:
-    """Post `question` about the folder as it is now to the Project's route `name`."""
+def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -> tuple[str, Any]:
+    """Post `question` about the folder as it is now. Returns its digest, and the answer."""
     client = context.client  # Say that there is no server before a long scan, not after.
 
-    def attempt() -> Any:
+    def attempt() -> tuple[str, Any]:
         checkout = _scan(context)
         body = {**question, "snapshot": checkout.root}
-        answer = context.creating_project(lambda: ask(checkout, body))
-        if answer["snapshot"] != checkout.root:
-            warn("This --request-key was first used for other files. Its Run judges those.")
-        return answer
+        return checkout.root, context.creating_project(lambda: ask(checkout, body))
 
     def ask(checkout: Checkout, body: Mapping[str, object]) -> Any:
         if not checkout.changed:

@@ -1,5 +1,6 @@
 """Finds and reads the declarations among a Snapshot's landmarks."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -16,12 +17,14 @@ INDEX = "index.artf"
 SUFFIX = ".artf"
 IGNORE_FILE = ".artfignore"
 _SKIPPED_FOLDERS = frozenset({".git", "node_modules"})
+_LITTER = ("._", ".#")
+"""What macOS and Emacs put beside a file, under its name."""
+_MISSPELT = re.compile(r"(.*)\.artf(?:\.txt|\.toml)?", re.IGNORECASE | re.ASCII)
 _NONE_FOUND = Problem(
     INDEX,
     1,
     "",
-    "The project declares no Artifact. Run `artifactize init`, or put an index.artf with "
-    'name = "…" in a folder.',
+    'The project declares no Artifact. Put an index.artf with name = "…" in a folder.',
 )
 
 
@@ -86,7 +89,7 @@ class Discoverer:
 
 def _is_skipped(path: str, entry: Entry, ignores: Callable[[str], bool] | None) -> bool:
     *folders, name = path.split("/")
-    if not _SKIPPED_FOLDERS.isdisjoint(folders):
+    if not _SKIPPED_FOLDERS.isdisjoint(folders) or name.startswith(_LITTER):
         return True
     if ignores is None or not ignores(path + "/" if entry.kind == FOLDER else path):
         return False
@@ -105,6 +108,9 @@ def _misplaced(path: str, entry: Entry) -> str | None:
         return f"Rename this file to {IGNORE_FILE}."
     if (path == IGNORE_FILE or name.endswith(SUFFIX)) and not entry.is_file:
         return f"This must be a regular file, not a {'link' if entry.kind == LINK else 'folder'}."
+    if entry.is_file and not name.endswith(SUFFIX) and (misspelt := _MISSPELT.fullmatch(name)):
+        meant = INDEX if misspelt[1].lower() == "index" else misspelt[1] + SUFFIX
+        return f"Rename this file to {meant}, or list it in {IGNORE_FILE}."
     if name.endswith(SUFFIX + SUFFIX):
         return "A declaration cannot be an Artifact. Remove one .artf from this file's name."
     if name == SUFFIX and path != SUFFIX:

@@ -12,6 +12,7 @@ from runs.states import Kind
 RUNTIME_TIMEOUT_MS = 600_000
 AGENT_TIMEOUT_MS = 240_000
 _MAX_BUDGET = 2**53 - 1
+_LONGEST_TAG = 200
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _KEYS = ("title", "profile", "payload", "profile_variants", "pass_schema", "fail_schema", "mutex")
 _RETIRED = {
@@ -50,7 +51,7 @@ def read_eval(artifact: str, name: str, table: Table) -> Eval:
         kind=kind or Kind.HUMAN,
         instruction=(payload.text("instruction") if payload else None) or "",
         payload=payload.data if payload else {},
-        mutex=table.distinct("mutex", one_line),
+        mutex=table.distinct("mutex", _a_tag),
         pass_schema=_read_schema(table, "pass_schema", kind),
         fail_schema=_read_schema(table, "fail_schema", kind),
         profile=_read_profile(profile_table, kind) if profile_table and kind else HumanProfile(),
@@ -137,3 +138,9 @@ def _read_schema(table: Table, key: str, kind: Kind | None) -> Json | None:
         for fault in faults:
             table.fault(fault.message, key, *fault.key)
     return schema
+
+
+def _a_tag(tag: str) -> str | None:
+    if len(tag) > _LONGEST_TAG:
+        return f"A mutex tag may have {_LONGEST_TAG} characters at most."
+    return one_line(tag)

@@ -12,6 +12,8 @@ Landmarks = tuple[tuple[str, Entry], ...]
 
 _LANDMARK_ENDINGS = (
     ".artf",
+    ".artf.toml",
+    ".artf.txt",
     ".artfignore",
     ".artifactizeignore",
     ".gitattributes",
@@ -111,7 +113,7 @@ def _landmarks(tree: Tree, children: Mapping[str, Folder]) -> Landmarks:
         # Without a folder's digest, so that an edit inside it changes no landmark.
         (name, Entry(FOLDER, "") if entry.kind == FOLDER else entry)
         for name, entry in tree.items()
-        if entry.kind == LINK or name.endswith(_LANDMARK_ENDINGS)
+        if entry.kind == LINK or name.lower().endswith(_LANDMARK_ENDINGS)
     ]
     below = [
         (f"{name}/{path}", entry)

@@ -1,12 +1,13 @@
 """A tar, tar.gz or zip as a Snapshot. Nothing is unpacked to a disk or held whole in memory."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 
 from runs.errors import LimitExceeded, Refusal
 from runs.trees.limits import Limits
-from runs.trees.members import HARD_LINK, Member, members_of
+from runs.trees.members import HARD_LINK, Member, is_from_git, members_of
 from runs.trees.rules import check_links, check_name, check_target, is_git_folder, quoted
 from runs.trees.tree import FOLDER, LINK, Entry, Tree, build
 
@@ -15,6 +16,7 @@ from runs.trees.tree import FOLDER, LINK, Entry, Tree, build
 _NAME_OVERHEAD = 256
 _ALLOWANCE_A_FILE = 768
 _SPARE_FILES = 10_000
+_EXPORT_IGNORE = re.compile(rb"^[^#\n][^\n]*[ \t]export-ignore(?!\S)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,24 @@ def read_archive(body: bytes, limits: Limits) -> Archive:
             digest = _digest(member)
             entries[path] = Entry(member.kind, digest, member.size)
             blobs.setdefault(digest, member)
+    _refuse_exports(body, listing.members)
 
     root, trees = build(entries)
     links = ((path, entry.ref) for path, entry in entries.items() if entry.kind == LINK)
     check_links(_Trees(trees), root, links)
     return Archive(root, trees, blobs)
+
+
+def _refuse_exports(body: bytes, members: Mapping[str, Member]) -> None:
+    """What git leaves out of a release, such as tests, is often just what has to be judged."""
+    for path, member in members.items():
+        if path.rpartition("/")[2] != ".gitattributes":
+            continue
+        if _EXPORT_IGNORE.search(next(member.pieces(), b"")) and is_from_git(body):
+            raise Refusal(
+                f"`git archive` has left files out, as export-ignore in {quoted(path)} tells it "
+                "to. Send all of them: git ls-files -z | tar --null -T - -c"
+            )
 
 
 def _digest(member: Member) -> str:

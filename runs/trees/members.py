@@ -1,6 +1,7 @@
 """The members of a tar, tar.gz or zip, read from their headers alone."""
 
 import gzip
+import re
 import stat
 import tarfile
 import zipfile
@@ -18,6 +19,7 @@ from runs.trees.tree import EXECUTABLE, FILE, FOLDER, LINK
 
 HARD_LINK = "h"
 
+_COMMIT = re.compile(rb"[0-9a-f]{40}|[0-9a-f]{64}")
 _TAR_HEADER_BYTES = 64 * 1024
 _TAR_GLOBAL_FIELDS = 100
 _TAR_PADDING_BYTES = 4 * MIB
@@ -46,6 +48,15 @@ def members_of(body: bytes) -> Iterator[Member]:
             yield from _tar_members(gzip.GzipFile(fileobj=BytesIO(body)))
         else:
             yield from _tar_members(BytesIO(body))
+
+
+def is_from_git(body: bytes) -> bool:
+    """`git archive` records its commit: in a tar's first header, or as a zip's comment."""
+    with _refusing_damage():
+        if body.startswith((_ZIP_START, _ZIP_END)):
+            return bool(_COMMIT.fullmatch(zipfile.ZipFile(BytesIO(body)).comment))
+        with tarfile.open(fileobj=BytesIO(body)) as archive:
+            return bool(_COMMIT.fullmatch(archive.pax_headers.get("comment", "").encode()))
 
 
 @contextmanager

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 def declare(parser: Parser) -> None:
     parser.add_argument("run", metavar="RUN", type=text)
-    add_waiting(parser, "wait while the Run is open or only sign-offs remain")
+    add_waiting(parser, "wait while the Run is open or only sign-offs in the queue remain")
     parser.handle_with(_gate)
 
 
@@ -26,17 +26,13 @@ def _gate(options: Options) -> int:
     client, path = Context(options).client, route("runs", options.run, "gate")
     wait = Wait(client, options.timeout)
     gate = client.get(path)
-    while is_waiting(options) and _may_change(gate) and not wait.is_over:
+    while is_waiting(options) and gate["pending"] and not wait.is_over:
         gate = wait.poll(path) or gate
     show_one(options, gate, _show)
-    if is_waiting(options) and _may_change(gate):
+    if is_waiting(options) and gate["pending"]:
         warn(f"Stopped waiting after {options.timeout:g} s.")
         return exits.TIMED_OUT
     return exits.of_status(gate["status"])
-
-
-def _may_change(gate: Gate) -> bool:
-    return gate["open"] or gate["status"] == RunStatus.YELLOW
 
 
 def _show(gate: Gate) -> None:
@@ -44,5 +40,10 @@ def _show(gate: Gate) -> None:
         say(*labelled(blocker["status"], blocker["eval"] or gate["run"], blocker["reason"]))
         if blocker["status"] == RunStatus.YELLOW:
             say(INDENT, blocker["url"])
-    remark = "The Run is still open." if gate["open"] else ""
+    remarks = [
+        gate["selectors"] and f"Only for {', '.join(gate['selectors'])}.",
+        gate["profile"] and f"With the profile {gate['profile']}.",
+        gate["open"] and "The Run is still open.",
+    ]
+    remark = " ".join(each for each in remarks if isinstance(each, str))
     say(*labelled(gate["status"], f"Gate of {gate['run']}", remark))

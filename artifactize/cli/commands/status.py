@@ -14,6 +14,6 @@ def declare(parser: Parser) -> None:
 
 def _status(options: Options) -> int:
     context = Context(options)
-    forecast = post_snapshot(context, "status", selection_of(options, context))
+    _, forecast = post_snapshot(context, "status", selection_of(options, context))
     show_one(options, forecast, show_forecast)
     return exits.OK if forecast["satisfied"] is True else exits.UNSATISFIED

@@ -1,17 +1,27 @@
-from argparse import SUPPRESS, ArgumentTypeError
+from __future__ import annotations
 
+from argparse import SUPPRESS, ArgumentTypeError
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text, whole_number
+from artifactize.cli.client import route
 from artifactize.cli.context import Context
 from artifactize.cli.following import follow
-from artifactize.cli.output import say
+from artifactize.cli.output import say, warn
 from artifactize.cli.selection import add_selection, selection_of
 from artifactize.cli.upload import post_snapshot
 from artifactize.cli.views.listing import show_one
 from artifactize.cli.views.outcome import closing_line
 from runs.errors import Refusal
-from runs.states import Kind
+from runs.states import Kind, RunStatus
+
+if TYPE_CHECKING:
+    from runs.reports.types import RunReport
 
 _RUN_OPTIONS = "jobs", "max_executions", "speculate", "reuse_only", "request_review", "request_key"
+_SUBJECT = "selectors", "eval", "profile"
 
 
 def declare(parser: Parser) -> None:
@@ -42,10 +52,28 @@ def _verify(options: Options) -> int:
     question = selection_of(options, context) | {
         name: getattr(options, name) for name in _RUN_OPTIONS
     }
-    run = post_snapshot(context, "runs", question)
+    snapshot, run = post_snapshot(context, "runs", question)
+    other = options.request_key and _judged_instead(run, snapshot, question)
+    if other:
+        warn(f"This --request-key was first used for {other}, so {run['run']} is not about these.")
     if options.detach or (options.json and not is_waiting(options)):
         return show_one(options, run, lambda accepted: say(*closing_line(accepted)))
-    return follow(context.client, run, options)
+    code = follow(context.client, run, options)
+    if not options.request_key or code != 0:
+        return code
+    # The Run may be an old one, and 0 would say that what was asked for now has passed.
+    gate = context.client.get(route("runs", run["run"], "gate"))
+    if other or gate["status"] != RunStatus.GREEN:
+        warn("That GREEN does not hold for what was asked. Use another --request-key.")
+    return exits.of_status(RunStatus.ERROR if other else gate["status"])
+
+
+def _judged_instead(run: RunReport, snapshot: str, question: Mapping[str, object]) -> str | None:
+    if run["snapshot"] != snapshot:
+        return "other files"
+    if any((run["options"][name] or None) != (question.get(name) or None) for name in _SUBJECT):
+        return "other Evals"
+    return None
 
 
 def _check(options: Options) -> None:

@@ -16,6 +16,8 @@ SITE = {
     "theme/index.artf": artf("theme"),
 }
 
+LONG_TAG = f'\n[evals.e]\nprofile = {{kind = "runtime", command = "x"}}\nmutex = ["{"a:" * 101}"]\n'
+
 
 def test_a_declaration_s_file_name_decides_its_kind():
     assert {a.name: (a.kind, a.path, a.folder) for a in plan_of(SITE).artifacts.values()} == {
@@ -71,6 +73,10 @@ def test_artfignore_hides_folders_and_sidecars(patterns, found):
         ({"b/.artf": artf("b")}, "Only the project's root"),
         ({"a/index.artf.artf": artf("b")}, "Remove one .artf"),
         ({"b/artifactize.json": "{}"}, "earlier format"),
+        ({"b/INDEX.ARTF": artf("b")}, "Rename this file to index.artf"),
+        ({"b/x.md.artf.txt": artf("b")}, "Rename this file to x.md.artf"),
+        ({"a/._index.artf": "litter", "a/.#index.artf": Link("gone"), "b/index.artf": ""}, "name"),
+        ({"b/index.artf": artf("b") + LONG_TAG}, "200 characters at most"),
         ({".artifactizeignore": ""}, "Rename this file to .artfignore"),
         ({".artfignore": "x\n!"}, '.artfignore:2: "!" is not a valid'),
         ({"a.artf": artf("b")}, "Move this file into it, as index.artf"),

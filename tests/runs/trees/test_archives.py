@@ -51,6 +51,18 @@ def test_git_archive_gives_the_digest_of_its_files(repository: Disk, form: str) 
     assert root_of(repository.git("archive", "--format", form, "HEAD")) == Memory(FILES).root
 
 
+@pytest.mark.parametrize("form", ["tar", "tar.gz", "zip"])
+def test_git_archive_that_left_files_out_is_refused(repository: Disk, form: str) -> None:
+    files = {**FILES, ".gitattributes": b"bin export-ignore\r\n"}
+    repository.commit(files)
+
+    with pytest.raises(Refusal, match="export-ignore") as refused:
+        root_of(repository.git("archive", "--format", form, "HEAD"))
+
+    remedy = refused.value.detail.rpartition(": ")[2]
+    assert root_of(repository.run("sh", "-c", remedy)) == Memory(files).root
+
+
 def test_tar_of_a_checkout_leaves_out_git_and_empty_folders(repository: Disk) -> None:
     repository.commit(FILES)
     (repository / "nothing/here").mkdir(parents=True)
