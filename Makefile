@@ -9,7 +9,7 @@ run: .venv/run.installed  ## The demo. Pass options with ARGS="--port 9000"
 	@$(BIN)/artifactize demo $(ARGS)
 
 test: .venv/dev.installed  ## Every test but those of packaging
-	$(BIN)/pytest --numprocesses=auto --dist=worksteal -m "not packaging" $(ARGS)
+	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(ARGS)
 
 lint: .venv/dev.installed  ## Style, types, layers, migrations and deployment checks
 	$(BIN)/ruff check

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
+from django.core.exceptions import ValidationError
 from django.db import connection, models
+
+from runs.errors import Refusal
 
 T = TypeVar("T")
 Row = Mapping[str, Any]
@@ -22,6 +25,15 @@ class JsonField(models.Field[Any, Any]):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else json.dumps(value, separators=(",", ":"))
+
+
+def validate(instance: models.Model) -> None:
+    """Refuse values that its fields do not allow."""
+    try:
+        instance.clean_fields()
+    except ValidationError as error:
+        causes = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
+        raise Refusal(" ".join(causes)) from None
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

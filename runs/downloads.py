@@ -1,7 +1,8 @@
 """Sending a Snapshot's file. Daphne would buffer a whole response, so large ones go by Range."""
 
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from django.http import HttpRequest, HttpResponse
 from django.utils.http import content_disposition_header
@@ -47,6 +48,12 @@ def download(request: HttpRequest, snapshot: Snapshot, path: str) -> HttpRespons
     response["Content-Disposition"] = content_disposition_header(True, path.split("/")[-1]) or ""
     response["Content-Security-Policy"] = "sandbox; default-src 'none'"
     return response
+
+
+def transcript_file(request_id: str, events: Iterable[object]) -> HttpResponse:
+    lines = "".join(f"{json.dumps(event)}\n" for event in events)
+    disposition = content_disposition_header(True, f"event_log-{request_id}.jsonl")
+    return HttpResponse(lines, "application/x-ndjson", headers={"Content-Disposition": disposition})
 
 
 def _between(store: Store, digest: str, start: int, end: int) -> Iterator[bytes]:

@@ -1,16 +1,20 @@
 """Opening a Run once its Keys are known: reuse what holds, and hand the rest to the scheduler."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
 
-from runs.artifacts.model import Eval
+from runs.agents.conversation import Budget
+from runs.agents.review.brief import brief_of
+from runs.agents.review.brief import runs_commands as has_commands
+from runs.artifacts.model import AgentProfile, Eval
 from runs.artifacts.problems import InvalidDeclarations
 from runs.database import batches, insert_many
 from runs.errors import Forbidden
-from runs.models import Notice, Receipt, Request, Run, Topic
+from runs.models import Cover, Notice, Receipt, Request, Run, Topic
 from runs.models.executions import shared_work
 from runs.models.receipts import Stub
 from runs.models.workers import News
@@ -35,11 +39,13 @@ class Opening:
     """Worked out before any transaction begins, so that no lock is held while it is."""
 
     def __init__(self, run: Run, planned: Planned, printed: Mapping[str, str]) -> None:
-        self.run, self.scope, self.printed = run, planned.scope, printed
+        self.run, self.printed = run, printed
+        self.plan, self.scope = planned
         self.options = RunOptions(**run.options)
         keys = self.scope.keys(printed)
         newest = Receipt.objects.newest(run.project_id, keys)
         self.reused: dict[int, Stub] = {}
+        self.covers: dict[str, dict[str, Any]] = {}
         self.rows: list[dict[str, Any]] = []
         for position, (declared, key) in enumerate(zip(self.scope.evals, keys, strict=True)):
             stub = newest.get(key) if key else None
@@ -51,7 +57,7 @@ class Opening:
         if self.rows:
             self._tell_stale_from_unreviewed()
             # `status` and reviewers compare these with later ones.
-            covered = {name for row in self.rows for name in row["inputs"]}
+            covered = {name for cover in self.covers.values() for name in cover["inputs"]}
             store_folders(Store(run.project_id), planned.plan.own_trees(covered))
 
     def commit(self) -> None:
@@ -62,6 +68,9 @@ class Opening:
         run.reused = [
             self.reused[at].id if at in self.reused else 0 for at in range(run.eval_count)
         ]
+        # In one order, so that two Runs of the same content cannot deadlock.
+        covers = sorted(self.covers.values(), key=itemgetter("digest"))
+        insert_many(Cover, covers, "ON CONFLICT DO NOTHING")
         insert_many(Request, self.rows)
         if any(row["status"] == RequestStatus.QUEUED for row in self.rows):
             Notice.post(News.RUN_OPENED, run=run.id)
@@ -99,12 +108,18 @@ class Opening:
             "title": declared.title,
             "mutex": declared.mutex,
             "criteria": self.scope.criteria(declared),
-            "inputs": self.scope.covered(declared, self.printed),
-            "command": None,
+            "covers": [self._cover(name) for name in declared.named],
+            "provider": "",
+            "job": None,
             "status": RequestStatus.QUEUED.value,
             "error_code": "",
             "reason": "",
         } | self._start(declared)
+
+    def _cover(self, name: str) -> str:
+        if name not in self.covers:
+            self.covers[name] = Cover.row(self.run.project_id, self.scope.cover(name, self.printed))
+        return str(self.covers[name]["digest"])
 
     def _start(self, declared: Eval) -> dict[str, Any]:
         """What a Request needs in order to start, or why it never will."""
@@ -115,15 +130,24 @@ class Opening:
             return {"status": RequestStatus.STALE.value, "reason": reason}
         if declared.kind is Kind.HUMAN:
             return {}
-        if declared.kind is Kind.AGENT:
-            return _error(ErrorCode.AGENT_ERROR, "This version cannot run agent Evals.")
-        if not self.run.runs_commands:
-            return _error(ErrorCode.NOT_TRUSTED, NOT_TRUSTED)
         try:
-            return {"command": self.scope.command(declared)}
+            start, runs_commands = self._job(declared)
         except InvalidDeclarations as invalid:
             hint = IGNORED if any(problem.missing for problem in invalid.problems) else ""
             return _error(ErrorCode.PREPARATION_FAILED, invalid.detail + hint)
+        if runs_commands and not self.run.runs_commands:
+            return _error(ErrorCode.NOT_TRUSTED, NOT_TRUSTED)
+        return start
+
+    def _job(self, declared: Eval) -> tuple[dict[str, Any], bool]:
+        """The columns that tell a worker what to do, and whether that includes commands."""
+        profile = declared.profile
+        if not isinstance(profile, AgentProfile):
+            return {"job": self.scope.command(declared)}, True
+        brief = brief_of(self.plan, self.scope, declared)
+        budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
+        job = {"brief": brief, "budget": budget}
+        return {"provider": profile.backend, "job": job}, has_commands(brief)
 
     def _tell_stale_from_unreviewed(self) -> None:
         unselected = [row for row in self.rows if not row["selected"]]

@@ -8,6 +8,7 @@ from runs.states import Kind
 
 Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
+Dollars = Annotated[float, Field(ge=0, lt=100_000_000, allow_inf_nan=False)]
 
 
 def _split(kinds: object) -> object:
@@ -17,13 +18,15 @@ def _split(kinds: object) -> object:
 class Selection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    selectors: list[Name] = Field([], description="Each is ARTIFACT or ARTIFACT/EVAL.")
-    eval: Name | None = Field(None, description="One more selector, ARTIFACT/EVAL.")
-    all: bool = Field(False, description="The same as giving no selector.")
-    recursive: bool = Field(False, description="Also run all that the selection depends on.")
-    force: bool = Field(False, description="Judge the selected Evals anew.")
-    profile: Name | None = Field(None, description="The name of a profile variant.")
-    lane: Name | None = Field(None, description="A Run without a Lane replaces nothing.")
+    selectors: list[Name] = Field(default=[], description="Each is ARTIFACT or ARTIFACT/EVAL.")
+    eval: Name | None = Field(default=None, description="One more selector, ARTIFACT/EVAL.")
+    all: bool = Field(default=False, description="The same as giving no selector.")
+    recursive: bool = Field(
+        default=False, description="Also run all that the selection depends on."
+    )
+    force: bool = Field(default=False, description="Judge the selected Evals anew.")
+    profile: Name | None = Field(default=None, description="The name of a profile variant.")
+    lane: Name | None = Field(default=None, description="A Run without a Lane replaces nothing.")
 
     @model_validator(mode="after")
     def _one_selection(self) -> Self:
@@ -39,13 +42,24 @@ class Selection(BaseModel):
 
 
 class RunOptions(Selection):
-    jobs: Annotated[Count, Field(ge=1)] | None = Field(None, description="The most at once.")
-    max_executions: Count | None = Field(None, description="The most machine Evals to start.")
-    speculate: bool = Field(False, description="Start machine Evals ahead of their dependencies.")
-    reuse_only: Annotated[list[Kind], BeforeValidator(_split)] = Field(
-        [], description="Kinds of Eval that are never executed or joined."
+    jobs: Annotated[Count, Field(ge=1)] | None = Field(
+        default=None, description="The most at once."
     )
-    request_review: bool = Field(False, description="Ask people, where a Project wants this said.")
+    max_executions: Count | None = Field(
+        default=None, description="The most machine Evals to start."
+    )
+    max_cost_usd: Dollars | None = Field(
+        default=None, description="No model is called past this much."
+    )
+    speculate: bool = Field(
+        default=False, description="Start machine Evals ahead of their dependencies."
+    )
+    reuse_only: Annotated[list[Kind], BeforeValidator(_split)] = Field(
+        default=[], description="Kinds of Eval that are never executed or joined."
+    )
+    request_review: bool = Field(
+        default=False, description="Ask people, where a Project wants this said."
+    )
     request_key: Annotated[str, Field(pattern=r"^[A-Za-z0-9._:-]{1,128}$")] | None = Field(
-        None, description="The same key returns the same Run, with its first options."
+        default=None, description="The same key returns the same Run, with its first options."
     )

@@ -90,7 +90,10 @@ class Relay:
             watch.due = time.monotonic() + watch.interval
             if watch.revision != (revision := revisions.get(watch.topic, 0)) or self.closing:
                 watch.revision = revision
-                watch.notify()
+                try:
+                    watch.notify()
+                except Exception:  # One watcher's fault must not silence all the others.
+                    logger.exception("A watcher of %s failed.", watch.topic)
 
 
 relay = Relay()

@@ -1,11 +1,13 @@
 """Huey's tasks. Each may be lost or delivered twice: the database says what is left to do."""
 
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from django.db import transaction
 from django.db.models import F
-from huey.contrib.djhuey import db_task
+from huey.contrib.djhuey import close_db, db_task
 
 from runs.errors import Refusal
 from runs.fingerprints import Interrupted, run_scripts
@@ -15,6 +17,8 @@ from runs.options import RunOptions, Selection
 from runs.planning import plan_selection
 from runs.snapshots.models import Snapshot
 from runs.workspaces.pool import Pool
+
+PREPARATIONS_PER_PROJECT = 8
 
 
 @dataclass(init=False)
@@ -37,8 +41,20 @@ def prepare_run(run_id: str) -> None:
         preparer=worker_id, preparations=F("preparations") + 1
     ):
         return
+    # Not on Huey's few threads, where one Project's slow scripts would hold up all the others.
+    run = Run.objects.select_related("snapshot").get(pk=run_id)
+    _preparers(run.project_id).submit(_prepare, run, worker_id).add_done_callback(Future.result)
+
+
+@cache
+def _preparers(project_id: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(PREPARATIONS_PER_PROJECT, "preparer")
+
+
+@close_db  # type: ignore[untyped-decorator]
+def _prepare(run: Run, worker_id: str) -> None:
+    unprepared = Run.objects.unprepared().filter(pk=run.pk)
     try:
-        run = Run.objects.select_related("snapshot").get(pk=run_id)
         planned = plan_selection(run.snapshot, RunOptions(**run.options))
         printed = run_scripts(host.pool, run.snapshot, planned.scope.scripts, unprepared.exists)
         opening = Opening(run, planned, printed)
@@ -46,7 +62,7 @@ def prepare_run(run_id: str) -> None:
             if unprepared.select_for_update(no_key=True).first():
                 opening.commit()
     except Refusal as refusal:
-        fail_to_open(run_id, refusal.detail)
+        fail_to_open(run.pk, refusal.detail)
     except Interrupted:
         unprepared.filter(preparer=worker_id).update(preparations=F("preparations") - 1)
     finally:

@@ -6,7 +6,6 @@ from runs.models import Run, Topic
 from runs.relay import wait_until
 from runs.reports.gate import gate_of
 from runs.reports.runs import revision_of
-from runs.states import RunStatus
 
 PROMPT_SECONDS = 0.015
 NEWS_SECONDS = 0.2
@@ -37,7 +36,6 @@ def await_gate(run: Run, seconds: float) -> None:
 
     def settled() -> bool:
         run.refresh_from_db()
-        gate = gate_of(run)
-        return gate["status"] != RunStatus.YELLOW and not gate["open"]
+        return not gate_of(run)["pending"]
 
     wait_until(Topic.of_project(run.project_id), settled, seconds, GATE_SECONDS)

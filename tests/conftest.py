@@ -74,3 +74,17 @@ def engine(transactional_db, tmp_path):
     running = Engine(tmp_path / "workspaces")
     yield running
     running.close()
+
+
+@pytest.fixture
+def provider(db):
+    """A fake that is registered as `fake`, and says GREEN until it is told otherwise."""
+    from runs.actions.providers import save_provider
+    from runs.models import Provider
+    from tests.support.models import KEY, FakeProvider, verdict
+
+    with FakeProvider([verdict("GREEN")]) as fake:
+        save_provider(
+            Provider(name="fake", protocol="openai-responses", base_url=fake.base_url()), KEY
+        )
+        yield fake

@@ -8,6 +8,8 @@ import tempfile
 _state = tempfile.mkdtemp(prefix="artifactize-tests-")
 atexit.register(shutil.rmtree, _state, ignore_errors=True)
 os.environ["ARTIFACTIZE_STATE_DIR"] = _state
+for _key in ("OPENAI_API_KEY", "ANTHROPIC_API_KEY"):
+    os.environ.pop(_key, None)  # No test may reach a real provider.
 
 from artifactize.settings import *  # noqa: E402, F403
 from artifactize.settings import DATABASES  # noqa: E402

@@ -32,6 +32,7 @@ COMMANDS = {
         "worker": "Start a further worker.",
         "login-link": "Print a one-time login link.",
         "token": "Create an API token.",
+        "provider": "Register, list or remove model providers.",
         "manage": "Run one of Django's management commands.",
     },
 }

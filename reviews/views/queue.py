@@ -27,7 +27,7 @@ def show_queue(request: HttpRequest, actor: Actor) -> HttpResponse:
     waiting = (
         waiting_signoffs(actor.projects())
         .select_related("run__project", "run__submitter", "execution__claimant")
-        .defer("criteria", "inputs", "run__reused")
+        .defer("criteria", "covers", "run__reused")
     )
     claimed = Q(execution__claim_lapses_at__gt=timezone.now())
     mine, signable = Q(execution__claimant=actor.user), Q(run__project__in=_signable(actor))

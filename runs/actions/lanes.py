@@ -1,5 +1,7 @@
 """Closing Lanes."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -7,12 +9,30 @@ from runs.errors import Forbidden
 from runs.models import Lane, Notice, Topic
 from runs.models.workers import News
 from runs.projects.access import Actor
-from runs.projects.models import Role
+from runs.projects.models import Project, Role
+
+
+def may_use(actor: Actor, lane: Lane) -> bool:
+    """A Run can supersede or cancel what its Lane asked for, and merges depend on CI's."""
+    return actor.has_role(
+        lane.project, Role.MAINTAINER if lane.ci and not actor.is_ci else Role.MEMBER
+    )
 
 
 def may_close(actor: Actor, lane: Lane) -> bool:
-    own = lane.runs.filter(submitter=actor.user).exists()
-    return actor.has_role(lane.project, Role.MEMBER if own else Role.MAINTAINER)
+    if lane.runs.filter(submitter=actor.user).exists():
+        return may_use(actor, lane)
+    return actor.has_role(lane.project, Role.MAINTAINER)
+
+
+def use_lane(actor: Actor, project: Project, name: str, at: datetime) -> Lane:
+    """Open it if need be. Call it in the transaction that saves the Run."""
+    changes = {"used_at": at, "ci": True} if actor.is_ci else {"used_at": at}
+    lane, _ = Lane.objects.update_or_create(changes, project=project, name=name, closed_at=None)
+    lane.project = project
+    if lane.ci and not may_use(actor, lane):
+        raise Forbidden(f"The Lane {name!r} is CI's. Choose another with --lane.")
+    return lane
 
 
 def close_lane(actor: Actor, lane: Lane) -> None:

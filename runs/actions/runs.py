@@ -8,9 +8,10 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from runs.actions.lanes import use_lane
 from runs.artifacts.scope import Scope
 from runs.errors import Forbidden
-from runs.models import Agenda, Lane, Notice, Run, Topic
+from runs.models import Agenda, Notice, Run, Topic
 from runs.models.columns import new_id
 from runs.models.receipts import Stub
 from runs.models.workers import News
@@ -55,7 +56,7 @@ def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions)
     )
     opening = None if planned.scope.scripts else Opening(run, planned, {})
     try:
-        _save(run, options.lane, opening)
+        _save(actor, run, options.lane, opening)
     except IntegrityError:
         if options.request_key and (earlier := keyed.first()):
             return Submitted(earlier)
@@ -64,13 +65,11 @@ def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions)
 
 
 @transaction.atomic(durable=True)
-def _save(run: Run, lane: str | None, opening: Opening | None) -> None:
+def _save(actor: Actor, run: Run, lane: str | None, opening: Opening | None) -> None:
     if not Agenda.objects.filter(pk=run.agenda_id).exists():
         Agenda.objects.bulk_create([run.agenda], ignore_conflicts=True)
     if lane:
-        run.lane, _ = Lane.objects.update_or_create(
-            project=run.project, name=lane, closed_at=None, defaults={"used_at": run.created_at}
-        )
+        run.lane = use_lane(actor, run.project, lane, run.created_at)
     run.save(force_insert=True)
     if opening:
         opening.commit()

@@ -1,9 +1,11 @@
 from collections.abc import Collection
+from decimal import Decimal
 from functools import partial
 
 from django.conf import settings
 from django.http import HttpResponse
-from ninja import Query, Router, Schema
+from django.utils import timezone
+from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 from typing_extensions import TypedDict
 
@@ -34,6 +36,8 @@ class ProjectLimits(TypedDict):
     signoff_idle_grace_seconds: int
     claim_lapse_seconds: int
     signoffs_on_request: bool
+    monthly_cap_usd: float | None
+    spent_this_month_usd: float
     sizes: dict[str, int]
 
 
@@ -47,6 +51,7 @@ class LimitChanges(Schema):
     signoff_idle_grace_seconds: int | None = None
     claim_lapse_seconds: int | None = None
     signoffs_on_request: bool | None = None
+    monthly_cap_usd: Decimal | None = Field(None, description="Null removes the cap.")
 
 
 @router.get("/me", response=Caller)
@@ -87,7 +92,8 @@ def show_limits(request: Call, project: str) -> ProjectLimits:
 def update_limits(request: Call, project: str, body: LimitChanges) -> ProjectLimits:
     """For maintainers. Runs that have started keep their idle grace."""
     found = project_for(request.auth, project)
-    change_limits(request.auth, found, body.model_dump(exclude_none=True))
+    clearable = body.model_dump(include={"monthly_cap_usd"}, exclude_unset=True)
+    change_limits(request.auth, found, body.model_dump(exclude_none=True) | clearable)
     return _limits(found)
 
 
@@ -109,9 +115,12 @@ def _reports(actor: Actor, projects: Collection[Project]) -> list[ProjectReport]
 
 
 def _limits(project: Project) -> ProjectLimits:
+    cap, calls = project.monthly_cap_usd, project.calls.all()
     return {
         "signoff_idle_grace_seconds": project.signoff_idle_grace_seconds,
         "claim_lapse_seconds": project.claim_lapse_seconds,
         "signoffs_on_request": project.signoffs_on_request,
+        "monthly_cap_usd": None if cap is None else float(cap),
+        "spent_this_month_usd": float(calls.in_month_of(timezone.now()).known_cost()),
         "sizes": SizeLimits.current()._asdict(),
     }

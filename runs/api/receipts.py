@@ -1,5 +1,3 @@
-from functools import partial
-
 from django.http import HttpResponse
 from ninja import Field, Query, Router, Schema
 
@@ -7,7 +5,7 @@ from runs.actions.receipts import revoke_receipt
 from runs.api.common import Call, Page, Paging, Text, answer, page_of
 from runs.lookups import receipt_for
 from runs.projects.access import project_for
-from runs.reports.receipts import report_receipt, with_evidence
+from runs.reports.receipts import report_receipt, report_receipts, with_evidence
 from runs.reports.types import ReceiptReport
 
 router = Router(tags=["Receipts"])
@@ -29,7 +27,7 @@ def list_receipts(
     receipts = project_for(request.auth, project).receipts.order_by("-pk")
     receipts = receipts.filter(key=key) if key else receipts
     receipts = receipts.filter(eval=eval) if eval else receipts
-    return page_of(with_evidence(receipts), paging, partial(map, report_receipt))
+    return page_of(with_evidence(receipts), paging, report_receipts)
 
 
 @router.get("/receipts/{id}", response=ReceiptReport)

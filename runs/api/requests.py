@@ -3,7 +3,9 @@ from ninja import Router
 from typing_extensions import TypedDict
 
 from runs.api.common import Call, answer
+from runs.downloads import transcript_file
 from runs.lookups import request_for
+from runs.options import Count
 from runs.reports.receipts import detail_request, execution_of
 from runs.reports.types import RequestDetails
 
@@ -28,3 +30,10 @@ def show_logs(request: Call, id: str) -> Output:
     if execution is None:
         return {"request": id, "execution": None, "log": ""}
     return {"request": id, "execution": execution.pk, "log": execution.log()}
+
+
+@router.get("/requests/{id}/transcript")
+def show_transcript(request: Call, id: str, attempt: Count | None = None) -> HttpResponse:
+    """A review's events so far, as JSON Lines: of its last attempt, unless another is named."""
+    execution = execution_of(*request_for(request.auth, id))
+    return transcript_file(id, execution.transcript(attempt) if execution else [])

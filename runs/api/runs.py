@@ -78,7 +78,7 @@ def show_progress(request: Call, run: str, after: int = 0, wait: Wait = 0) -> Ht
 
 @router.get("/runs/{run}/gate", response=Gate)
 def show_gate(request: Call, run: str, wait: Wait = 0) -> HttpResponse:
-    """With `wait`, the answer is held back while the Run is open or the Gate is YELLOW."""
+    """With `wait`, the answer is held back while the Gate is `pending`."""
     if wait:
         await_gate(run_for(request.auth, run), min(wait, LONGEST_WAIT))
     return answer(gate_of(run_for(request.auth, run)))

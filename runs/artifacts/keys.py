@@ -19,7 +19,6 @@ from runs.artifacts.model import (
     Json,
     RuntimeProfile,
     ScriptFingerprint,
-    loose_name,
 )
 from runs.artifacts.paths import relative
 from runs.artifacts.selection import Selection
@@ -43,7 +42,7 @@ class Keymaker:
         self._recipes = [
             (
                 _digest(_recipe(each, artifacts)),
-                (each.artifact, *each.inputs, *map(loose_name, each.loose_paths)),
+                each.named,
             )
             for each in selection.evals
         ]

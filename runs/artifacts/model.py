@@ -99,6 +99,11 @@ class Eval(NamedTuple):
     def name(self) -> str:
         return self.id.partition("/")[2]
 
+    @property
+    def named(self) -> tuple[str, ...]:
+        """What its Key covers, parts aside: its target, its inputs and its loose paths."""
+        return (self.artifact, *self.inputs, *map(loose_name, self.loose_paths))
+
 
 class Input(NamedTuple):
     """One thing that a Key covers."""

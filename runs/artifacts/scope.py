@@ -66,17 +66,25 @@ class Scope:
 
     def covered(self, obligation: Eval, printed: Mapping[str, str]) -> dict[str, Input]:
         """What its Key covers: Artifacts by name, and loose paths as `./PATH`."""
-        graph = self._graph
-        covered = {}
-        for name in self.covered_artifacts(obligation):
-            artifact, files = graph.artifacts[name], self._files.get(name)
-            fingerprint = self._fingerprint(name, printed)
-            digest = files.digest if files else None
-            covered[name] = Input(artifact.kind, artifact.folder, fingerprint, digest)
-        for name in map(loose_name, obligation.loose_paths):
-            digest = self._files[name].digest
-            covered[name] = Input("path", graph.coverages[name].folder, digest, digest)
+        covered: dict[str, Input] = {}
+        for name in obligation.named:
+            covered |= self.cover(name, printed)
         return covered
+
+    def cover(self, name: str, printed: Mapping[str, str]) -> dict[str, Input]:
+        """The share of `covered` that comes with one of an Eval's `named`."""
+        graph = self._graph
+        if name not in graph.artifacts:
+            digest = self._files[name].digest
+            return {name: Input("path", graph.coverages[name].folder, digest, digest)}
+        cover = {}
+        for each in sorted(graph.with_parts([name])):
+            artifact, files = graph.artifacts[each], self._files.get(each)
+            fingerprint = self._fingerprint(each, printed)
+            cover[each] = Input(
+                artifact.kind, artifact.folder, fingerprint, files.digest if files else None
+            )
+        return cover
 
     def command(self, obligation: Eval) -> Command:
         """A runtime Eval's command. Refused if the Snapshot lacks a path that it names."""
@@ -127,6 +135,8 @@ class Scope:
                 )
             elif path != artifact.path:
                 paths.append(path)
+        if not tool.command:  # A built-in sees one Artifact, where a command sees them all.
+            covered = list(self._graph.with_parts(place.artifact.name for place in tool.places))
         covered += map(loose_name, obligation.loose_paths)
         for path in paths:
             end = self._graph.end_of(path)
@@ -134,8 +144,8 @@ class Scope:
                 yield tool.site.problem(f"{quote(path)} is not in the Snapshot.", end)
             elif not any(self._has_files_at(name, end) for name in covered):
                 yield tool.site.problem(
-                    f"{obligation.id} gets this tool, but its Key does not cover {quote(path)}. "
-                    "Add that to a fingerprint, or to a command tool's execution_paths."
+                    f"In {obligation.id}, this tool cannot reach {quote(path)}. Write it as "
+                    "{name}/path, for an Artifact whose fingerprint covers it."
                 )
 
     def _has_files_at(self, name: str, path: str) -> bool:

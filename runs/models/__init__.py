@@ -1,7 +1,10 @@
 """The record of verification. Django finds an app's models here."""
 
+from runs.models.calls import Call, TranscriptEvent
+from runs.models.covers import Cover
 from runs.models.executions import Execution, Log
 from runs.models.lanes import Lane
+from runs.models.providers import ModelTerms, Provider
 from runs.models.receipts import Receipt, Revocation
 from runs.models.requests import Request
 from runs.models.runs import Agenda, Run
@@ -10,14 +13,19 @@ from runs.models.workers import Notice, Worker
 
 __all__ = [
     "Agenda",
+    "Call",
+    "Cover",
     "Execution",
     "Lane",
     "Log",
+    "ModelTerms",
     "Notice",
+    "Provider",
     "Receipt",
     "Request",
     "Revocation",
     "Run",
     "Topic",
+    "TranscriptEvent",
     "Worker",
 ]

@@ -1,13 +1,13 @@
 from collections.abc import Iterable
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
-from django.db import models
+from django.db import models, transaction
 from django.db.models import Q
 
-from runs.database import insert_many
+from runs.database import JsonField, insert_many
 from runs.models.columns import state_field
-from runs.models.requests import Request
+from runs.models.requests import Request, next_revision
 from runs.models.topics import Topic
 from runs.models.workers import News, Notice
 from runs.projects.models import Project, User
@@ -55,7 +55,10 @@ class Execution(models.Model):
 
     verdict = state_field(Verdict, blank=True)
     error_code = state_field(ErrorCode, blank=True)
-    message = models.TextField(blank=True)
+    message = models.TextField(blank=True, help_text="Why it failed, or what it waits for.")
+    # A model's words, kept here until a speculative verdict becomes a Receipt.
+    fields = JsonField(default=dict)
+    comment = models.TextField(blank=True)
     exit_code = models.IntegerField(null=True)
     duration_ms = models.PositiveBigIntegerField(null=True)
 
@@ -79,6 +82,23 @@ class Execution(models.Model):
     def announce_claim(self, *, claimed: bool) -> None:
         Notice.post(News.CLAIM_CHANGED, work=self.work, execution=self.pk, claimed=claimed)
         Topic.touch([Topic.of_project(self.project_id)])
+
+    @transaction.atomic
+    def announce_wait(self, note: str) -> None:
+        """Say why this attempt is idle, unless it has ended or another has taken its place."""
+        if (
+            Execution.objects.under_way()
+            .filter(pk=self.pk, attempt=self.attempt)
+            .update(message=note)
+        ):
+            self.requests.update(revision=next_revision())
+            runs = dict(self.requests.values_list("run", "run__project"))
+            Topic.touch([*map(Topic.of_run, runs), *map(Topic.of_project, runs.values())])
+
+    def transcript(self, attempt: int | None = None) -> list[dict[str, Any]]:
+        """The events of a review's last attempt, or of an earlier one."""
+        events = self.events.filter(attempt=attempt or self.attempt).order_by("index")
+        return list(events.values_list("body", flat=True))
 
     def log(self) -> str:
         texts = self.logs.filter(attempt=self.attempt).values_list("text", flat=True)

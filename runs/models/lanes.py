@@ -21,6 +21,7 @@ class Lane(models.Model):
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="lanes")
     name = models.CharField(max_length=500)
+    ci = models.BooleanField("CI", default=False, help_text="A CI token has used it.")
     used_at = models.DateTimeField(help_text="When its newest Run was submitted.")
     closed_at = models.DateTimeField(null=True)
 

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from runs.database import JsonField, batches, insert_many
 from runs.models.columns import key_field, state_field
+from runs.models.covers import Subject
 from runs.models.executions import Execution
 from runs.models.requests import Request
 from runs.models.runs import Run
@@ -39,13 +40,22 @@ class ReceiptQuerySet(models.QuerySet["Receipt"]):
         stubs = self.filter(project_id=project_id).stubs("key", filter(None, keys))
         return {stub.key: stub for stub in sorted(stubs)}
 
+    def latest_of(self, evals: Iterable[str], lane: str | None) -> dict[str, int]:
+        """The id of each Eval's newest Receipt, under any Key. Those of `lane` are preferred."""
+        latest: dict[str, int] = {}
+        for batch in batches(evals):
+            receipts = self.filter(eval__in=batch)
+            for among in [receipts, receipts.filter(run__lane__name=lane)] if lane else [receipts]:
+                latest.update(among.values_list("eval").annotate(models.Max("id")))
+        return latest
+
     def holding(self, project_id: int, keys: Iterable[str | None]) -> dict[str, Stub]:
         """The newest Receipt of each Key, unless it was revoked. That revives no older one."""
         newest = self.newest(project_id, keys)
         return {key: stub for key, stub in newest.items() if not stub.revocation}
 
 
-class Receipt(models.Model):
+class Receipt(Subject):
     """The record of a GREEN or a RED. It is never changed and never deleted."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="receipts", db_index=False)
@@ -65,9 +75,6 @@ class Receipt(models.Model):
         help_text="Who signed, or who submitted the Run in which a machine judged.",
     )
     created_at = models.DateTimeField()
-    title = models.TextField()
-    criteria = JsonField()
-    inputs = JsonField()
     fields = JsonField(default=dict)
     comment = models.TextField(blank=True)
 
@@ -107,7 +114,7 @@ class Judgement(NamedTuple):
 
 def write_receipts(judgements: Sequence[Judgement]) -> None:
     """The only way that a Receipt is made."""
-    copied = "key", "eval", "kind", "title", "criteria", "inputs", "run_id"
+    copied = "key", "eval", "kind", "title", "criteria", "covers", "run_id"
     for batch in batches(judgements):
         found = Request.objects.filter(pk__in=[each.request for each in batch])
         requests = {

@@ -1,3 +1,4 @@
+import time
 from typing import Self
 
 from django.db import models
@@ -5,8 +6,14 @@ from django.urls import reverse
 
 from runs.database import JsonField
 from runs.models.columns import key_field, state_field
+from runs.models.covers import Subject
 from runs.models.runs import Run
 from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
+
+
+def next_revision() -> int:
+    """From the clock, so that it goes on rising under the next leader."""
+    return time.time_ns() // 1000
 
 
 class RequestQuerySet(models.QuerySet["Request"]):
@@ -18,7 +25,7 @@ class RequestQuerySet(models.QuerySet["Request"]):
         return self.deferred().filter(execution__state=ExecutionState.WAITING_HUMAN)
 
 
-class Request(models.Model):
+class Request(Subject):
     """One Eval within one Run. One that was reused from the start has no row: see Run.reused."""
 
     id = models.CharField(primary_key=True, max_length=32)
@@ -40,13 +47,9 @@ class Request(models.Model):
     reason = models.TextField(blank=True)
     revision = models.PositiveBigIntegerField(default=0, help_text="Rises with each change.")
 
-    title = models.TextField()
     mutex = JsonField()
-    command = JsonField(null=True)
-    criteria = JsonField()
-    inputs = JsonField(
-        help_text="The kind, folder, fingerprint and files of each covered Artifact."
-    )
+    provider = models.CharField(max_length=64, blank=True)
+    job = JsonField(null=True, help_text="A Command, or a review's brief and budget.")
 
     objects = RequestQuerySet.as_manager()
 

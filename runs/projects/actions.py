@@ -1,15 +1,16 @@
 """Creating Projects, members, tokens and login links."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 from hashlib import sha256
 from secrets import token_urlsafe
 
 from django.conf import settings
-from django.core.exceptions import ValidationError
-from django.db import models, transaction
+from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
+from runs.database import validate
 from runs.errors import Forbidden, Refusal
 from runs.projects.access import Actor
 from runs.projects.models import LoginLink, Membership, Project, Role, Token, User
@@ -30,14 +31,14 @@ def ensure_owner() -> User:
 def ensure_user(username: str) -> User:
     user = User(username=User.normalize_username(username))
     user.set_unusable_password()
-    _validate(user)
+    validate(user)
     return User.objects.get_or_create(username=user.username, defaults={"password": user.password})[
         0
     ]
 
 
 def ensure_project(name: str) -> Project:
-    _validate(Project(name=name))
+    validate(Project(name=name))
     return Project.objects.get_or_create(name=name)[0]
 
 
@@ -60,11 +61,11 @@ def ensure_member(project: Project, user: User, role: Role | None = None) -> Non
         Membership.objects.filter(project=project, user=user, role__lt=role).update(role=role)
 
 
-def change_limits(actor: Actor, project: Project, changes: dict[str, int | bool]) -> None:
+def change_limits(actor: Actor, project: Project, changes: Mapping[str, object]) -> None:
     actor.require(project, Role.MAINTAINER, "change its limits")
     for name, value in changes.items():
         setattr(project, name, value)
-    _validate(project)
+    validate(project)
     project.save(update_fields=list(changes))
 
 
@@ -99,11 +100,3 @@ def redeem_login_link(secret: str) -> User | None:
 
 def _digest(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()
-
-
-def _validate(instance: models.Model) -> None:
-    try:
-        instance.clean_fields()
-    except ValidationError as error:
-        causes = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
-        raise Refusal(" ".join(causes)) from None

@@ -52,6 +52,16 @@ class Project(models.Model):
         default=False,
         help_text="Ask people only for CI tokens and for verify --request-review.",
     )
+    monthly_cap_usd = models.DecimalField(
+        "monthly cap in USD",
+        max_digits=14,
+        decimal_places=6,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text="No model is called once this much is spent in a calendar month (UTC). "
+        "Empty for no cap.",
+    )
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

@@ -5,15 +5,12 @@ from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from django.db.models import Max
-
 from runs.database import batches
 from runs.models import Receipt
+from runs.models.covers import Inputs
 from runs.trees.tree import FOLDER, Source, Tree, compare, join
 
 MOST_FILES = 50
-Inputs = Mapping[str, Sequence[Any]]
-"""The kind, folder, fingerprint and files of each Artifact that a Key covers."""
 
 
 class Judged(NamedTuple):
@@ -27,19 +24,13 @@ class FileChange(NamedTuple):
     path: str
 
 
-def last_judged(project_id: int, evals: Iterable[str], lane: str | None) -> dict[str, Judged]:
-    """What each Eval's newest Receipt judged, preferring those that `lane` produced."""
-    newest: dict[str, int] = {}
-    for batch in batches(evals):
-        receipts = Receipt.objects.filter(project_id=project_id, eval__in=batch)
-        for among in [receipts, receipts.filter(run__lane__name=lane)] if lane else [receipts]:
-            newest.update(among.values_list("eval").annotate(Max("id")))
+def judged_by(receipts: Iterable[int]) -> dict[str, Judged]:
+    """By Eval."""
+    judged = Receipt.objects.only("eval", "criteria", "covers")
     return {
-        eval_id: Judged(criteria, inputs)
-        for batch in batches(newest.values())
-        for eval_id, criteria, inputs in Receipt.objects.filter(pk__in=batch).values_list(
-            "eval", "criteria", "inputs"
-        )
+        receipt.eval: Judged(receipt.criteria, receipt.inputs)
+        for batch in batches(receipts)
+        for receipt in Receipt.with_inputs(judged.filter(pk__in=batch))
     }
 
 

@@ -9,7 +9,8 @@ from runs.models.executions import shared_work
 from runs.models.receipts import Stub
 from runs.options import Selection
 from runs.planning import Planned
-from runs.reports.changes import Differ, Judged, Overlay, last_judged
+from runs.reports.changes import Differ, Judged, Overlay, judged_by
+from runs.reports.outlook import outlook
 from runs.reports.requests import provenance
 from runs.reports.types import EvalForecast, Forecast
 from runs.reports.upstream import behind
@@ -31,9 +32,12 @@ def forecast(
         _look_up(each, key, newest.get(key or ""), selection.force and each.id in scope.explicit)
         for each, key in zip(scope.evals, keys, strict=True)
     ]
-    if unmet := [at for at, each in enumerate(evals) if each["action"] != "reuse"]:
+    unmet = [at for at, each in enumerate(evals) if each["action"] != "reuse"]
+    receipts = Receipt.objects.filter(project_id=project_id)
+    latest = receipts.latest_of((evals[at]["id"] for at in unmet), selection.lane)
+    if unmet:
         pairs = [(scope.evals[at], evals[at]) for at in unmet]
-        _explain_changes(project_id, planned, printed, selection.lane, pairs)
+        _explain_changes(project_id, planned, printed, latest, pairs)
         _note_waits(project_id, scope.selected, (evals[at] for at in unmet))
         _follow_gates(planned, evals)
     satisfied = not scope.unreviewed and all(each["state"] == Status.GREEN for each in evals)
@@ -41,6 +45,7 @@ def forecast(
         "snapshot": snapshot.digest,
         "satisfied": satisfied,
         "evals": evals,
+        "expected": outlook([each for each in evals if each["action"] == "execute"], latest),
         "unreviewed": list(scope.unreviewed),
     }
 
@@ -65,6 +70,8 @@ def _look_up(declared: Eval, key: str | None, stub: Stub | None, forced: bool) -
         "key": key,
         "receipt": provenance(holds) if holds else None,
         "changes": [],
+        "expected_ms": None,
+        "expected_usd": None,
     }
 
 
@@ -72,12 +79,12 @@ def _explain_changes(
     project_id: int,
     planned: Planned,
     printed: Mapping[str, str],
-    lane: str | None,
+    latest: Mapping[str, int],
     unmet: list[tuple[Eval, EvalForecast]],
 ) -> None:
     plan, scope = planned
     unknown = [pair for pair in unmet if pair[1]["state"] == Status.UNREVIEWED]
-    earlier = last_judged(project_id, (declared.id for declared, _ in unknown), lane)
+    earlier = judged_by(latest[declared.id] for declared, _ in unknown if declared.id in latest)
     stale = [
         (declared, report, Judged(scope.criteria(declared), scope.covered(declared, printed)))
         for declared, report in unknown

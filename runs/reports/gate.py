@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 
-from runs.models import Receipt, Run
+from runs.database import batches
+from runs.models import Execution, Receipt, Run
 from runs.models.receipts import Stub
+from runs.options import RunOptions
 from runs.reports.requests import awaits_people, requests_of
 from runs.reports.runs import run_url
 from runs.reports.types import Blocker, Gate, RequestReport
@@ -14,11 +16,30 @@ _JUDGED = (RequestStatus.GREEN, RequestStatus.PROVISIONAL, RequestStatus.RED)
 
 def gate_of(run: Run, requests: list[RequestReport] | None = None) -> Gate:
     if run.failure:
-        status, blocking = RunStatus.ERROR, [_of_run(run, RunStatus.ERROR, run.failure)]
+        blocking = [_of_run(run, RunStatus.ERROR, run.failure)]
     else:
         blocking = list(_blockers(run, requests_of(run) if requests is None else requests))
-        status = overall(blocker["status"] for blocker in blocking)
-    return {"run": run.id, "status": status, "open": run.is_open, "blocking": blocking}
+    status = overall(blocker["status"] for blocker in blocking)
+    options = RunOptions(**run.options)
+    return {
+        "run": run.id,
+        "snapshot": run.snapshot.digest,
+        "selectors": options.chosen,
+        "profile": options.profile,
+        "status": status,
+        "open": run.is_open,
+        "pending": run.is_open or (status is RunStatus.YELLOW and _people_are_asked(run, blocking)),
+        "blocking": blocking,
+    }
+
+
+def _people_are_asked(run: Run, blocking: list[Blocker]) -> bool:
+    """Also for a sign-off that this Run no longer asks for, but another one does."""
+    waiting = Execution.objects.waiting_for_people()
+    return any(
+        waiting.filter(work__in=run.requests.filter(pk__in=batch).values("work")).exists()
+        for batch in batches(blocker["request"] for blocker in blocking)
+    )
 
 
 def _blockers(run: Run, requests: list[RequestReport]) -> Iterator[Blocker]:

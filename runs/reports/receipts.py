@@ -1,10 +1,10 @@
 """Receipts, and single Requests with all that is known about them."""
 
-from typing import Any
-
 from django.db.models import QuerySet
 
-from runs.models import Execution, Receipt, Request, Revocation, Run
+from runs.models import Call, Execution, Receipt, Request, Revocation, Run
+from runs.models.covers import Inputs
+from runs.reports.money import spending_of
 from runs.reports.requests import request_url, requests_of
 from runs.reports.types import CoveredArtifact, ReceiptReport, RequestDetails, RevocationReport
 from runs.states import Kind, Verdict
@@ -12,7 +12,13 @@ from runs.states import Kind, Verdict
 
 def with_evidence(receipts: QuerySet[Receipt]) -> QuerySet[Receipt]:
     related = "author", "execution", "run__snapshot", "revocation__author"
-    return receipts.select_related(*related).defer("run__reused")
+    return (
+        receipts.select_related(*related).defer("run__reused").prefetch_related("execution__calls")
+    )
+
+
+def report_receipts(receipts: QuerySet[Receipt]) -> list[ReceiptReport]:
+    return [report_receipt(receipt) for receipt in Receipt.with_inputs(receipts)]
 
 
 def report_receipt(receipt: Receipt) -> ReceiptReport:
@@ -37,6 +43,7 @@ def report_receipt(receipt: Receipt) -> ReceiptReport:
         "inputs": _covered(receipt.inputs),
         "fields": receipt.fields,
         "comment": receipt.comment,
+        "cost": spending_of(receipt.execution.calls.all()),
         "revocation": _report_revocation(revocation) if revocation else None,
         "url": request_url(receipt.request_id),
     }
@@ -51,6 +58,7 @@ def detail_request(run: Run, position: int, row: Request | None) -> RequestDetai
         **report,
         "criteria": subject.criteria if subject else {},
         "inputs": _covered(subject.inputs) if subject else {},
+        "cost": spending_of(Call.objects.filter(execution=report["execution"])),
         "result": report_receipt(receipt) if receipt else None,
     }
 
@@ -67,7 +75,7 @@ def _report_revocation(revocation: Revocation) -> RevocationReport:
     return {"author": author, "reason": revocation.reason, "created_at": revocation.created_at}
 
 
-def _covered(inputs: dict[str, list[Any]]) -> dict[str, CoveredArtifact]:
+def _covered(inputs: Inputs) -> dict[str, CoveredArtifact]:
     return {
         name: {"kind": kind, "folder": folder, "fingerprint": fingerprint, "files": files}
         for name, (kind, folder, fingerprint, files) in inputs.items()

@@ -17,9 +17,9 @@ from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
 
 Status = RequestStatus
 _UNDER_WAY = (Status.QUEUED, Status.RUNNING)
-_OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected", "mutex"
+_OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected", "mutex", "provider"
 _STATE = "status", "reason", "error_code", "execution"
-_EXECUTION = "origin", "state", "verdict", "exit_code", "started_at", "duration_ms"
+_EXECUTION = "origin", "state", "message", "verdict", "exit_code", "started_at", "duration_ms"
 _COLUMNS = (*_OWN, *_STATE, *(f"execution__{c}" for c in (*_EXECUTION, "claimant__username")))
 
 
@@ -132,7 +132,7 @@ def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
         "title": row["title"],
         "kind": row["kind"],
         "status": status,
-        "reason": row["reason"],
+        "reason": row["execution__message"] if status is Status.RUNNING else row["reason"],
         "selected": row["selected"],
         "key": row["key"] or None,
         "execution": row["execution"],
@@ -194,4 +194,6 @@ class _Obstacles:
         jobs = self.run.options.get("jobs")
         if jobs and jobs <= sum(run == self.run.id for run, *_ in self.under_way):
             return f"Waiting for a job: --jobs is {jobs}."
+        if row["provider"]:
+            return f"Waiting for the provider {row['provider']}, which is at its limit."
         return "Waiting for a slot."

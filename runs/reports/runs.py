@@ -8,6 +8,7 @@ from django.db.models import Max
 
 from runs.models import Run
 from runs.models.receipts import Stub
+from runs.reports.money import spent_and_saved
 from runs.reports.requests import report_rows, requests_of
 from runs.reports.types import Progress, RunReport, RunSummary
 from runs.states import RunStatus
@@ -44,10 +45,13 @@ def summarize_run(run: Run) -> RunSummary:
 
 def report_run(run: Run, known: Iterable[Stub] = ()) -> RunReport:
     revision = revision_of(run)  # Read first, so that a change meanwhile is told again, not lost.
+    spent, saved = spent_and_saved(run)
     return {
         **summarize_run(run),
         "requests": requests_of(run, known),
         "unreviewed": run.agenda.unreviewed,
+        "spent": spent,
+        "saved": saved,
         "revision": revision,
     }
 
@@ -55,7 +59,14 @@ def report_run(run: Run, known: Iterable[Stub] = ()) -> RunReport:
 def report_progress(run: Run, after: int) -> Progress:
     revision = revision_of(run)
     changed = run.requests.filter(revision__gt=after).order_by("revision", "position")
-    return {**summarize_run(run), "requests": report_rows(changed), "revision": revision}
+    spent, saved = spent_and_saved(run)
+    return {
+        **summarize_run(run),
+        "requests": report_rows(changed),
+        "spent": spent,
+        "saved": saved,
+        "revision": revision,
+    }
 
 
 def revision_of(run: Run) -> int:

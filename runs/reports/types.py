@@ -19,6 +19,19 @@ class Provenance(TypedDict):
     revoked: bool
 
 
+class Spending(TypedDict):
+    """`usd` is null if the cost of any call is unknown. `known_usd` is that of the others."""
+
+    usd: float | None
+    known_usd: float
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
+
+
 class RequestReport(TypedDict):
     id: str
     run: str
@@ -75,6 +88,7 @@ class ReceiptReport(TypedDict):
     inputs: dict[str, CoveredArtifact]
     fields: dict[str, Any]
     comment: str
+    cost: Spending
     revocation: RevocationReport | None
     url: str
 
@@ -82,6 +96,7 @@ class ReceiptReport(TypedDict):
 class RequestDetails(RequestReport):
     criteria: dict[str, Any]
     inputs: dict[str, CoveredArtifact]
+    cost: Spending
     result: ReceiptReport | None
 
 
@@ -108,6 +123,8 @@ class RunSummary(TypedDict):
 class RunReport(RunSummary):
     requests: list[RequestReport]
     unreviewed: list[str]
+    spent: Spending
+    saved: Spending
     revision: int
 
 
@@ -115,6 +132,8 @@ class Progress(RunSummary):
     """The Requests that changed after some revision."""
 
     requests: list[RequestReport]
+    spent: Spending
+    saved: Spending
     revision: int
 
 
@@ -129,9 +148,18 @@ class Blocker(TypedDict):
 
 
 class Gate(TypedDict):
+    """It speaks only for what its Run selected: with no `selectors`, that is every Eval.
+
+    It is `pending` while its Run is open, or while a sign-off that it lacks is in the queue.
+    """
+
     run: str
+    snapshot: str
+    selectors: list[str]
+    profile: str | None
     status: RunStatus
     open: bool
+    pending: bool
     blocking: list[Blocker]
 
 
@@ -145,10 +173,26 @@ class EvalForecast(TypedDict):
     key: str | None
     receipt: Provenance | None
     changes: list[str]
+    expected_ms: int | None
+    expected_usd: float | None
+
+
+class Outlook(TypedDict):
+    """What would execute, judged by each Eval's last Receipt. `duration_ms` adds up their times.
+
+    `untimed` have no Receipt to go by. `usd` is null if the cost of any review is unknown.
+    """
+
+    executions: int
+    untimed: int
+    duration_ms: int
+    usd: float | None
+    known_usd: float
 
 
 class Forecast(TypedDict):
     snapshot: str
     satisfied: bool
     evals: list[EvalForecast]
+    expected: Outlook
     unreviewed: list[str]

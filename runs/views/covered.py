@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from runs.reports.changes import Inputs, Overlay
+from runs.models.covers import Inputs
+from runs.reports.changes import Overlay
 from runs.trees.tree import FOLDER, Entry, Source, Tree, compare, join
 
 

@@ -101,7 +101,7 @@ def close_lane(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 def list_receipts(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     project = project_for(actor, name)
     receipts = project.receipts.select_related("author", "revocation__author")
-    receipts = receipts.defer("criteria", "inputs", "fields").order_by("-pk")
+    receipts = receipts.defer("criteria", "covers", "fields").order_by("-pk")
     if key := request.GET.get("key"):
         receipts = receipts.filter(key=key)
     return _tab(request, project, "receipts", {"receipts": paginate(request, receipts), "key": key})

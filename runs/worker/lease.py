@@ -5,6 +5,7 @@ import logging
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,6 +19,8 @@ from runs.workspaces.pool import reap_orphans
 
 logger = logging.getLogger(__name__)
 HEARTBEAT_SECONDS = 2
+STUCK_SECONDS = 600
+"""A worker whose main loop has stood still for this long lets another take over."""
 
 
 def workspaces_folder() -> Path:
@@ -32,6 +35,7 @@ class Lease:
     def __init__(self) -> None:
         self.worker_id = new_id("worker")
         self.lost = False
+        self.active_at = time.monotonic()
         self._row = Worker.objects.filter(pk=self.worker_id)
         self._released = threading.Event()
 
@@ -65,8 +69,9 @@ class Lease:
 
     def _beat(self) -> None:
         try:
-            while not self._released.wait(HEARTBEAT_SECONDS) and self._row.renew():
-                pass
+            while not self._released.wait(HEARTBEAT_SECONDS):
+                if time.monotonic() - self.active_at > STUCK_SECONDS or not self._row.renew():
+                    break
         except DatabaseError:
             logger.exception("%s cannot renew its lease.", self.worker_id)
         finally:

@@ -8,16 +8,16 @@ from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import DatabaseError, connection
+from django.db import connection
 from django.utils import timezone
 from huey.contrib.djhuey import HUEY
 
 from runs import tasks
 from runs.scheduling.driver.follower import Follower
+from runs.scheduling.driver.jobs import content_of
 from runs.scheduling.driver.journal import LeaseLost
 from runs.scheduling.driver.leader import Leader
 from runs.scheduling.driver.runner import Runner
-from runs.snapshots.store import Store
 from runs.worker import sweeps
 from runs.worker.lease import Lease, bury_dead_workers, workspaces_folder
 from runs.workspaces.pool import Pool, reap_orphans
@@ -52,14 +52,14 @@ class WorkerProcess:
         self._consuming = False
 
     def run(self) -> None:
-        """Work until SIGINT or SIGTERM. A lost lease or database only starts a new shift."""
+        """Work until SIGINT or SIGTERM. A lost lease, or any fault, only starts a new shift."""
         reap_orphans(workspaces_folder())
-        with closing(Pool(workspaces_folder(), lambda project: Store(int(project)))) as pool:
+        with closing(Pool(workspaces_folder(), content_of)) as pool:
             tasks.host.pool = pool
             while not self._stopping:
                 try:
                     self._work_a_shift(pool)
-                except (LeaseLost, DatabaseError):
+                except Exception:
                     logger.exception("The worker has dropped its work, and will join anew.")
                     connection.close()
                     time.sleep(REJOIN_SECONDS)
@@ -98,6 +98,7 @@ class Shift:
     def step(self) -> None:
         if self._lease.lost:
             raise LeaseLost
+        self._lease.active_at = time.monotonic()
         for chore in self._chores:
             chore.do_if_due()
         self._role.step()

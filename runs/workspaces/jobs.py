@@ -1,6 +1,6 @@
 """What a Pool is asked to run, and what it answers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 from typing import NamedTuple, Protocol
@@ -29,7 +29,7 @@ class Job(NamedTuple):
     project: str
     snapshot: str
     command: Command
-    covered: Sequence[tuple[str, str]] = ()
+    covered: Iterable[tuple[str, str]] = ()
     """The files that the Key covers, as folders with the digest of a tree rooted there."""
     stdin: bytes | Callable[[Folders], bytes] = b""
     """A function, if it names folders: those are known only once a workspace is chosen."""

@@ -6,6 +6,7 @@ from tests.support.declarations import artf, command, signoff
 from tests.support.engine import tar_of
 from tests.support.holds import is_running
 from tests.support.servers import eventually
+from tests.support.workbench import Workbench
 
 CROWD = 20
 
@@ -138,6 +139,20 @@ def test_a_small_run_and_its_scripts_are_not_starved_by_a_huge_one(bench, holds)
     assert bench.ended(small)["status"] == "GREEN"
     assert list(statuses(bench.show(huge)).values()).count("GREEN") == 1
     bench.call("POST", f"runs/{huge}/cancel")
+
+
+def test_one_projects_slow_scripts_hold_up_no_other_project(bench, holds):
+    script = {"command": holds.argv("script")[0], "args": holds.argv("script")[1:]}
+    evals = {"check": command("true")}
+    slow = upload(bench, {"index.artf": artf("app", evals, fingerprint={"script": script})})
+    for _ in range(10):
+        start(bench, slow)
+    holds.await_start("script", times=8)
+
+    elsewhere = Workbench(bench.server, bench.folder)
+    elsewhere.declare("app", **evals)
+
+    assert elsewhere.verified()["status"] == "GREEN"
 
 
 def test_a_spent_budget_leaves_the_run_incomplete(bench):

@@ -159,6 +159,19 @@ def test_a_signoff_stays_open_while_another_lane_still_wants_it(two_checkouts, l
     assert bench.gate(stayed)["status"] == "GREEN"
 
 
+def test_waiting_for_a_gate_ends_once_nobody_is_asked_any_more(two_checkouts):
+    bench, other = two_checkouts
+    first = bench.verified()
+    other.verified()
+    bench.change("up", "changed")
+    bench.verified()
+    assert bench.gate(first)["pending"]  # The other Lane still asks about the same content.
+
+    assert other.cli("lane", "close").returncode == 0
+
+    assert bench.cli("gate", first["run"], "--wait").returncode == 5
+
+
 def test_closing_a_lane_withdraws_what_only_it_wanted(two_checkouts):
     bench, other = two_checkouts
     bench.declare("own", sign=signoff())

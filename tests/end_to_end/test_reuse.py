@@ -151,6 +151,22 @@ def test_a_selection_needs_its_dependencies_and_runs_them_only_if_recursive(benc
     assert executed(forced) == {"down/check"}
 
 
+def test_a_request_key_never_passes_what_its_run_did_not_judge(bench):
+    bench.declare("docs", check=command("true"))
+    bench.declare("app", check=command("false"))
+
+    def exit_code(*selection):
+        return bench.cli("verify", *selection, "--request-key", "build-7").returncode
+
+    assert [exit_code("docs"), exit_code("docs"), exit_code("--all")] == [0, 0, 2]
+    bench.call("POST", f"receipts/{bench.receipts()[0]['id']}/revoke", reason="Too lax.")
+    assert exit_code("docs") == 4
+    bench.change("docs", "edited")
+    assert exit_code("docs") == 2
+    [run] = bench.json("run", "list")
+    assert "Only for docs." in bench.cli("gate", run["run"]).stdout
+
+
 def test_a_profile_variant_has_verdicts_of_its_own(bench):
     strict = {"strict": {"kind": "runtime", "command": "false"}}
     bench.declare("app", check=command("true", profile_variants=strict))

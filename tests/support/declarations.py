@@ -16,6 +16,12 @@ def command(*argv, needs=(), profile=None, **keys):
     return {"profile": profile, "payload": {"instruction": _naming(needs)}, **keys}
 
 
+def review(*needs, backend="fake", instruction="", profile=None, **keys):
+    profile = {"kind": "agent", "backend": backend, "model": "fake-1", **(profile or {})}
+    payload = {"instruction": f"{instruction} {_naming(needs)}".strip()}
+    return {"title": "Review", "profile": profile, "payload": payload, **keys}
+
+
 def signoff(*needs, **keys):
     payload = {"instruction": _naming(needs)}
     return {"title": "Sign off", "profile": {"kind": "human"}, "payload": payload, **keys}

@@ -1,5 +1,6 @@
 """The real leader, runner and workspaces, stepped by the test in its own process."""
 
+import gc
 import io
 import tarfile
 import time
@@ -8,10 +9,10 @@ from runs.actions.runs import submit_run
 from runs.models import Notice, Run, Worker
 from runs.options import RunOptions
 from runs.projects.access import Actor
+from runs.scheduling.driver.jobs import content_of
 from runs.scheduling.driver.leader import Leader
 from runs.scheduling.driver.runner import Runner
 from runs.snapshots.actions import upload_archive
-from runs.snapshots.store import Store
 from runs.workspaces.pool import Pool
 from tests.support.servers import PATIENCE
 
@@ -29,7 +30,7 @@ def tar_of(files):
 
 class Engine:
     def __init__(self, folder, slots=2):
-        self.pool = Pool(folder, lambda project: Store(int(project)))
+        self.pool = Pool(folder, content_of)
         self.runner = Runner(self.pool, slots)
         Worker.objects.create(id="worker-test", host="here", pid=1, slots=slots, leads=True)
         self.restart()
@@ -64,3 +65,4 @@ class Engine:
     def close(self):
         self.runner.close()
         self.pool.close()
+        gc.collect()  # Closes the connections of threads that have ended.

@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 from runs.models import Execution, Receipt, Request, Run
 from runs.models.receipts import Stub
 from runs.options import RunOptions
-from runs.scheduling.driver.jobs import JOB_COLUMNS, job_of
+from runs.scheduling.driver.jobs import JOB_COLUMNS, ReviewJob, job_of
 from runs.scheduling.machine.decisions import RequestUpdate
 from runs.scheduling.machine.events import Obligation, OpenExecution, Outcome, Result, RunOpened
 from runs.states import OPEN_RUN, ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 from runs.workspaces.jobs import Job
 
 Row = Mapping[str, Any]
-_OBLIGATION = "id", "eval", "kind", "work", "mutex"
+_OBLIGATION = "id", "eval", "kind", "work", "mutex", "provider"
 _STATE = "position", "key", "forced_past", "selected", "status", "error_code", "execution"
 _FINAL = {
     RequestStatus.BLOCKED: Outcome.BLOCKED,
@@ -27,7 +27,7 @@ _FINAL = {
 
 class Admitted(NamedTuple):
     event: RunOpened
-    jobs: dict[str, Job]
+    jobs: dict[str, Job | ReviewJob]
     """By Request."""
     settled: list[RequestUpdate]
     """Requests that turn out to have a Receipt already."""
@@ -36,7 +36,7 @@ class Admitted(NamedTuple):
 def admit(run: Run) -> Admitted:
     """Call it only when every decision so far is stored, or work might be done twice."""
     rows = {
-        row["position"]: row for row in run.requests.values(*_OBLIGATION, *_STATE, *JOB_COLUMNS)
+        row["position"]: row for row in run.requests.values(*{*_OBLIGATION, *_STATE, *JOB_COLUMNS})
     }
     reused = {stub.id: stub for stub in Receipt.objects.stubs("id", filter(None, run.reused))}
     holding = Receipt.objects.holding(run.project_id, [row["key"] for row in rows.values()])
@@ -55,7 +55,7 @@ def admit(run: Run) -> Admitted:
             outcome, status = Outcome[stub.verdict], RequestStatus(stub.verdict)
             if (row["status"], row["execution"]) != (status, stub.execution):
                 settled.append(RequestUpdate(row["id"], run.id, status, stub.execution))
-        if not outcome and row["command"]:
+        if not outcome and row["job"]:
             jobs[row["id"]] = job_of(run.project_id, run.snapshot.digest, row)
         obligations.append(_obligation(row, outcome))
     event = _opened(run, obligations, run.agenda.gates, unreviewed=bool(run.agenda.unreviewed))
@@ -83,7 +83,13 @@ def open_executions() -> Iterator[OpenExecution]:
     for found in Execution.objects.open().select_related("origin"):
         held = None
         if found.verdict:
-            held = Result(Verdict(found.verdict), None, "", found.exit_code, found.duration_ms)
+            held = Result(
+                Verdict(found.verdict),
+                exit_code=found.exit_code,
+                duration_ms=found.duration_ms,
+                fields=found.fields,
+                comment=found.comment,
+            )
         yield OpenExecution(
             execution=found.id,
             state=ExecutionState(found.state),
@@ -112,7 +118,9 @@ def _applicable(row: Row, holding: Mapping[str, Stub]) -> Stub | None:
 
 def _obligation(row: Row, outcome: Outcome | None) -> Obligation:
     kind, mutex = Kind(row["kind"]), tuple(row["mutex"])
-    return Obligation(row["eval"], row["id"], outcome, kind, row["work"], mutex)
+    return Obligation(
+        row["eval"], row["id"], outcome, kind, row["work"], mutex, row["provider"] or None
+    )
 
 
 def _opened(

@@ -1,6 +1,5 @@
 """Storing the scheduler's decisions, many to a commit."""
 
-import time
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
@@ -11,16 +10,25 @@ from django.utils import timezone
 from runs.database import Row, batches, insert_many, update_many
 from runs.models import Execution, Log, Notice, Request, Run, Topic, Worker
 from runs.models.receipts import Judgement, write_receipts
+from runs.models.requests import next_revision
 from runs.reports.gate import gate_of
 from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate, RunUpdate
 from runs.scheduling.machine.events import Result
-from runs.states import OPEN_RUN, ExecutionState, RunStatus, Verdict, overall
+from runs.states import (
+    OPEN_RUN,
+    ErrorCode,
+    ExecutionState,
+    RequestStatus,
+    RunStatus,
+    Verdict,
+    overall,
+)
 
 _ORIGIN = "id", "run", "run__project", "work"
 _TABLE = Execution._meta.db_table
 _REPLACED = (
     *("origin_id", "state", "worker", "attempt", "deaths"),
-    *("verdict", "error_code", "message", "exit_code", "duration_ms"),
+    *("verdict", "error_code", "message", "exit_code", "duration_ms", "fields", "comment"),
 )
 # A person's verdict stands even if the withdrawal of their sign-off was decided first.
 _UNLESS_JUDGED = f"""
@@ -89,18 +97,11 @@ class Journal:
         ]
         insert_many(Execution, rows, _UNLESS_JUDGED)
         Log.store(self._logs)
-        write_receipts(
-            [
-                Judgement(each.execution, each.request, each.result.verdict)
-                for each in updates
-                if each.state is ExecutionState.JUDGED and each.result and each.result.verdict
-            ]
-        )
+        write_receipts(list(_judgements(updates)))
         return {origin["run"] for origin in origins.values()}
 
     def _store_requests(self) -> set[str]:
-        # From the clock, so that it goes on rising under the next leader.
-        self._revision = max(self._revision + 1, time.time_ns() // 1000)
+        self._revision = max(self._revision + 1, next_revision())
         rows = [
             {
                 "id": update.request,
@@ -125,6 +126,19 @@ class Journal:
         return set(self._runs)
 
 
+@transaction.atomic(durable=True)
+def abandon(run: Run) -> None:
+    """End a Run of which the scheduler has stored nothing."""
+    cause = "The scheduler failed to take this Run. The worker's log says why."
+    run.requests.filter(status=RequestStatus.QUEUED).update(
+        status=RequestStatus.ERROR, error_code=ErrorCode.PREPARATION_FAILED, reason=cause
+    )
+    Run.objects.filter(pk=run.pk).update(
+        status=RunStatus.ERROR, error=cause, ended_at=timezone.now()
+    )
+    Topic.touch([Topic.of_project(run.project_id), Topic.of_run(run.pk)])
+
+
 def _ending(run_id: str, status: RunStatus) -> Row:
     run = Run.objects.select_for_update(no_key=True).get(pk=run_id)
     # The scheduler may not have heard of a cancellation, and never hears of a revocation.
@@ -135,6 +149,12 @@ def _ending(run_id: str, status: RunStatus) -> Row:
     joined = run.requests.filter(status__in=list(Verdict)).exclude(execution__origin=F("pk"))
     reused_count = run.reused_count + joined.count()
     return {"status": status, "ended_at": timezone.now(), "reused_count": reused_count}
+
+
+def _judgements(updates: Iterable[ExecutionUpdate]) -> Iterable[Judgement]:
+    for execution, state, request, *_, result in updates:
+        if state is ExecutionState.JUDGED and result and result.verdict:
+            yield Judgement(execution, request, result.verdict, None, result.fields, result.comment)
 
 
 def _execution_row(update: ExecutionUpdate, origin: Row, started_at: datetime) -> Row:
@@ -152,6 +172,8 @@ def _execution_row(update: ExecutionUpdate, origin: Row, started_at: datetime) -
         "verdict": str(result.verdict or ""),
         "error_code": str(result.error_code or ""),
         "message": result.message,
+        "fields": result.fields,
+        "comment": result.comment,
         "exit_code": result.exit_code,
         "duration_ms": result.duration_ms,
     }

@@ -4,12 +4,14 @@ import time
 from collections.abc import Iterable, Sequence
 from functools import partial
 
-from runs.models import Notice, Run, Worker
+from django.db import DatabaseError
+
+from runs.models import Notice, Provider, Run, Worker
 from runs.models.columns import new_id
 from runs.models.workers import News
 from runs.scheduling.driver.admission import Admitted, admit, open_executions, readmit_ended
-from runs.scheduling.driver.jobs import load_job
-from runs.scheduling.driver.journal import Journal
+from runs.scheduling.driver.jobs import ReviewJob, load_job
+from runs.scheduling.driver.journal import Journal, abandon
 from runs.scheduling.driver.notices import event_of
 from runs.scheduling.driver.runner import Attempt, Runner
 from runs.scheduling.machine import events
@@ -37,12 +39,13 @@ class Leader:
         self._id, self._runner = worker_id, runner
         self._scheduler = Scheduler(partial(new_id, "exec"))
         self._journal = Journal(worker_id)
-        self._jobs: dict[str, dict[str, Job]] = {}
+        self._jobs: dict[str, dict[str, Job | ReviewJob]] = {}
         """By open Run, then by Request."""
         self._budgeted: set[str] = set()
         self._orders: list[ExecutionUpdate] = []
         """Starts and stops for this worker that have yet to be carried out."""
         self._slots: dict[str, int] = {}
+        self._provider_limits: dict[str, int] = {}
         self._careful_starts = CAREFUL_STARTS
         self._cycle_due = self._roll_call_due = 0.0
         self._restore()
@@ -96,11 +99,23 @@ class Leader:
 
     def _heed(self, notice: Notice) -> None:
         if notice.news == News.RUN_OPENED:
+            self._apply(self._provider_news())
             self._journal.commit()
-            self._apply([self._enrol(admit(run)) for run in _open_runs(pk=notice.details["run"])])
+            for run in _open_runs(pk=notice.details["run"]):
+                self._open(run)
         else:
             self._apply([event_of(notice)])
         self._journal.heeded.append(notice.pk)
+
+    def _open(self, run: Run) -> None:
+        try:
+            self._apply([self._enrol(admit(run))])
+        except DatabaseError:
+            raise
+        except Exception:
+            # The scheduler can no longer be trusted, and the next must not meet the same Run.
+            abandon(run)
+            raise
 
     def _enrol(self, admitted: Admitted) -> events.RunOpened:
         event = admitted.event
@@ -115,7 +130,13 @@ class Leader:
         self._roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
         before, self._slots = self._slots, dict(Worker.objects.values_list("pk", "slots"))
         joined = [events.WorkerJoined(*each) for each in self._slots.items() - before.items()]
-        return [*joined, *map(events.WorkerLost, before.keys() - self._slots.keys())]
+        lost = map(events.WorkerLost, before.keys() - self._slots.keys())
+        return [*joined, *lost, *self._provider_news()]
+
+    def _provider_news(self) -> list[events.Event]:
+        limits = {name: each.max_concurrent for name, each in Provider.objects.known().items()}
+        before, self._provider_limits = self._provider_limits, limits
+        return [events.ProviderLimited(*each) for each in limits.items() - before.items()]
 
     def _apply(self, batch: Sequence[events.Event]) -> None:
         if not batch:
@@ -131,7 +152,12 @@ class Leader:
 
     def _must_store(self, order: ExecutionUpdate) -> bool:
         """Whether forgetting this start in a crash could break a budget or hide a death."""
-        return self._careful_starts > 0 or order.attempt > 1 or _run_of(order) in self._budgeted
+        careful = self._careful_starts > 0 or order.attempt > 1 or _run_of(order) in self._budgeted
+        # A review stores calls and a transcript, which refer to its Execution.
+        return careful or not isinstance(self._job_of(order), Job)
+
+    def _job_of(self, order: ExecutionUpdate) -> Job | ReviewJob:
+        return self._jobs.get(_run_of(order), {}).get(order.request) or load_job(order.request)
 
     def _carry_out(self, order: ExecutionUpdate) -> None:
         attempt = Attempt(order.execution, order.attempt)
@@ -139,8 +165,7 @@ class Leader:
             self._runner.stop(attempt)
         elif order.state is ExecutionState.RUNNING:
             self._careful_starts -= 1
-            job = self._jobs.get(_run_of(order), {}).get(order.request) or load_job(order.request)
-            self._runner.start(attempt, job)
+            self._runner.start(attempt, self._job_of(order))
 
 
 def _run_of(order: ExecutionUpdate) -> str:

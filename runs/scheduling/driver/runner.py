@@ -3,13 +3,16 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from queue import Empty, Queue
 from typing import NamedTuple
 
 from django.db import transaction
 
+from runs.agents.reviewing import Assignment
 from runs.models import Log, Topic
-from runs.scheduling.driver.jobs import result_of, run_job
+from runs.scheduling.driver.jobs import ReviewJob, result_of, run_job
+from runs.scheduling.driver.reviews import Reviews
 from runs.scheduling.machine.events import AttemptEnded, Result
 from runs.workspaces.jobs import Control, Job
 from runs.workspaces.pool import Pool
@@ -28,6 +31,7 @@ class Runner:
     def __init__(self, pool: Pool, slots: int) -> None:
         self._pool = pool
         self._threads = ThreadPoolExecutor(slots, "slot")
+        self._reviews = Reviews(pool, slots)
         self._controls: dict[Attempt, Control] = {}
         # Not SimpleQueue, whose `get` waits forever if its timeout runs out at the wrong moment.
         self._ended: Queue[AttemptEnded] = Queue()
@@ -41,15 +45,20 @@ class Runner:
     def holds(self, attempt: Attempt) -> bool:
         return attempt in self._controls
 
-    def start(self, attempt: Attempt, job: Job) -> None:
+    def start(self, attempt: Attempt, job: Job | ReviewJob) -> None:
         control = self._controls[attempt] = Control()
-        self._threads.submit(self._run, attempt, job, control)
+        if isinstance(job, ReviewJob):
+            self._reviews.start(
+                Assignment(job.request, *attempt), control, partial(self._end, attempt)
+            )
+        else:
+            self._threads.submit(self._run, attempt, job, control)
 
     def stop(self, attempt: Attempt) -> None:
         """One that never started here still has to be reported as ended."""
         if not self.holds(attempt):
             self._controls[attempt] = Control()
-            self._ended.put(AttemptEnded(*attempt, Result()))
+            self._end(attempt, Result())
         self._controls[attempt].stop()
 
     def stop_all(self) -> None:
@@ -59,6 +68,7 @@ class Runner:
     def close(self) -> None:
         self.stop_all()
         self._threads.shutdown()
+        self._reviews.close()
 
     def collect(self, seconds: float) -> list[AttemptEnded]:
         """The attempts that have ended, after waiting this long for the first."""
@@ -85,4 +95,7 @@ class Runner:
                 Topic.touch(Topic.of_log(attempt.execution) for attempt in grown)
 
     def _run(self, attempt: Attempt, job: Job, control: Control) -> None:
-        self._ended.put(AttemptEnded(*attempt, result_of(run_job(self._pool, job, control))))
+        self._end(attempt, result_of(run_job(self._pool, job, control)))
+
+    def _end(self, attempt: Attempt, result: Result) -> None:
+        self._ended.put(AttemptEnded(*attempt, result))

@@ -35,6 +35,8 @@ class Attempts:
             own = work.request == node.obligation.request
             status = RequestStatus.RUNNING if own else RequestStatus.QUEUED
             ledger.show(node, status, work.execution)
+        elif cause := node.run.stopped_providers.get(node.obligation.provider):
+            ledger.fail(node, ErrorCode.BACKEND_STOPPED, cause)
         elif node.ready and not node.run.may_start:
             reason = "--max-executions is spent."
             ledger.settle(node, Outcome.UNMET, RequestStatus.BUDGET_EXHAUSTED, reason=reason)
@@ -143,4 +145,14 @@ class Attempts:
         assert result.error_code
         for node in [node for node in work.nodes if node.eligible]:
             self.ledger.fail(node, result.error_code, result.message)
+            if result.error_code in (ErrorCode.AUTHENTICATION, ErrorCode.QUOTA):
+                self._stop_provider(node, result)
         self.ledger.close(work, ExecutionState.ERROR, result)
+
+    def _stop_provider(self, failed: Node, result: Result) -> None:
+        """The Run's other reviews there would fail in the same way, so none is started."""
+        run, provider = failed.run, failed.obligation.provider
+        if provider and provider not in run.stopped_providers:
+            cause = f"{provider} was stopped for this Run by {failed.obligation.eval}."
+            run.stopped_providers[provider] = f"{cause} {result.error_code}: {result.message}"
+            self.ledger.changed.extend(n for n in run.nodes if n.obligation.provider == provider)

@@ -1,7 +1,7 @@
 """What the scheduler is told."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from runs.states import ErrorCode, ExecutionState, Kind, Verdict
@@ -33,6 +33,8 @@ class Result:
     exit_code: int | None = None
     duration_ms: int | None = None
     log: str = ""
+    fields: Mapping[str, object] = field(default_factory=dict)
+    comment: str = ""
 
 
 @dataclass(frozen=True, slots=True)

@@ -107,6 +107,8 @@ class RunState:
         self.shown: RunUpdate | None = None
         self.outcomes = Counter(obligation.outcome for obligation in spec.obligations)
         self.claims = 0
+        self.stopped_providers: dict[str | None, str] = {}
+        """Those that have refused its key or run out of quota, with what they said."""
         self.nodes = self._link()
         self.signoffs: defaultdict[str, list[Node]] = defaultdict(list)
         for node in self.nodes:

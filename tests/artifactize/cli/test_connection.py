@@ -8,7 +8,15 @@ import pytest
 from artifactize import state
 from artifactize.cli import waiting
 
-GATE = {"run": "run-1", "status": "GREEN", "open": False, "blocking": []}
+GATE = {
+    "run": "run-1",
+    "status": "GREEN",
+    "open": False,
+    "pending": False,
+    "selectors": [],
+    "profile": None,
+    "blocking": [],
+}
 
 
 def test_with_no_server_it_says_how_to_start_one(offline):
@@ -91,13 +99,21 @@ def test_an_answer_that_is_not_understood_exits_2(offline, impostor, answer):
 
 
 def test_a_wait_outlasts_a_restart(offline, impostor):
-    impostor.answers += [(200, GATE | {"open": True}, {}), (502, "", {}), (200, GATE, {})]
+    impostor.answers += [
+        (200, GATE | {"open": True, "pending": True}, {}),
+        (502, "", {}),
+        (200, GATE, {}),
+    ]
     done = offline("gate", "run-1", "--wait")
     assert (done.code, "Lost the server" in done.err) == (0, True)
 
 
 def test_a_wait_gives_up_on_a_server_that_stays_away(offline, impostor, monkeypatch):
     monkeypatch.setattr(waiting, "OUTAGE_SECONDS", 0)
-    impostor.answers += [(200, GATE | {"open": True}, {}), (502, "", {}), (502, "", {})]
+    impostor.answers += [
+        (200, GATE | {"open": True, "pending": True}, {}),
+        (502, "", {}),
+        (502, "", {}),
+    ]
     done = offline("gate", "run-1", "--wait")
     assert (done.code, "Cannot reach" in done.err) == (2, True)

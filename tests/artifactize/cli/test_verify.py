@@ -89,6 +89,7 @@ def test_options_reach_the_run(cli, checkout):
         "jobs": 3,
         "max_executions": 7,
         "request_key": "k",
+        "max_cost_usd": None,
         "lane": "feature",
         "selectors": ["docs", "docs/spell"],
         "all": False,

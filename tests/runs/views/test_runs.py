@@ -64,7 +64,7 @@ def test_the_submitter_cancels_an_open_run(team, engine, monkeypatch):
 def test_a_run_costs_the_same_at_any_size(team, engine, django_assert_num_queries, size):
     run = engine.verify(team.member, team.project, many(size, signoff()))
     client = client_of(team.viewer)
-    with django_assert_num_queries(8):
+    with django_assert_num_queries(9):
         page = words(client.get(run.get_absolute_url()))
     assert page.count("guide/check") == min(size, 50)
 

@@ -5,7 +5,7 @@ import pytest
 from reviews import actions
 from runs.actions.receipts import revoke_receipt
 from runs.lookups import request_for
-from runs.models import Execution, Notice, Receipt, Run, Worker
+from runs.models import Agenda, Execution, Notice, Receipt, Run, Worker
 from runs.projects.access import Actor
 from runs.reports.gate import gate_of
 from runs.reports.requests import requests_of
@@ -98,6 +98,19 @@ def test_a_leader_whose_lease_is_gone_stores_nothing(engine, team):
         engine.leader.step()
 
     assert (shown(run), Notice.objects.count(), Execution.objects.count()) == (["QUEUED"], 1, 0)
+
+
+def test_a_run_that_breaks_the_scheduler_ends_and_the_next_leader_goes_on(engine, team):
+    broken = engine.submit(team.member, team.project, NOTES)
+    Agenda.objects.update(gates=[[7]])
+    with pytest.raises(IndexError):
+        engine.leader.step()
+
+    engine.restart()
+    files = {"index.artf": artf("app", {"check": command("true")})}
+
+    assert engine.verify(team.member, team.project, files).status == "GREEN"
+    assert (Run.objects.get(pk=broken.pk).status, shown(broken)) == ("ERROR", ["ERROR"])
 
 
 def test_a_long_burst_of_commands_stores_one_receipt_for_each(engine, team):

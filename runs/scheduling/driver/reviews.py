@@ -1,0 +1,95 @@
+"""Reviews by models, which all wait on one event loop in a thread of its own."""
+
+import asyncio
+import logging
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+
+from runs.agents.conversation import Failure
+from runs.agents.reviewing import Assignment, Reviewer
+from runs.agents.tools.commands import ToolJob
+from runs.errors import Refusal
+from runs.scheduling.driver.jobs import run_job, storable, tool_pool_name
+from runs.scheduling.machine.events import Result
+from runs.snapshots.folders import store_folders
+from runs.snapshots.store import Store
+from runs.states import ErrorCode
+from runs.workspaces.jobs import Control, Ending
+from runs.workspaces.pool import Pool
+
+logger = logging.getLogger(__name__)
+
+
+class Reviews:
+    def __init__(self, pool: Pool, slots: int) -> None:
+        self._pool = pool
+        # Apart from the slots: a review that waited for one would hold its provider meanwhile.
+        self._tool_threads = ThreadPoolExecutor(slots, "tool")
+        self._reviewer = Reviewer(self._run_tool)
+        self._pending: set[Future[Result]] = set()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, name="reviews", daemon=True)
+        self._thread.start()
+
+    def start(self, work: Assignment, control: Control, ended: Callable[[Result], None]) -> None:
+        pending = asyncio.run_coroutine_threadsafe(self._attempt(work, control), self._loop)
+        self._pending.add(pending)
+        pending.add_done_callback(self._pending.discard)
+        pending.add_done_callback(lambda done: ended(done.result()))
+
+    def close(self) -> None:
+        """Call it once every review has been told to stop."""
+        wait(self._pending.copy())
+        asyncio.run_coroutine_threadsafe(
+            self._loop.shutdown_default_executor(), self._loop
+        ).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+        self._tool_threads.shutdown()
+        self._reviewer.scribe.close()
+
+    async def _attempt(self, assignment: Assignment, control: Control) -> Result:
+        began = time.monotonic()
+        review = asyncio.create_task(self._reviewer.review(assignment))
+
+        def interrupt() -> None:
+            self._loop.call_soon_threadsafe(review.cancel)
+
+        with control.interrupting(interrupt):
+            await asyncio.wait([review])
+        duration_ms = round((time.monotonic() - began) * 1000)
+        if review.cancelled():
+            return Result()
+        if error := review.exception():
+            code, message = _explain(error)
+            return Result(None, code, storable(message), duration_ms=duration_ms)
+        verdict, fields, comment = review.result()
+        return Result(verdict, duration_ms=duration_ms, fields=fields, comment=storable(comment))
+
+    async def _run_tool(self, project_id: int, tool: ToolJob) -> Ending:
+        control = Control()
+
+        def run() -> Ending:
+            store_folders(Store(project_id), tool.trees)
+            return run_job(self._pool, tool.job(tool_pool_name(project_id)), control)
+
+        running = self._tool_threads.submit(run)
+        try:
+            return await asyncio.wrap_future(running)
+        finally:
+            # A review has ended only when its commands have.
+            control.stop()
+            if running.running():
+                await asyncio.wait([asyncio.wrap_future(running)])
+
+
+def _explain(error: BaseException) -> tuple[ErrorCode, str]:
+    if isinstance(error, Failure):
+        return error.code, error.message
+    if isinstance(error, Refusal):
+        return ErrorCode.PREPARATION_FAILED, error.detail
+    logger.error("A review failed.", exc_info=error)
+    return ErrorCode.AGENT_ERROR, "The review failed in the worker, whose log says why."
