@@ -4,7 +4,6 @@ jsonschema takes long to import, so only projects that declare a schema load it.
 """
 
 import json
-import re
 from collections.abc import Callable, Container, Iterator
 from functools import cache, lru_cache
 from typing import Any
@@ -29,9 +28,10 @@ RESERVED_FIELDS = frozenset(
         "verdict",
     }
 )
-_NOT_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not", "patternProperties")
+_NOT_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not")
 _REPORTED_BY_FIELD = (("required",), ("additionalProperties",))
 _LONGEST_MESSAGE = 200
+_BAD_PATTERN = "This is not a pattern in RE2 syntax, which has no lookaround or backreferences."
 
 
 def result_errors(schema: Json | None, fields: Json) -> dict[str, str]:
@@ -137,39 +137,45 @@ def _validator_class() -> Any:
 
 @lru_cache(maxsize=64)
 def _searcher(source: str) -> Callable[[str], object]:
-    """RE2 if it can: on one long sentence, `re` takes hours over a pattern like `^(a+ ?)*$`."""
+    """With RE2. Over a pattern like `^(a+ ?)*$`, `re` would hold up a whole worker for hours."""
     import re2
 
     options = re2.Options()
     options.log_errors = False
     options.max_mem = 1024 * 1024
-    try:
-        compiled = re2.compile(source.encode(), options)
-    except re2.error:
-        return re.compile(source).search
+    compiled = re2.compile(source.encode(), options)
     return lambda text: compiled.search(text.encode(errors="replace"))
 
 
 @lru_cache(maxsize=256)
 def _schema_faults(encoded: str) -> tuple[Fault, ...]:
+    import re2
     from jsonschema import Draft202012Validator as Validator
+    from jsonschema import FormatChecker
 
+    formats = FormatChecker(())
+    formats.checks("regex", re2.error)(
+        lambda text: not isinstance(text, str) or bool(_searcher(text))
+    )
     schema = json.loads(encoded)
-    checker = Validator(Validator.META_SCHEMA, format_checker=Validator.FORMAT_CHECKER)
-    try:
-        faults = {
-            Fault(tuple(error.path), f"This is not valid JSON Schema: {_shortened(error.message)}")
-            for error in checker.iter_errors(schema)
-        }
-    except (OverflowError, RecursionError):
-        return (Fault((), "A pattern in this schema is too large or too deeply nested."),)
-    return tuple(sorted(faults, key=str) or _broken_references(schema, schema, ()))
+    faults = {
+        Fault(
+            tuple(error.path),
+            _BAD_PATTERN
+            if error.validator == "format"
+            else f"This is not valid JSON Schema: {_shortened(error.message)}",
+        )
+        for error in Validator(Validator.META_SCHEMA, format_checker=formats).iter_errors(schema)
+    }
+    return tuple(sorted(faults, key=str) or _unusable_parts(schema, schema, ()))
 
 
-def _broken_references(root: Json, node: Any, path: KeyPath) -> Iterator[Fault]:
+def _unusable_parts(root: Json, node: Any, path: KeyPath) -> Iterator[Fault]:
     for step, value in node.items() if isinstance(node, dict) else enumerate(node):
-        if isinstance(value, (dict, list)):
-            yield from _broken_references(root, value, (*path, step))
+        if step == "patternProperties" and path[-1:] != ("properties",):
+            yield Fault((*path, step), "This is not supported. List fields in properties.")
+        elif isinstance(value, (dict, list)):
+            yield from _unusable_parts(root, value, (*path, step))
         elif step in ("$schema", "$id") and path:
             yield Fault((*path, step), "Only the root of a schema may have this.")
         elif step in ("$ref", "$dynamicRef") and not _points_to_a_schema(root, str(value)):

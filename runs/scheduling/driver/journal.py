@@ -7,8 +7,9 @@ from django.db import transaction
 from django.db.models import F
 from django.utils import timezone
 
+from runs.agents.conversation import Usage
 from runs.database import Row, batches, insert_many, update_many
-from runs.models import Execution, Log, Notice, Request, Run, Topic, Worker
+from runs.models import Call, Execution, Log, Notice, Request, Run, Topic, Worker
 from runs.models.receipts import Judgement, write_receipts
 from runs.models.requests import next_revision
 from runs.reports.gate import gate_of
@@ -58,6 +59,7 @@ class Journal:
         self._logs: list[tuple[str, int, str]] = []
         self.heeded: list[int] = []
         """The Notices whose effects are among these decisions."""
+        self.lost_workers: list[str] = []
 
     def add(self, decisions: Iterable[Decision]) -> None:
         for decision in decisions:
@@ -76,6 +78,7 @@ class Journal:
         if not (self._runs or self._requests or self._executions or self.heeded):
             return
         with transaction.atomic(durable=True):
+            _charge_lost_calls(self.lost_workers)
             runs = self._store_executions() | self._store_requests() | self._store_runs()
             Notice.objects.filter(pk__in=self.heeded).delete()
             Topic.touch(_topics(runs))
@@ -149,6 +152,24 @@ def _ending(run_id: str, status: RunStatus) -> Row:
     joined = run.requests.filter(status__in=list(Verdict)).exclude(execution__origin=F("pk"))
     reused_count = run.reused_count + joined.count()
     return {"status": status, "ended_at": timezone.now(), "reused_count": reused_count}
+
+
+def _charge_lost_calls(workers: list[str]) -> None:
+    """A review that died with its worker most likely had a call in flight, at a cost unknown."""
+    if not workers:
+        return
+    reviews = Execution.objects.under_way().filter(worker__in=workers).exclude(origin__provider="")
+    for lost in reviews.select_related("origin"):
+        Call.objects.create(
+            project_id=lost.project_id,
+            run_id=lost.origin.run_id,
+            execution=lost,
+            attempt=lost.attempt,
+            provider=lost.origin.provider,
+            model=lost.origin.criteria["model"],
+            created_at=timezone.now(),
+            **Usage()._asdict(),
+        )
 
 
 def _judgements(updates: Iterable[ExecutionUpdate]) -> Iterable[Judgement]:

@@ -130,8 +130,9 @@ class Leader:
         self._roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
         before, self._slots = self._slots, dict(Worker.objects.values_list("pk", "slots"))
         joined = [events.WorkerJoined(*each) for each in self._slots.items() - before.items()]
-        lost = map(events.WorkerLost, before.keys() - self._slots.keys())
-        return [*joined, *lost, *self._provider_news()]
+        lost = before.keys() - self._slots.keys()
+        self._journal.lost_workers += lost
+        return [*joined, *map(events.WorkerLost, lost), *self._provider_news()]
 
     def _provider_news(self) -> list[events.Event]:
         limits = {name: each.max_concurrent for name, each in Provider.objects.known().items()}

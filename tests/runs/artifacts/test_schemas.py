@@ -85,6 +85,8 @@ def test_a_signoff_may_use_every_kind_of_form_field():
         ({"properties": {"verdict": TEXT}}, "properties.verdict"),
         ({"properties": {"x": {"type": "text"}}}, "properties.x.type"),
         ({"properties": {"x": {"pattern": "("}}}, "properties.x.pattern"),
+        ({"properties": {"x": {"pattern": "^(?!R0)R"}}}, "properties.x.pattern"),
+        ({"properties": {"x": {"patternProperties": {}}}}, "properties.x.patternProperties"),
         ({"properties": {"x": {"$schema": "draft-03"}}}, "properties.x.$schema"),
         ({"properties": {"x": {"$ref": "other.json"}}}, "properties.x.$ref"),
         ({"properties": {"x": {"$ref": "#/$defs/gone"}}}, "properties.x.$ref"),
