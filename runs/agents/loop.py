@@ -26,7 +26,7 @@ from runs.agents.wire.anthropic import Anthropic
 from runs.agents.wire.chat import Chat
 from runs.agents.wire.dialogue import Call, Dialogue, Reply, Result, Stop
 from runs.agents.wire.responses import Responses
-from runs.agents.wire.transport import client_for
+from runs.agents.wire.transport import Clients, client_for
 from runs.states import ErrorCode
 
 A = TypeVar("A")
@@ -51,13 +51,15 @@ async def converse(
     throttle: Throttle,
     *,
     session: str,
+    clients: Clients | None = None,
 ) -> A:
     """The answer that `task` accepted. Raises nothing but Failure and CancelledError."""
     transcript = Transcript(witness, model, session)
     deadline = asyncio.get_running_loop().time() + budget.timeout_ms / 1000
     timeout = asyncio.timeout_at(deadline)
+    connect = clients.lend if clients else client_for
     try:
-        async with timeout, client_for(model) as client:
+        async with timeout, connect(model) as client:
             dialogue = DIALOGUES[model.protocol](
                 model, task.system, [*task.tools, task.answer_tool]
             )

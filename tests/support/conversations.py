@@ -65,7 +65,9 @@ class Notebook:
         self.notes.append(note)
 
 
-async def outcome_of(model, task=None, witness=None, throttle=None, timeout_ms=20_000, **budget):
+async def outcome_of(
+    model, task=None, witness=None, throttle=None, timeout_ms=20_000, clients=None, **budget
+):
     """The answer, or the Failure."""
     try:
         return await converse(
@@ -75,6 +77,7 @@ async def outcome_of(model, task=None, witness=None, throttle=None, timeout_ms=2
             witness or Notebook(),
             throttle or Throttle(first_backoff=0.001),
             session="review-1",
+            clients=clients,
         )
     except Failure as failure:
         return failure

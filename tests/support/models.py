@@ -16,7 +16,8 @@ from typing import Any, NamedTuple, Self
 
 from runs.agents.conversation import Json, Model, Wire
 from runs.states import ErrorCode
-from tests.support.model_protocols import PATHS, Request, body_for, complaint_about, error_for
+from tests.support.model_replies import body_for, error_for
+from tests.support.model_requests import PATHS, Request, complaint_about
 from tests.support.model_steps import (
     Step,
     calls,
@@ -141,7 +142,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(404, {}, {"error": {"message": f"There is no {self.path}."}})
             return
         headers = {name.lower(): value for name, value in self.headers.items()}
-        request = Request(PATHS[self.path], headers, json.loads(content), self._client_left)
+        body, port = json.loads(content), self.client_address[1]
+        request = Request(PATHS[self.path], headers, body, port, self._client_left)
         step = self.server.provider.step_for(request)
         request.finish(hung_up=request.wait_for_hang_up(PATIENCE if step.stalls else 0))
         if step.stalls or step.drops:

@@ -3,6 +3,9 @@
 import functools
 import json
 import ssl
+from collections import defaultdict
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 import httpx
@@ -17,6 +20,8 @@ MAX_RESPONSE_BYTES = 8 * 2**20
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 # The conversation's deadline bounds everything else.
 _TIMEOUT = httpx.Timeout(None, connect=10)
+# Many servers close an idle connection after five seconds, which a request must not race.
+_LIMITS = httpx.Limits(keepalive_expiry=4)
 # A compressed body could grow without bound before its size was known.
 _HEADERS = {
     "content-type": "application/json",
@@ -32,12 +37,29 @@ class Response(NamedTuple):
     """An error that came with HTTP 200, and so perhaps with usage."""
 
 
+class Clients:
+    """Keeps connections open from one conversation to the next, on one event loop."""
+
+    def __init__(self) -> None:
+        self._idle: defaultdict[tuple[str, str], list[httpx.AsyncClient]] = defaultdict(list)
+
+    @asynccontextmanager
+    async def lend(self, model: Model) -> AsyncIterator[httpx.AsyncClient]:
+        idle = self._idle[model.provider, model.base_url]
+        client = idle.pop() if idle else client_for(model)
+        try:
+            yield client
+        finally:
+            idle.append(client)
+
+    async def aclose(self) -> None:
+        for idle in self._idle.values():
+            while idle:
+                await idle.pop().aclose()
+
+
 def client_for(model: Model) -> httpx.AsyncClient:
     """A client for one conversation: a pool that many share is slower than one each."""
-    if not (model.key.isascii() and model.key.isprintable() and model.key == model.key.strip()):
-        # Left to httpx, this would be an error that spells out the header.
-        message = f"The key of {model.provider} has a character that no HTTP header can carry."
-        raise Fault(ErrorCode.AUTHENTICATION, message)
     try:
         url = httpx.URL(model.base_url)
     except httpx.InvalidURL:
@@ -48,6 +70,7 @@ def client_for(model: Model) -> httpx.AsyncClient:
     return httpx.AsyncClient(
         headers=_HEADERS,
         timeout=_TIMEOUT,
+        limits=_LIMITS,
         verify=_ssl_context(),
         trust_env=url.host not in _LOOPBACK,
     )
@@ -56,10 +79,9 @@ def client_for(model: Model) -> httpx.AsyncClient:
 async def post(client: httpx.AsyncClient, dialogue: Dialogue, request: Json) -> Response:
     """Raises Fault unless the provider answers 200 with a JSON object."""
     model = dialogue.model
+    _check_key(model)
     # A lone surrogate, as in a file name that is not UTF-8, would draw a 400.
-    payload = json.dumps(request, ensure_ascii=False, separators=(",", ":")).encode(
-        errors="replace"
-    )
+    payload = json.dumps(request, ensure_ascii=False).encode(errors="replace")
     try:
         async with client.stream(
             "POST", dialogue.url, headers=dialogue.headers, content=payload
@@ -80,6 +102,13 @@ async def post(client: httpx.AsyncClient, dialogue: Dialogue, request: Json) -> 
 def unreadable(model: Model, reason: object) -> Fault:
     message = f"The reply of {model.provider} is not valid {model.protocol}: {reason}."
     return Fault(ErrorCode.PROVIDER_ERROR, message, billable=True)
+
+
+def _check_key(model: Model) -> None:
+    """Left to httpx, this would be an error that spells out the header."""
+    if not (model.key.isascii() and model.key.isprintable() and model.key == model.key.strip()):
+        message = f"The key of {model.provider} has a character that no HTTP header can carry."
+        raise Fault(ErrorCode.AUTHENTICATION, message)
 
 
 async def _bounded(response: httpx.Response, model: Model) -> bytes:

@@ -37,7 +37,7 @@ class StatusReview(Review):
 def round_trip(model):
     task = StatusReview("You use tools.", ("Read the file status.txt.",))
     witness = Notebook()
-    outcome = talk(model, task, witness, timeout_ms=TIMEOUT_MS, max_tokens=4000, max_tool_calls=3)
+    outcome = talk(model, task, witness, timeout_ms=TIMEOUT_MS, max_tokens=1800, max_tool_calls=3)
     return outcome, task, witness
 
 

@@ -6,6 +6,7 @@ import statistics
 import time
 
 from runs.agents.conversation import Wire
+from runs.agents.wire.transport import Clients
 from tests.support.conversations import outcome_of
 from tests.support.models import FakeProvider, verdict
 
@@ -21,11 +22,12 @@ def serve(pipe):
 async def converse_many(model):
     async def drain():
         for _ in queue:
-            assert await outcome_of(model) == {"verdict": "GREEN"}
+            assert await outcome_of(model, clients=clients) == {"verdict": "GREEN"}
 
-    queue = iter(range(CONVERSATIONS))
+    queue, clients = iter(range(CONVERSATIONS)), Clients()
     started, used = time.perf_counter(), time.process_time()
     await asyncio.gather(*(drain() for _ in range(AT_ONCE)))
+    await clients.aclose()
     return time.perf_counter() - started, time.process_time() - used
 
 

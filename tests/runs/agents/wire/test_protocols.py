@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from runs.agents.conversation import Failure, Usage, Wire
 from runs.states import ErrorCode
 from tests.support.conversations import Notebook, talk
-from tests.support.model_protocols import body_for
+from tests.support.model_replies import body_for
 from tests.support.models import (
     FakeProvider,
     calls,

@@ -1,14 +1,16 @@
+import asyncio
 import gzip
 import logging
 import socket
+from contextlib import aclosing
 
 import pytest
 
 from runs.agents.conversation import Model, Wire
-from runs.agents.wire.transport import MAX_RESPONSE_BYTES
+from runs.agents.wire.transport import MAX_RESPONSE_BYTES, Clients
 from runs.states import ErrorCode
-from tests.support.conversations import Notebook, talk
-from tests.support.models import KEY, FakeProvider, http_error, raw, verdict
+from tests.support.conversations import Notebook, outcome_of, talk
+from tests.support.models import KEY, FakeProvider, http_error, raw, stalls, verdict
 
 
 def test_a_redirect_is_not_followed():
@@ -76,3 +78,20 @@ def test_a_compressed_body_is_not_expanded():
     step = raw(gzip.compress(b"{}")).but(headers={"content-encoding": "gzip"})
     with FakeProvider([step]) as provider:
         assert "cannot be read as JSON" in talk(provider.model()).message
+
+
+def test_a_connection_serves_the_next_conversation_unless_its_call_was_dropped():
+    async def three_conversations():
+        async with aclosing(Clients()) as clients:
+            await outcome_of(provider.model(), clients=clients)
+            stalled = asyncio.create_task(outcome_of(provider.model(), clients=clients))
+            _, request = await asyncio.to_thread(provider.wait_for_requests, 2)
+            stalled.cancel()
+            assert await asyncio.to_thread(request.wait_for_hang_up)
+            return await outcome_of(provider.model(), clients=clients)
+
+    with FakeProvider([verdict("GREEN"), stalls(), verdict("RED")]) as provider:
+        assert asyncio.run(three_conversations()) == {"verdict": "RED"}
+
+    first, second, third = (request.client_port for request in provider.requests)
+    assert first == second != third
