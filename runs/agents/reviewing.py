@@ -13,6 +13,7 @@ from runs.agents.records import Account, Record, Scribe
 from runs.agents.review.task import Earlier, Judgment, Review
 from runs.agents.throttle import Throttle
 from runs.agents.tools.commands import ToolJob
+from runs.agents.wire.transport import Clients
 from runs.models import Receipt, Request
 from runs.snapshots.store import Store
 from runs.states import Kind, Verdict
@@ -32,6 +33,7 @@ class Reviewer:
 
     def __init__(self, run_tool: RunTool) -> None:
         self.scribe = Scribe()
+        self.clients = Clients()
         self._run_tool = run_tool
         self._throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
 
@@ -40,7 +42,9 @@ class Reviewer:
         model, session = record.model, f"{assignment.execution}.{assignment.attempt}"
         throttle = self._throttles[model.provider]
         try:
-            return await converse(model, task, budget, record, throttle, session=session)
+            return await converse(
+                model, task, budget, record, throttle, session=session, clients=self.clients
+            )
         finally:
             # A Receipt's evidence and cost are stored before the Receipt is.
             await self.scribe.then(lambda: None)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from tests.benchmarks.growth import growth
 from tests.benchmarks.peers import beside_doit
+from tests.benchmarks.reviews import reviews
 from tests.benchmarks.timing import GENERATOR
 from tests.support.servers import Server
 
-BENCHMARKS = {"doit": beside_doit, "growth": growth}
+BENCHMARKS = {"doit": beside_doit, "growth": growth, "reviews": reviews}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=BENCHMARKS)

@@ -42,9 +42,8 @@ class Reviews:
     def close(self) -> None:
         """Call it once every review has been told to stop."""
         wait(self._pending.copy())
-        asyncio.run_coroutine_threadsafe(
-            self._loop.shutdown_default_executor(), self._loop
-        ).result()
+        for ending in (self._reviewer.clients.aclose(), self._loop.shutdown_default_executor()):
+            asyncio.run_coroutine_threadsafe(ending, self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
