@@ -76,7 +76,7 @@ def _earlier(request: Request) -> Earlier | None:
     run = request.run
     reviews = Receipt.objects.filter(project=run.project_id, kind=Kind.AGENT, revocation=None)
     latest = reviews.latest_of([request.eval], run.lane.name if run.lane else None)
-    receipt = Receipt.objects.filter(pk__in=latest.values()).first()
-    if receipt is None:
+    if not latest:
         return None
+    receipt = Receipt.objects.get(pk=latest[request.eval])
     return Earlier(Verdict(receipt.verdict), receipt.fields, receipt.comment, dict(receipt.inputs))

@@ -44,9 +44,10 @@ class ReceiptQuerySet(models.QuerySet["Receipt"]):
         """The id of each Eval's newest Receipt, under any Key. Those of `lane` are preferred."""
         latest: dict[str, int] = {}
         for batch in batches(evals):
-            receipts = self.filter(eval__in=batch)
-            for among in [receipts, receipts.filter(run__lane__name=lane)] if lane else [receipts]:
-                latest.update(among.values_list("eval").annotate(models.Max("id")))
+            newest = self.filter(eval__in=batch).values_list("eval").annotate(models.Max("id"))
+            latest.update(newest)
+            if lane and newest:
+                latest.update(newest.filter(run__lane__name=lane))
         return latest
 
     def holding(self, project_id: int, keys: Iterable[str | None]) -> dict[str, Stub]:

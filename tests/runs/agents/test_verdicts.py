@@ -72,6 +72,15 @@ def test_a_new_review_is_given_the_diff_and_the_earlier_findings(engine, api, pr
         assert told in provider.requests[1].text
 
 
+def test_the_earlier_review_is_that_of_the_same_lane_if_it_has_one(engine, api, provider):
+    for lane in ("mine", "theirs"):
+        api.verify(engine, guide(f"The draft of {lane}.\n"), lane=lane)
+
+    for lane, before in [("new", "theirs"), ("mine", "mine")]:
+        api.verify(engine, guide(f"An edit in {lane}.\n"), lane=lane)
+        assert f"-The draft of {before}." in provider.requests[-1].text
+
+
 def test_only_a_maintainer_may_force_a_new_opinion_and_it_is_marked_as_a_flip(
     engine, team, api, provider
 ):
