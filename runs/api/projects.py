@@ -4,7 +4,6 @@ from functools import partial
 
 from django.conf import settings
 from django.http import HttpResponse
-from django.utils import timezone
 from ninja import Field, Query, Router, Schema
 from pydantic import ConfigDict
 from typing_extensions import TypedDict
@@ -13,6 +12,7 @@ from runs.api.common import Call, Page, Paging, Text, page_of
 from runs.projects.access import Actor, project_for
 from runs.projects.actions import change_limits, create_project
 from runs.projects.models import Project
+from runs.reports.money import spent_this_month
 from runs.snapshots.models import SizeLimits
 
 router = Router(tags=["Projects"])
@@ -33,11 +33,14 @@ class ProjectReport(TypedDict):
 
 
 class ProjectLimits(TypedDict):
+    """The month's spending is null if any call's cost is unknown. The cap counts the known."""
+
     signoff_idle_grace_seconds: int
     claim_lapse_seconds: int
     signoffs_on_request: bool
     monthly_cap_usd: float | None
-    spent_this_month_usd: float
+    spent_this_month_usd: float | None
+    known_this_month_usd: float
     sizes: dict[str, int]
 
 
@@ -115,12 +118,13 @@ def _reports(actor: Actor, projects: Collection[Project]) -> list[ProjectReport]
 
 
 def _limits(project: Project) -> ProjectLimits:
-    cap, calls = project.monthly_cap_usd, project.calls.all()
+    cap, spent = project.monthly_cap_usd, spent_this_month(project)
     return {
         "signoff_idle_grace_seconds": project.signoff_idle_grace_seconds,
         "claim_lapse_seconds": project.claim_lapse_seconds,
         "signoffs_on_request": project.signoffs_on_request,
         "monthly_cap_usd": None if cap is None else float(cap),
-        "spent_this_month_usd": float(calls.in_month_of(timezone.now()).known_cost()),
+        "spent_this_month_usd": spent["usd"],
+        "known_this_month_usd": spent["known_usd"],
         "sizes": SizeLimits.current()._asdict(),
     }

@@ -17,6 +17,7 @@ from runs.reports.upstream import behind
 from runs.snapshots.models import Snapshot
 from runs.snapshots.store import Store
 from runs.states import Kind, RequestStatus
+from runs.wording import judge
 
 Status = RequestStatus
 NOT_SELECTED = "It is needed but not selected. Select it, or use --recursive."
@@ -53,7 +54,8 @@ def forecast(
 def _look_up(declared: Eval, key: str | None, stub: Stub | None, forced: bool) -> EvalForecast:
     holds = stub if stub and not stub.revocation and not forced else None
     if holds:
-        state, reason = Status(holds.verdict), f"From {holds.run}, by {holds.author}."
+        state = Status(holds.verdict)
+        reason = f"From {holds.run}, by {judge(declared.kind, holds.author)}."
     elif stub:
         state, reason = Status.STALE, "Its Receipt was revoked." if stub.revocation else "Forced."
     elif key:

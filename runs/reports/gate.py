@@ -10,6 +10,7 @@ from runs.reports.requests import awaits_people, requests_of
 from runs.reports.runs import run_url
 from runs.reports.types import Blocker, Gate, RequestReport
 from runs.states import RequestStatus, RunStatus, Verdict, overall
+from runs.wording import judge
 
 _JUDGED = (RequestStatus.GREEN, RequestStatus.PROVISIONAL, RequestStatus.RED)
 
@@ -69,7 +70,7 @@ def _blockers(run: Run, requests: list[RequestReport]) -> Iterator[Blocker]:
 def _objection(request: RequestReport, stub: Stub | None) -> tuple[RunStatus, str]:
     if stub and not stub.revocation:
         flip = " It contradicts an earlier Receipt." if stub.flip else ""
-        return RunStatus.RED, f"RED in {stub.run}, by {stub.author}.{flip}"
+        return RunStatus.RED, f"RED in {stub.run}, by {judge(request['kind'], stub.author)}.{flip}"
     if awaits_people(request):
         return RunStatus.YELLOW, request["reason"] or "Waiting for a sign-off."
     if request["status"] == RequestStatus.ERROR:

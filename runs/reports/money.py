@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 
 from django.db.models import F
+from django.utils import timezone
 
 from runs.agents.conversation import Usage
 from runs.database import batches
 from runs.models import Call, Run
-from runs.reports.types import Spending
+from runs.projects.models import Project
+from runs.reports.types import Amount, Spending
 from runs.states import Kind, Verdict
 
 _COLUMNS = "cost_usd", *Usage._fields
@@ -44,3 +46,9 @@ def spent_and_saved(run: Run) -> tuple[Spending, Spending]:
     for receipts in batches(filter(None, (run.reused[at] for at in reviews))):
         saved += calls.filter(execution__receipt__in=receipts)
     return spending_of(calls.filter(run=run)), spending_of(saved)
+
+
+def spent_this_month(project: Project) -> Amount:
+    calls = project.calls.in_month_of(timezone.now())
+    known = float(calls.known_cost())
+    return {"usd": None if calls.filter(cost_usd=None).exists() else known, "known_usd": known}

@@ -19,11 +19,14 @@ class Provenance(TypedDict):
     revoked: bool
 
 
-class Spending(TypedDict):
+class Amount(TypedDict):
     """`usd` is null if the cost of any call is unknown. `known_usd` is that of the others."""
 
     usd: float | None
     known_usd: float
+
+
+class Spending(Amount):
     calls: int
     input_tokens: int
     output_tokens: int
