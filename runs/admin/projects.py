@@ -22,7 +22,7 @@ class MembershipInline(admin.TabularInline[Membership, Any]):
 
 @admin.register(Project)
 class ProjectAdmin(admin.ModelAdmin[Project]):
-    list_display = ["name", "trusted", "signoffs_on_request", "created_at"]
+    list_display = ["name", "trusted", "signoffs_on_request", "monthly_cap_usd", "created_at"]
     list_filter = ["trusted"]
     search_fields = ["name"]
     fieldsets = [
@@ -34,6 +34,7 @@ class ProjectAdmin(admin.ModelAdmin[Project]):
                     "signoff_idle_grace_seconds",
                     "claim_lapse_seconds",
                     "signoffs_on_request",
+                    "monthly_cap_usd",
                 ]
             },
         ),

@@ -12,20 +12,23 @@ from django.urls import reverse
 from reviews.actions import claim
 from runs.actions.receipts import revoke_receipt
 from runs.lookups import request_for
-from runs.models import Execution, Lane, Receipt, Revocation
+from runs.models import Execution, Lane, ModelTerms, Receipt, Revocation
 from runs.projects.access import Actor
 from runs.projects.actions import ensure_member, find_token, issue_login_link, issue_token
 from runs.projects.models import LoginLink, Project, Role, Token, User
 from runs.snapshots.actions import upload_archive
 from runs.snapshots.models import SizeLimits
 from runs.trees.limits import Limits
-from tests.support.declarations import artf, command, signoff
+from tests.support.declarations import artf, command, review, signoff
 from tests.support.engine import tar_of
 
 MODELS = [model for model in apps.get_models() if model.__module__.startswith(("runs", "reviews"))]
 EDITABLE = {"User", "Project", "Membership", "Token", "LoginLink", "SizeLimits"}
+EDITABLE |= {"Provider", "ModelTerms"}
 RECORDS = [model for model in MODELS if model.__name__ not in EDITABLE]
-UNBOUNDED_COLUMNS = re.compile(r'\."(content|encoded|reused|criteria|inputs|evals|text|details)"')
+UNBOUNDED_COLUMNS = re.compile(
+    r'\."(content|encoded|reused|criteria|covers|job|body|inputs|evals|text|details)"'
+)
 
 
 def page(model, view, *arguments):
@@ -54,7 +57,7 @@ def owner(client, team):
 
 
 @pytest.fixture
-def add_history(team, engine):
+def add_history(team, engine, provider):
     """Each call adds at least one row of every model that can have several."""
 
     def add(name):
@@ -65,6 +68,9 @@ def add_history(team, engine):
         issue_login_link(user)
         run = engine.verify(user, project, guide(), lane="main")
         revoke_receipt(Actor(user), run.receipts.get(), "The checker was broken.")
+        ModelTerms.objects.create(provider="fake", model=name)
+        reviewed = guide() | {"guide/index.artf": artf("guide", {"clarity": review()})}
+        engine.verify(user, project, reviewed)
         claim(Actor(user), request_for(Actor(user), run.requests.deferred().get().pk))
 
     return add
@@ -239,6 +245,7 @@ def test_a_project_is_added_with_its_members_and_limits(owner, team):
         "trusted": "on",
         "signoff_idle_grace_seconds": 5,
         "claim_lapse_seconds": 60,
+        "monthly_cap_usd": "25",
         "memberships-TOTAL_FORMS": 1,
         "memberships-INITIAL_FORMS": 0,
         "memberships-0-user": team.outsider.pk,
@@ -246,6 +253,7 @@ def test_a_project_is_added_with_its_members_and_limits(owner, team):
     }
     owner.post(page(Project, "add"), form)
     shop = Project.objects.get(name="shop", trusted=True, signoff_idle_grace_seconds=5)
+    assert shop.monthly_cap_usd == 25
     assert Actor(team.outsider).role_in(shop) == Role.VIEWER
 
 
