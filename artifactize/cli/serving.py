@@ -30,7 +30,11 @@ def add_slots(parser: Parser) -> None:
     parser.add_argument("--slots", metavar="N", type=whole_number(1), help=summary)
 
 
-def serve_and_greet(options: Options, greet: Callable[[Serving, str], None]) -> int:
+def serve_and_greet(
+    options: Options,
+    greet: Callable[[Serving, str], None],
+    prepare: Callable[[], None] | None = None,
+) -> int:
     """`greet` gets the state folder too. It runs on a thread, so it may use the database."""
     folder = state.state_folder(options.state_dir)
 
@@ -50,6 +54,7 @@ def serve_and_greet(options: Options, greet: Callable[[Serving, str], None]) -> 
         public_url=options.public_url,
         slots=options.slots,
         worker=not options.no_worker,
+        prepare=prepare,
         ready=lambda serving: Thread(target=announce, args=[serving], daemon=True).start(),
     )
     return exits.OK

@@ -35,9 +35,14 @@ def serve(
     public_url: str | None,
     slots: int | None,
     worker: bool,
+    prepare: Callable[[], None] | None = None,
     ready: Callable[[Serving], None],
 ) -> None:
-    """Serve until SIGINT or SIGTERM. `ready` is called on the server's loop, and must not block."""
+    """Serve until SIGINT or SIGTERM.
+
+    `prepare` may use the database, and ends before the worker starts. `ready` is called on the
+    server's loop, and must not block.
+    """
     port = _free_port(host, port)
     url = _url(_LOOPBACK_OF.get(host, host), port)
     if public_url is None:
@@ -45,6 +50,8 @@ def serve(
     public_url = _checked(public_url)
     os.environ["ARTIFACTIZE_LOCAL_URL"] = url
     open_installation(state_folder, public_url)
+    if prepare:
+        prepare()
 
     with supervised_worker(slots or os.cpu_count() or 1) if worker else nullcontext():
         from django.db import connection
