@@ -54,6 +54,7 @@ SCENES = (
         lane="smaller-chart",
         edits=[Edit("guide/pours.png.artf", '"python3"', '"uninstalled-png-checker"')],
     ),
+    Scene("breezy-draft", lane="shorter-guide", edits=[Edit(GUIDE, "1. Weigh", "1. Simply weigh")]),
     Scene("first-draft", lane="shorter-guide", edits=[Edit(GUIDE, "just off the boil", "hot")]),
     Scene(
         "second-draft",

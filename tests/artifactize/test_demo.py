@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from artifactize.demo import files
+from artifactize.demo.provider import start_provider
 from artifactize.demo.scenes import SCENES
 from tests.support.checkouts import by_eval, statuses
 from tests.support.servers import eventually
@@ -46,10 +47,12 @@ def test_after_its_history_a_newcomer_goes_from_yellow_to_green(demo):
     assert {each["status"] for each in past} >= {"BLOCKED", "STALE", "PROVISIONAL"}
     assert {each["error_code"] for each in past} == {None, "TIMEOUT", "SPAWN_FAILED", "SUPERSEDED"}
     assert listed(demo, "signoffs") == []
+    assert "RED" in {each["status"] for each in past if each["eval"] == "guide/tone"}
 
     first = verify(demo, sample, exits=5)
     assert first["executions_started"] > 0
     assert by_eval(first)["chart/format"]["reused"]
+    assert (statuses(first)["guide/tone"], first["spent"]["usd"]) == ("GREEN", 0)
     assert statuses(first)["changelog/links"] == "PROVISIONAL"
 
     (signoff,) = listed(demo, "signoffs")
@@ -74,6 +77,14 @@ def test_later_starts_keep_edits_and_finish_the_history(demo):
     history = listed(demo, "runs")
     assert (len(history), history[0]["status"]) == (len(SCENES), "GREEN")
     assert listed(demo, "signoffs") == []
+
+
+def test_the_scripted_model_finds_the_line_that_breaks_its_rule(team, engine):
+    start_provider()
+    edited = files.sample_files() | {"guide/tips.md": "Tips\nObviously, stir."}
+    run = engine.verify(team.member, team.project, edited, eval="guide/tone", recursive=True)
+    receipt = run.receipts.get(eval="guide/tone")
+    assert (receipt.verdict, receipt.fields) == ("RED", {"lines": ["tips.md:2: Obviously, stir."]})
 
 
 def test_what_an_installer_does_to_the_sample_is_not_copied(tmp_path, monkeypatch):

@@ -19,7 +19,14 @@ from artifactize.server.serve import Serving
 
 def declare(parser: Parser) -> None:
     add_serving_options(parser)
-    parser.handle_with(lambda options: serve_and_greet(options, _greet))
+    parser.handle_with(lambda options: serve_and_greet(options, _greet, _prepare))
+
+
+def _prepare() -> None:
+    """Before the worker, which would take an unfinished review to the last start's port."""
+    from artifactize.demo.provider import start_provider
+
+    start_provider()
 
 
 def _greet(serving: Serving, state_folder: str) -> None:
