@@ -102,6 +102,12 @@ def whole_number(least: int) -> Callable[[str], int]:
     return read
 
 
+def amount(word: str) -> float:
+    if not word.replace(".", "", 1).isdecimal():
+        raise argparse.ArgumentTypeError(f"expected US dollars, such as 2.50, not {word!r}")
+    return float(word)
+
+
 def seconds(word: str) -> float:
     if not word.replace(".", "", 1).isdecimal():
         raise argparse.ArgumentTypeError(f"expected a number of seconds, not {word!r}")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
 from typing import Any
 from urllib.parse import quote, urlencode, urlsplit
 
@@ -13,6 +13,7 @@ CONNECT_SECONDS = 10
 ANSWER_SECONDS = 900
 """`status` waits for fingerprint scripts, and a join reads gigabytes."""
 PAGE_SIZE = 1000
+_JSON_LINES = "application/x-ndjson"
 _PROXY_FAILURES = (502, 503, 504)
 
 
@@ -88,21 +89,22 @@ class Client:
                     connection.connect()
                 connection.sock.settimeout(patience)
                 connection.request(method, self._prefix + target, content or None, headers)
-                response = connection.getresponse()
-                return self._read(response.status, response.read(), response.getheader("Location"))
+                return self._read(connection.getresponse())
             except (OSError, HTTPException) as error:
                 connection.close()
                 # A server or proxy may hang up on a connection that has been idle.
                 if not (was_idle and isinstance(error, ConnectionError)):
                     raise self._unreachable(getattr(error, "strerror", None) or error) from None
 
-    def _read(self, status: int, content: bytes, location: str | None) -> Any:
-        url = self._credentials.url
+    def _read(self, response: HTTPResponse) -> Any:
+        url, status, content = self._credentials.url, response.status, response.read()
         if status == 204:
             return None
+        if status == 200 and response.getheader("Content-Type") == _JSON_LINES:
+            return [json.loads(line) for line in content.splitlines()]
         if 300 <= status < 400:
             raise Refusal(
-                f"{url} redirects to {location}. A token is never sent on: "
+                f"{url} redirects to {response.getheader('Location')}. A token is never sent on: "
                 "give the server's own address.",
                 code="redirected",
             )

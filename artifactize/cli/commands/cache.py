@@ -10,6 +10,7 @@ from artifactize.cli.views.details import show_receipt
 from artifactize.cli.views.listing import show_list, show_one
 from artifactize.cli.views.words import dotted, local_time
 from runs.errors import NotFound
+from runs.wording import judge
 
 if TYPE_CHECKING:
     from runs.reports.types import ReceiptReport
@@ -69,7 +70,7 @@ def _row(receipt: ReceiptReport) -> dict[str, Span]:
         "Verdict": status(receipt["verdict"]),
         "Eval": receipt["eval"],
         "Judged": local_time(receipt["created_at"]),
-        "By": receipt["author"],
+        "By": judge(receipt["kind"], receipt["author"]),
         "Run": receipt["run"],
         "": Styled(marks, YELLOW),
     }

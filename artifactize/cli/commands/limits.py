@@ -1,9 +1,11 @@
+from argparse import SUPPRESS
 from typing import Any
 
-from artifactize.cli.arguments import Options, Parser, whole_number
+from artifactize.cli.arguments import Options, Parser, amount, whole_number
 from artifactize.cli.context import Context
 from artifactize.cli.output import dim, say_table
 from artifactize.cli.views.listing import show_one
+from runs.wording import cost, dollars
 
 
 def declare(parser: Parser) -> None:
@@ -24,6 +26,13 @@ def declare(parser: Parser) -> None:
         choices=["on", "off"],
         help="ask people only for CI tokens and for verify --request-review",
     )
+    parser.add_argument(
+        "--monthly-cap-usd",
+        metavar="AMOUNT|none",
+        type=lambda word: None if word.lower() == "none" else amount(word),
+        default=SUPPRESS,
+        help="call no model once this is spent in a calendar month (UTC)",
+    )
     parser.handle_with(_limits)
 
 
@@ -36,6 +45,8 @@ def _limits(options: Options) -> int:
         "signoffs_on_request": {"on": True, "off": False}.get(options.signoffs_on_request),
     }
     changes = {name: value for name, value in given.items() if value is not None}
+    if "monthly_cap_usd" in options:
+        changes["monthly_cap_usd"] = options.monthly_cap_usd
     limits = context.creating_project(
         lambda: client.patch(path, changes) if changes else client.get(path)
     )
@@ -43,11 +54,15 @@ def _limits(options: Options) -> int:
 
 
 def _show(limits: dict[str, Any]) -> None:
+    cap = limits["monthly_cap_usd"]
+    spent = {"usd": limits["spent_this_month_usd"], "known_usd": limits["known_this_month_usd"]}
     say_table(
         [
             ["signoff-idle-grace", f"{limits['signoff_idle_grace_seconds']} s"],
             ["claim-lapse", f"{limits['claim_lapse_seconds']} s"],
             ["signoffs-on-request", "on" if limits["signoffs_on_request"] else "off"],
+            ["monthly-cap-usd", "none" if cap is None else dollars(cap)],
+            [dim("spent this month"), cost(spent)],
             *([dim(name), dim(f"{size:,}")] for name, size in limits["sizes"].items()),
         ]
     )

@@ -5,7 +5,8 @@ from argparse import ArgumentTypeError
 from functools import partial
 from typing import TYPE_CHECKING
 
-from artifactize.cli.arguments import Handler, Options, Parser, text
+from artifactize.cli import exits
+from artifactize.cli.arguments import Handler, Options, Parser, text, whole_number
 from artifactize.cli.client import route
 from artifactize.cli.context import Context
 from artifactize.cli.output import Span, dim, print_text, status
@@ -25,7 +26,10 @@ def declare(parser: Parser) -> None:
     listing = parser.add_subcommand("list", _list, "List the waiting sign-offs, oldest first.")
     listing.add_argument("--run", metavar="RUN", type=text, help="list this Run's Requests instead")
     about_one("show", _show, "Show a Request, its criteria and its result.")
-    about_one("logs", _logs, "Print what a Request's command has printed.")
+    about_one("logs", _logs, "Print a command's output, or a model's conversation.")
+    about_one("transcript", _transcript, "Print a review's events as JSON Lines.").add_argument(
+        "--attempt", metavar="N", type=whole_number(1), help="default: the last"
+    )
     about_one("claim", partial(_act, "claim"), "Claim a sign-off, or keep a claim from lapsing.")
     about_one("unclaim", partial(_act, "unclaim"), "Give a sign-off back to the queue.")
     add = about_one("submit", _submit, "Submit the verdict on a sign-off you claimed.").add_argument
@@ -49,8 +53,21 @@ def _show(options: Options) -> int:
 
 
 def _logs(options: Options) -> int:
-    output = Context(options).client.get(route("requests", options.id, "logs"))
-    return show_one(options, output, lambda shown: print_text(shown["log"]))
+    client = Context(options).client
+    output = client.get(route("requests", options.id, "logs"))
+    if options.json or output["log"]:
+        return show_one(options, output, lambda shown: print_text(shown["log"]))
+    from artifactize.cli.views.transcript import show_transcript
+
+    show_transcript(client.get(route("requests", options.id, "transcript")))
+    return exits.OK
+
+
+def _transcript(options: Options) -> int:
+    path = route("requests", options.id, "transcript")
+    events = Context(options).client.get(path, attempt=options.attempt)
+    print_text("".join(f"{json.dumps(event)}\n" for event in events))
+    return exits.OK
 
 
 def _submit(options: Options) -> int:

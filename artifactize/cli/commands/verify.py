@@ -5,7 +5,15 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from artifactize.cli import exits
-from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text, whole_number
+from artifactize.cli.arguments import (
+    Options,
+    Parser,
+    add_waiting,
+    amount,
+    is_waiting,
+    text,
+    whole_number,
+)
 from artifactize.cli.client import route
 from artifactize.cli.context import Context
 from artifactize.cli.following import follow
@@ -20,7 +28,15 @@ from runs.states import Kind, RunStatus
 if TYPE_CHECKING:
     from runs.reports.types import RunReport
 
-_RUN_OPTIONS = "jobs", "max_executions", "speculate", "reuse_only", "request_review", "request_key"
+_RUN_OPTIONS = (
+    "jobs",
+    "max_executions",
+    "max_cost_usd",
+    "speculate",
+    "reuse_only",
+    "request_review",
+    "request_key",
+)
 _SUBJECT = "selectors", "eval", "profile"
 
 
@@ -29,6 +45,7 @@ def declare(parser: Parser) -> None:
     add = parser.add_argument
     add("--jobs", metavar="N", type=whole_number(1), help="run at most this many at once")
     add("--max-executions", metavar="N", type=whole_number(0), help="start at most this many")
+    add("--max-cost-usd", metavar="AMOUNT", type=amount, help="call no model once this is spent")
     add("--speculate", action="store_true", help="start machine Evals ahead of their dependencies")
     add(
         "--reuse-only",

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from artifactize.cli.output import Span, dim, say, say_table
-from artifactize.cli.views.lines import labelled, request_line
-from artifactize.cli.views.words import local_time
+from artifactize.cli.views.lines import labelled, request_line, spending_words
+from artifactize.cli.views.words import local_time, plainly
+from runs.states import Kind
 
 if TYPE_CHECKING:
     from runs.reports.types import ReceiptReport, RequestDetails
@@ -24,6 +24,7 @@ def show_request(request: RequestDetails) -> None:
             "Claimed by": request["claimed_by"],
             **_subject(request),
             **(_judgement(request["result"]) if request["result"] else {}),
+            "Saved" if request["reused"] else "Cost": spending_words(request["cost"]),
             "URL": request["url"],
         }
     )
@@ -31,7 +32,8 @@ def show_request(request: RequestDetails) -> None:
 
 def show_receipt(receipt: ReceiptReport) -> None:
     say(*labelled(receipt["verdict"], receipt["eval"], "revoked" if receipt["revocation"] else ""))
-    _show_facts({**_judgement(receipt), **_subject(receipt), "URL": receipt["url"]})
+    cost = spending_words(receipt["cost"])
+    _show_facts({**_judgement(receipt), "Cost": cost, **_subject(receipt), "URL": receipt["url"]})
 
 
 def _subject(subject: RequestDetails | ReceiptReport) -> Facts:
@@ -48,12 +50,14 @@ def _subject(subject: RequestDetails | ReceiptReport) -> Facts:
 
 def _judgement(receipt: ReceiptReport) -> Facts:
     when, revocation = local_time(receipt["created_at"]), receipt["revocation"]
+    criteria, by_model = receipt["criteria"], receipt["kind"] == Kind.AGENT
+    judge = f"{criteria['backend']}/{criteria['model']}" if by_model else receipt["author"]
     return {
         "Receipt": receipt["id"],
-        "Judged": f"{when} in {receipt['run']}, by {receipt['author']}",
+        "Judged": f"{when} in {receipt['run']}, by {judge}",
         "Flip": receipt["flip"] and "It contradicts an earlier Receipt for the same content.",
         "Fields": receipt["fields"],
-        "Comment": receipt["comment"],
+        "Rationale" if by_model else "Comment": receipt["comment"],
         "Revoked": revocation and f"by {revocation['author']}: {revocation['reason']}",
     }
 
@@ -63,6 +67,5 @@ def _show_facts(facts: Mapping[str, object]) -> None:
 
 
 def _rows(name: str, value: object) -> Iterator[list[Span]]:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    for number, line in enumerate(text.splitlines()):
+    for number, line in enumerate(plainly(value).splitlines()):
         yield [dim("" if number else name), line]

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 from artifactize.cli.output import GREEN, YELLOW, Styled, dim, say_all
 from artifactize.cli.views import lines
 from artifactize.cli.views.lines import INDENT, Line
-from artifactize.cli.views.words import count, dotted
+from artifactize.cli.views.words import count, dotted, duration
 from runs.states import RequestStatus
+from runs.wording import cost
 
 if TYPE_CHECKING:
-    from runs.reports.types import EvalForecast, Forecast
+    from runs.reports.types import EvalForecast, Forecast, Outlook
 
 _ACTIONS = {
     "execute": "to execute",
@@ -28,13 +29,18 @@ def show_forecast(forecast: Forecast) -> None:
     evals = forecast["evals"]
     unmet = [each for each in evals if each["state"] != RequestStatus.GREEN]
     results = [(each["id"], each["receipt"]) for each in evals if each["receipt"]]
-    listed = {each["id"] for each in unmet}
+    reused = [
+        (each["id"], each["kind"], each["receipt"])
+        for each in evals
+        if each["receipt"] and each["state"] == RequestStatus.GREEN
+    ]
     say_all(
         [
             *(line for each in unmet for line in _explain(each)),
             *lines.unreviewed_lines(forecast["unreviewed"]),
-            *lines.reuse_lines(result for result in results if result[0] not in listed),
+            *lines.reuse_lines(reused),
             *lines.receipt_warnings(results),
+            *_outlook_lines(forecast["expected"]),
             _closing_line(forecast),
         ]
     )
@@ -43,6 +49,18 @@ def show_forecast(forecast: Forecast) -> None:
 def _explain(each: EvalForecast) -> Iterator[Line]:
     yield lines.labelled(each["state"], each["id"], dotted(each["action"], each["reason"]))
     yield from lines.at_most([[INDENT, dim(change)] for change in each["changes"]], _MOST_CHANGES)
+
+
+def _outlook_lines(expected: Outlook) -> Iterator[Line]:
+    """Nothing, if there is no earlier Receipt to go by and no model to pay."""
+    untimed = expected["untimed"]
+    timed = expected["executions"] > untimed
+    if summary := dotted(
+        f"cost {cost(expected)}" if expected["usd"] != 0 else None,
+        f"about {duration(expected['duration_ms'] / 1000)} of work" if timed else None,
+    ):
+        unknown = f"{count(untimed, 'Eval')} with no earlier Receipt to go by" if untimed else None
+        yield [dim("Expected".ljust(len(INDENT))), dotted(summary, unknown)]
 
 
 def _closing_line(forecast: Forecast) -> Line:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from artifactize.cli.output import GREEN, YELLOW, Span, Styled, bold, dim, status
 from artifactize.cli.views.words import count, dotted, duration, some_of
+from runs.wording import cost, judge, tokens
 
 if TYPE_CHECKING:
-    from runs.reports.types import Provenance, RequestReport
+    from runs.reports.types import Provenance, RequestReport, Spending
 
 Line = Sequence[Span]
 
@@ -33,8 +34,23 @@ def at_most(lines: Sequence[Line], most: int = MOST_LINES) -> Sequence[Line]:
     return [*lines[:most], [INDENT, dim(f"and {len(lines) - most:,} more")]]
 
 
-def source_of(receipt: Provenance) -> str:
-    return f"from {receipt['run']}, by {receipt['author']}"
+def quoted(text: str) -> Line:
+    return [dim("  │ "), text]
+
+
+def source_of(receipt: Provenance, kind: str) -> str:
+    return f"from {receipt['run']}, by {judge(kind, receipt['author'])}"
+
+
+def spending_words(spending: Spending) -> str:
+    """Empty if no model was called."""
+    calls = spending["calls"]
+    return dotted(cost(spending), count(calls, "call"), tokens(spending)) if calls else ""
+
+
+def spending_lines(label: str, spending: Spending) -> list[Line]:
+    words = spending_words(spending)
+    return [[dim(label.ljust(len(INDENT))), words]] if words else []
 
 
 def request_line(request: RequestReport) -> Line:
@@ -44,7 +60,7 @@ def request_line(request: RequestReport) -> Line:
         request["reason"],
         f"exit {request['exit_code']}" if request["exit_code"] else None,
         duration(milliseconds / 1000) if milliseconds and request["kind"] != "human" else None,
-        f"reused {source_of(receipt)}" if receipt and request["reused"] else None,
+        f"reused {source_of(receipt, request['kind'])}" if receipt and request["reused"] else None,
         f"by {receipt['author']}" if receipt and _was_just_signed(request) else None,
     )
     return labelled(request["status"], request["eval"], remark)
@@ -61,11 +77,11 @@ def passed_lines(evals: Sequence[str]) -> list[Line]:
     return [[label, some_of(evals, _MOST_NAMES)]] if evals else []
 
 
-def reuse_lines(reused: Iterable[tuple[str, Provenance]]) -> Sequence[Line]:
-    """One line for each Run and person that produced results."""
+def reuse_lines(reused: Iterable[tuple[str, str, Provenance]]) -> Sequence[Line]:
+    """One line for each Run and judge that produced results, from Evals' ids and kinds."""
     by_source = defaultdict(list)
-    for eval_id, receipt in reused:
-        by_source[source_of(receipt)].append(eval_id)
+    for eval_id, kind, receipt in reused:
+        by_source[source_of(receipt, kind)].append(eval_id)
     groups = sorted(by_source.items(), key=lambda group: -len(group[1]))
     lines: list[Line] = [
         [dim("Reused".ljust(len(INDENT))), some_of(evals, _MOST_NAMES), "  ", dim(source)]

@@ -85,7 +85,8 @@ class LiveProgress(PlainProgress):
             status, claimant = request["status"], request["claimed_by"]
             remark = f"claimed by {claimant}" if claimant else request["reason"]
             if status == Status.RUNNING and request["started_at"]:
-                remark = _whole_seconds(time.time() - moment(request["started_at"]).timestamp())
+                elapsed = time.time() - moment(request["started_at"]).timestamp()
+                remark = dotted(_whole_seconds(elapsed), remark)
             yield Text.assemble(
                 (f"  {one_line(status):<10}", "red" if status in _FAILED else "cyan"),
                 one_line(request["eval"]),

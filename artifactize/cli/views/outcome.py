@@ -10,7 +10,7 @@ from artifactize.cli.client import Client, route
 from artifactize.cli.output import dim, say_all, status
 from artifactize.cli.views import lines
 from artifactize.cli.views.lines import Line
-from artifactize.cli.views.words import count, dotted, duration, moment
+from artifactize.cli.views.words import count, dotted, duration, moment, plainly
 from runs.errors import Refusal
 from runs.states import Kind
 from runs.states import RequestStatus as Status
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 TAIL_LINES = 15
 MOST_TAILS = 10
 _LONGEST_LOG_LINE = 400
+_LONGEST_PARAGRAPH = 2000
 
 
 def show_outcome(client: Client, run: RunReport) -> None:
@@ -44,12 +45,14 @@ def show_outcome(client: Client, run: RunReport) -> None:
             *lines.unreviewed_lines(run["unreviewed"]),
             *lines.passed_lines([each["eval"] for each in passed if not each["reused"]]),
             *lines.reuse_lines(
-                (each["eval"], each["receipt"])
+                (each["eval"], each["kind"], each["receipt"])
                 for each in reused
                 if each["reused"] and each["receipt"]
             ),
             *lines.receipt_warnings(results),
             *(line for each in signoffs for line in lines.signoff_lines(each)),
+            *lines.spending_lines("Spent", run["spent"]),
+            *lines.spending_lines("Saved", run["saved"]),
             *([text] for text in (run["error"] or "").splitlines()),
             closing_line(run),
         ]
@@ -82,20 +85,36 @@ def _evidence(client: Client, request: RequestReport) -> Iterator[Line]:
         text = _grounds(client, request).rstrip().splitlines()
     except Refusal as refusal:  # The verdict stands, and must still be told.
         text = refusal.detail.splitlines()
-    if (hidden := len(text) - TAIL_LINES) > 0:
-        command = f"artifactize request logs {request['id']}"
-        yield [dim(f"  │ … {count(hidden, 'earlier line')}: {command}")]
-    for line in text[-TAIL_LINES:]:
-        yield [dim("  │ "), line[:_LONGEST_LOG_LINE], "…" * (len(line) > _LONGEST_LOG_LINE)]
+    yield from (_end_of if request["kind"] == Kind.RUNTIME else _start_of)(text, request["id"])
     yield ["  ", dim(request["url"])]
 
 
+def _end_of(log: Sequence[str], request_id: str) -> Iterator[Line]:
+    if (hidden := len(log) - TAIL_LINES) > 0:
+        yield [dim(f"  │ … {count(hidden, 'earlier line')}: artifactize request logs {request_id}")]
+    yield from (_clipped(line, _LONGEST_LOG_LINE) for line in log[-TAIL_LINES:])
+
+
+def _start_of(grounds: Sequence[str], request_id: str) -> Iterator[Line]:
+    yield from (_clipped(line, _LONGEST_PARAGRAPH) for line in grounds[:TAIL_LINES])
+    if (hidden := len(grounds) - TAIL_LINES) > 0:
+        yield [dim(f"  │ … {count(hidden, 'more line')}: artifactize request show {request_id}")]
+
+
+def _clipped(line: str, most: int) -> Line:
+    return lines.quoted(line[:most] + "…" * (len(line) > most))
+
+
 def _grounds(client: Client, request: RequestReport) -> str:
-    """A command's log, or what a person wrote."""
-    if request["kind"] != Kind.HUMAN:
+    """A command's log, or what a person or a model wrote."""
+    if request["kind"] == Kind.RUNTIME:
         return str(client.get(route("requests", request["id"], "logs"))["log"])
     if not request["receipt"]:
         return ""
     receipt = client.get(route("receipts", request["receipt"]["id"]))
-    fields = [f"{name}: {value}" for name, value in receipt["fields"].items()]
-    return "\n".join([*fields, receipt["comment"]])
+    fields = [
+        f"{name}: {plainly(item)}"
+        for name, value in receipt["fields"].items()
+        for item in (value if isinstance(value, list) else [value])
+    ]
+    return "\n".join(filter(None, [receipt["comment"], *fields]))

@@ -22,7 +22,8 @@ class PlainProgress:
         say(*labelled(dim("Following"), count(run["eval_count"], "Eval"), run["url"]))
 
     def update(self, news: Progress) -> None:
-        say_all([*self._results(news["requests"]), *self._notices(news)])
+        requests = news["requests"]
+        say_all([*self._results(requests), *self._waits(requests), *self._notices(news)])
 
     def close(self) -> None:
         pass
@@ -31,6 +32,13 @@ class PlainProgress:
         for request in requests:
             is_news = request["status"] in RESULTS and not request["reused"]
             if is_news and self._is_untold(request["id"], "result"):
+                yield request_line(request)
+
+    def _waits(self, requests: Sequence[RequestReport]) -> Iterator[Line]:
+        """A review that is running has a reason only while it waits for its provider."""
+        for request in requests:
+            is_waiting = request["status"] == RequestStatus.RUNNING and request["reason"]
+            if is_waiting and self._is_untold(request["id"], request["reason"]):
                 yield request_line(request)
 
     def _notices(self, news: Progress) -> Iterator[Line]:

@@ -1,5 +1,6 @@
 """Counts, times and lists, as they read in a sentence."""
 
+import json
 from collections.abc import Sequence
 from datetime import datetime
 
@@ -32,6 +33,10 @@ def some_of(names: Sequence[str], most: int) -> str:
     if len(names) <= most + 1:
         return ", ".join(names)
     return f"{', '.join(names[:most])} and {len(names) - most:,} more"
+
+
+def plainly(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def dotted(*parts: str | None) -> str:
