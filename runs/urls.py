@@ -22,5 +22,6 @@ urlpatterns = [
     path("runs/<run_id>/images/<path:path>", files.show_image, name="image"),
     path("requests/<request_id>", requests.show_request, name="request"),
     path("requests/<request_id>/log", requests.show_log, name="log"),
+    path("requests/<request_id>/transcript", requests.download_transcript, name="transcript"),
     path("receipts/<int:receipt_id>/revoke", requests.revoke, name="revoke"),
 ]

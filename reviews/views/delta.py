@@ -1,9 +1,10 @@
-"""What changed since an Eval last passed."""
+"""What changed since an Eval last passed, and why it last failed."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from runs.models import Receipt, Request
+from runs.projects.models import Project
 from runs.snapshots.store import Store
 from runs.states import Verdict
 from runs.views.covered import CoveredFile, changed_between
@@ -18,6 +19,23 @@ class Delta(NamedTuple):
     """Changes that no file shows."""
 
 
+class Rejection(NamedTuple):
+    receipt: Receipt
+    same_files: bool
+    passed_since: bool
+
+
+def rejection_of(project: Project, request: Request) -> Rejection | None:
+    """A revoked RED counts here: its reasons may still be true."""
+    receipts = project.receipts.filter(eval=request.eval).order_by("pk")
+    reds = receipts.filter(verdict=Verdict.RED).select_related("author", "revocation", "run__lane")
+    if (red := reds.defer("run__reused").last()) is None:
+        return None
+    then, now = _contents(red), _contents(request)
+    passes = receipts.filter(verdict=Verdict.GREEN, revocation=None, pk__gt=red.pk)
+    return Rejection(red, then == now and any(now.values()), passes.exists())
+
+
 def delta_of(store: Store, request: Request) -> Delta | None:
     """A revoked GREEN vouches for nothing, so the comparison reaches back past it."""
     passes = Receipt.objects.filter(
@@ -30,6 +48,10 @@ def delta_of(store: Store, request: Request) -> Delta | None:
         return None
     files = changed_between(store, since.inputs, request.inputs, request.eval.partition("/")[0])
     return Delta(since, files, list(_notes(since, request, {file.artifact for file in files})))
+
+
+def _contents(subject: Receipt | Request) -> dict[str, str | None]:
+    return {name: files or fingerprint for name, (*_, fingerprint, files) in subject.inputs.items()}
 
 
 def _notes(old: Receipt, new: Request, with_changed_files: set[str]) -> Iterator[str]:

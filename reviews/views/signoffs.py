@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from reviews import actions
 from reviews.forms.signoff import SignoffForm
-from reviews.views.delta import Delta, delta_of
+from reviews.views.delta import Delta, Rejection, delta_of, rejection_of
 from runs.errors import Conflict, Refusal
 from runs.lookups import Located, request_for
 from runs.models import Receipt
@@ -21,7 +21,7 @@ from runs.states import Kind, RequestStatus
 from runs.views.common import action, form_page
 from runs.views.covered import CoveredFile
 from runs.views.previews import Preview, previews
-from runs.views.requests import RequestPage
+from runs.views.requests import RequestPage, machine_page
 from runs.views.standings import Standing
 
 LARGEST_TEXT_IN_PLACE = 32 * 1024
@@ -61,6 +61,11 @@ class SignoffPage(RequestPage):
         return delta_of(self.store, row) if row and not self.receipt else None
 
     @cached_property
+    def rejection(self) -> Rejection | None:
+        row = self.located.row
+        return rejection_of(self.run.project, row) if row and not self.receipt else None
+
+    @cached_property
     def changes(self) -> dict[str, CoveredFile]:
         return {file.path: file for file in self.delta.files} if self.delta else {}
 
@@ -97,7 +102,7 @@ def show_request(request: HttpRequest, actor: Actor, request_id: str) -> HttpRes
         return _answer(request, actor, located)
     _, _, kind = located.run.agenda.evals[located.position]
     if kind != Kind.HUMAN:
-        return RequestPage(request, actor, located).render("runs/request.html")
+        return machine_page(request, actor, located)
     page = SignoffPage(request, actor, located)
     row = located.row
     form = SignoffForm(row.criteria) if row and page.is_waiting and page.may_sign else None

@@ -11,10 +11,14 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.timesince import timesince
 
+from runs import wording
+
 register = template.Library()
+register.filter(wording.cost)
+register.filter(wording.tokens)
 
 _SWITCHES = ("recursive", "force", "speculate", "request_review")
-_SETTINGS = ("profile", "jobs", "max_executions")
+_SETTINGS = ("profile", "jobs", "max_executions", "max_cost_usd")
 
 
 @register.simple_tag

@@ -1,4 +1,4 @@
-"""A Request's page, its log, and revoking its Receipt."""
+"""A Request's page, its log or transcript, and revoking its Receipt."""
 
 import shlex
 from collections.abc import Sequence
@@ -11,18 +11,22 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from runs.actions.receipts import revoke_receipt
+from runs.downloads import transcript_file
 from runs.lookups import Located, receipt_for, request_for
 from runs.models import Execution, Receipt, Request
 from runs.projects.access import Actor
 from runs.projects.models import Role
 from runs.reports.gate import gate_of
+from runs.reports.money import spending_of
 from runs.reports.receipts import execution_of, with_evidence
 from runs.reports.requests import requests_of
-from runs.reports.types import RequestReport
+from runs.reports.types import RequestReport, Spending
 from runs.snapshots.store import Store
+from runs.states import Kind
 from runs.views.common import action, page, paginate
 from runs.views.covered import CoveredFile, covered_files
 from runs.views.standings import Standing, standings
+from runs.views.transcripts import Conversation, attempt_of, conversation_of
 
 LOG_TAIL_CHARACTERS = 64 * 1024
 MOST_HISTORY = 10
@@ -83,6 +87,15 @@ class RequestPage:
         return LogTail(text[-LOG_TAIL_CHARACTERS:], len(text) <= LOG_TAIL_CHARACTERS)
 
     @cached_property
+    def conversation(self) -> Conversation | None:
+        asked = self.request.GET.get("attempt")
+        return conversation_of(self.execution, asked) if self.execution else None
+
+    @cached_property
+    def spending(self) -> Spending:
+        return spending_of(self.execution.calls.all() if self.execution else ())
+
+    @cached_property
     def history(self) -> Page[Receipt] | None:
         """The Receipts of its Key, newest first."""
         if not self.report["key"]:
@@ -112,15 +125,29 @@ class RequestPage:
         return self.actor.has_role(self.run.project, Role.MAINTAINER)
 
 
+def machine_page(request: HttpRequest, actor: Actor, located: Located) -> HttpResponse:
+    shown = RequestPage(request, actor, located)
+    is_review = shown.report["kind"] == Kind.AGENT
+    return shown.render("runs/review.html" if is_review else "runs/request.html")
+
+
 @page
 def show_request(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
-    return RequestPage(request, actor, request_for(actor, request_id)).render("runs/request.html")
+    return machine_page(request, actor, request_for(actor, request_id))
 
 
 @page
 def show_log(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
     execution = execution_of(*request_for(actor, request_id))
     return HttpResponse(execution.log() if execution else "", "text/plain; charset=utf-8")
+
+
+@page
+def download_transcript(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
+    if (execution := execution_of(*request_for(actor, request_id))) is None:
+        return transcript_file(request_id, [])
+    attempt = attempt_of(execution, request.GET.get("attempt"))
+    return transcript_file(request_id, execution.transcript(attempt))
 
 
 @action

@@ -9,6 +9,7 @@ from runs.actions.runs import cancel_run, may_cancel
 from runs.lookups import run_for
 from runs.projects.access import Actor
 from runs.reports.gate import gate_of
+from runs.reports.money import spent_and_saved
 from runs.reports.requests import requests_of
 from runs.reports.runs import summarize_run
 from runs.states import RunStatus
@@ -38,6 +39,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
     gate_differs = not run.is_open and gate["status"] != run.status
     blockers = [each for each in gate["blocking"] if gate_differs or not each["request"]]
     blockers.sort(key=lambda each: _WORST_FIRST.index(each["status"]))
+    spent, saved = spent_and_saved(run)
     context = {
         "project": run.project,
         "run": run,
@@ -48,6 +50,8 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "more_blockers": len(blockers[MOST_BLOCKERS:]),
         "counts": [(each, counts[each]) for each in URGENCY if counts[each] or each == status],
         "reused_count": sum(each["reused"] for each in requests),
+        "spent": spent,
+        "saved": saved,
         "status": status,
         "sought": sought,
         "standings": paginate(request, shown),

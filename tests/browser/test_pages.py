@@ -1,8 +1,12 @@
+from queue import Queue
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.declarations import artf, signoff
+from tests.support.declarations import artf, review, signoff
 from tests.support.holds import Holds
+from tests.support.models import FakeProvider, calls, says, together, verdict
+from tests.support.servers import PATIENCE
 
 pytestmark = pytest.mark.browser
 
@@ -23,8 +27,8 @@ def holds():
 
 @pytest.fixture
 def waiting(checkout):
-    review = signoff(fail_schema=FAIL_SCHEMA)
-    checkout.write({"index.artf": artf("guide", {"review": review}), "page.md": "Pour slowly."})
+    evals = {"review": signoff(fail_schema=FAIL_SCHEMA)}
+    checkout.write({"index.artf": artf("guide", evals), "page.md": "Pour slowly."})
     return checkout.json("verify", "--all", "--wait", exits=5)["requests"][0]
 
 
@@ -98,3 +102,24 @@ def test_a_page_says_when_it_is_not_live_and_redraws_on_reconnecting(page, serve
     reachable.append(True)
     expect(page.get_by_role("heading", name="its Gate is GREEN now")).to_be_visible()
     expect(page.get_by_text("Not live")).to_be_hidden()
+
+
+def test_a_transcript_follows_the_model_and_keeps_its_open_folds(page, checkout):
+    answers = Queue()
+    answers.put(together(says("Let me look."), calls("read_guide", {"path": "page.md"})))
+    with FakeProvider(lambda _: answers.get(timeout=PATIENCE), key=None) as provider:
+        where = "--protocol", "openai-responses", "--base-url", provider.base_url()
+        checkout.server.run("provider", "add", checkout.project, *where).check_returncode()
+        evals = {"clarity": review(backend=checkout.project)}
+        checkout.write({"index.artf": artf("guide", evals), "page.md": "Pour slowly."})
+        page.goto(checkout.json("verify", "--all")["requests"][0]["url"])
+        transcript = page.get_by_label("Transcript")
+        transcript.get_by_text("read_guide", exact=True).click()
+
+        # No Request changes, so only the transcript's own topic can tell of this.
+        answers.put(together(says("And the folder."), calls("list_guide", {})))
+        expect(transcript).to_contain_text("And the folder.")
+
+        answers.put(verdict("RED", rationale="It never says how slowly."))
+        expect(page.get_by_label("Verdict")).to_contain_text("It never says how slowly.")
+        expect(transcript.get_by_label("Result").first).to_be_visible()

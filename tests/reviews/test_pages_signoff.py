@@ -169,3 +169,21 @@ def test_an_artifact_without_a_fingerprint_still_leads_to_its_files(team, ask):
     request = ask(files)
     page = client_of(team.member).get(request.get_absolute_url()).text
     assert f"/runs/{request.run_id}/files/guide" in page
+
+
+@pytest.fixture
+def rejected(team, waiting):
+    press(team.member, waiting, verdict="RED", **TYPED)
+    return signed().get()
+
+
+def test_the_last_red_is_shown_with_its_comment_and_fields(team, ask, rejected):
+    shown = read(team.viewer, ask(reviewed_guide("Pour very slowly.", **SCHEMAS)))
+    assert "Last RED Signed by member" in shown
+    assert "Step two is unclear. items 3" in shown
+    assert "identical" not in shown
+
+
+def test_files_that_were_judged_red_are_called_identical_under_another_key(team, ask, rejected):
+    shown = read(team.viewer, ask(reviewed_guide()))
+    assert "These files are identical to those that were judged RED." in shown
