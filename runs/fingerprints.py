@@ -5,9 +5,10 @@ import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
+from runs.agents.strict_json import storable
 from runs.artifacts.commands import Command, read_fingerprint
 from runs.errors import Refusal
-from runs.scheduling.driver.jobs import run_job, storable
+from runs.scheduling.driver.jobs import run_job
 from runs.snapshots.models import Snapshot
 from runs.workspaces.jobs import Control, Ending, Job
 from runs.workspaces.pool import Pool

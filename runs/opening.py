@@ -87,13 +87,15 @@ class Opening:
     def _row(
         self, position: int, declared: Eval, key: str | None, stub: Stub | None, forced: bool
     ) -> dict[str, Any]:
-        run, human = self.run, declared.kind is Kind.HUMAN
-        rerolls = forced and stub and not stub.revocation and stub.verdict == Verdict.RED
-        if rerolls and declared.kind is not Kind.RUNTIME and run.role < Role.MAINTAINER:
+        run, opinion = self.run, declared.kind is not Kind.RUNTIME
+        may_overrule = run.role >= Role.MAINTAINER or not opinion
+        is_red = stub and not stub.revocation and stub.verdict == Verdict.RED
+        if forced and is_red and not may_overrule:
             raise Forbidden(f"{declared.id} is RED. Only a maintainer may force a new try at it.")
         request_id = run.request_id(position)
-        # People are never asked the same thing twice at once, forced or not.
-        shared = key and (human or not forced)
+        # People are never asked the same thing twice at once. Nor is a model by a member, whose
+        # second try would overrule a RED that came first.
+        shared = key and not (forced and may_overrule and declared.kind is not Kind.HUMAN)
         return {
             "id": request_id,
             "run_id": run.id,
@@ -110,6 +112,7 @@ class Opening:
             "criteria": self.scope.criteria(declared),
             "covers": [self._cover(name) for name in declared.named],
             "provider": "",
+            "allowance": "",
             "job": None,
             "status": RequestStatus.QUEUED.value,
             "error_code": "",
@@ -143,11 +146,16 @@ class Opening:
         """The columns that tell a worker what to do, and whether that includes commands."""
         profile = declared.profile
         if not isinstance(profile, AgentProfile):
-            return {"job": self.scope.command(declared)}, True
+            command = self.scope.command(declared)
+            return {"job": command, "allowance": str(command.timeout_ms)}, True
         brief = brief_of(self.plan, self.scope, declared)
         budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
         job = {"brief": brief, "budget": budget}
-        return {"provider": profile.backend, "job": job}, has_commands(brief)
+        own_money = self.run.id if self.options.max_cost_usd is not None else None
+        allowance = " ".join(map(str, (*budget, own_money)))
+        return {"provider": profile.backend, "job": job, "allowance": allowance}, has_commands(
+            brief
+        )
 
     def _tell_stale_from_unreviewed(self) -> None:
         unselected = [row for row in self.rows if not row["selected"]]

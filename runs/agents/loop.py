@@ -20,6 +20,7 @@ from runs.agents.conversation import (
     Witness,
 )
 from runs.agents.meter import Meter
+from runs.agents.strict_json import map_text
 from runs.agents.throttle import Throttle
 from runs.agents.transcript import Feedback, Transcript
 from runs.agents.wire.anthropic import Anthropic
@@ -122,7 +123,8 @@ class _Conversation(Generic[A]):
         await self.transcript.opened(system, tools, opening)
 
     async def _accept(self, reply: Reply) -> A:
-        answer = self.task.accept(answers.sole_answer(reply.text, reply.calls))
+        given = answers.sole_answer(reply.text, reply.calls)
+        answer = self.task.accept(map_text(given, self.transcript.safe))
         for call in reply.calls:
             await self.transcript.tool_finished(call, ToolOutput(["Accepted."]))
         return answer

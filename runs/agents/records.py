@@ -12,6 +12,7 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from runs.agents.conversation import Failure, Json, Model, Usage
+from runs.agents.meter import BYTES_PER_TOKEN
 from runs.agents.prices import cost_of
 from runs.database import Row, insert_many
 from runs.models import Call, Execution, ModelTerms, Topic, TranscriptEvent
@@ -21,6 +22,8 @@ from runs.states import ErrorCode
 T = TypeVar("T")
 LIVE_SECONDS = 0.2
 """How far a live transcript may lag."""
+MOST_TOKENS = 10**10
+"""A count past this is nonsense, and might not fit its column."""
 
 
 class Account(NamedTuple):
@@ -78,6 +81,7 @@ class Scribe:
                 insert_many(Call, calls)
                 Topic.touch(Topic.of_log(row["execution_id"]) for row in events)
         except Exception:
+            connection.close()
             self._events.extend(events)
             self._calls.extend(calls)
             raise
@@ -97,22 +101,29 @@ class Record:
     model: Model
     terms: ModelTerms | None
     priced: bool
+    characters: int = 0
+    """Of the conversation so far."""
 
     async def permit_call(self) -> None:
         if cause := await self.scribe.then(self._cap_in_the_way):
             raise Failure(ErrorCode.PROVIDER_BUDGET_EXCEEDED, cause)
 
     async def record(self, event: Json) -> None:
+        self.characters += len(str(event))
         self.scribe.add_event(self._whose() | {"index": event["index"], "body": event})
 
     async def charge(self, usage: Usage | None) -> None:
-        cost = cost_of(usage, self.model, self.terms) if usage and self.priced else None
+        if usage and max(usage) > MOST_TOKENS:
+            usage = None
+        cost = cost_of(usage, self.model, self.terms) if usage else None
+        guess = Usage(self.characters // BYTES_PER_TOKEN)
+        counted = cost_of(guess, self.model, self.terms) if cost is None else cost
         self.scribe.add_call(
             self._whose()
             | {"project_id": self.account.project, "run_id": self.account.run}
             | {"provider": self.model.provider, "model": self.model.name}
             | (usage or Usage())._asdict()
-            | {"cost_usd": cost, "created_at": timezone.now()}
+            | {"cost_usd": cost, "counted_usd": counted or 0, "created_at": timezone.now()}
         )
 
     async def waiting(self, note: str) -> None:
@@ -137,6 +148,6 @@ class Record:
                     f"{name} cannot be kept, because the price of {self.model.provider}/"
                     f"{self.model.name} is unknown. An admin can set it under Model terms."
                 )
-            if (spent := calls.known_cost()) >= Decimal(str(cap)):
+            if (spent := calls.counted_cost()) >= Decimal(str(cap)):
                 return f"{name} is ${float(cap):g}, and ${spent:.4f} has been spent."
         return None

@@ -16,7 +16,7 @@ from runs.agents.tools.commands import ToolJob
 from runs.agents.wire.transport import Clients
 from runs.models import Receipt, Request
 from runs.snapshots.store import Store
-from runs.states import Kind, Verdict
+from runs.states import Verdict
 from runs.workspaces.jobs import Ending
 
 RunTool = Callable[[int, ToolJob], Awaitable[Ending]]
@@ -35,12 +35,12 @@ class Reviewer:
         self.scribe = Scribe()
         self.clients = Clients()
         self._run_tool = run_tool
-        self._throttles: defaultdict[str, Throttle] = defaultdict(Throttle)
+        self._throttles: defaultdict[tuple[str, ...], Throttle] = defaultdict(Throttle)
 
     async def review(self, assignment: Assignment) -> Judgment:
         task, budget, record = await asyncio.to_thread(self._prepare, assignment)
         model, session = record.model, f"{assignment.execution}.{assignment.attempt}"
-        throttle = self._throttles[model.provider]
+        throttle = self._throttles[model.provider, model.base_url, model.key]
         try:
             return await converse(
                 model, task, budget, record, throttle, session=session, clients=self.clients
@@ -61,6 +61,7 @@ class Reviewer:
             Store(run.project_id),
             lambda job: self._run_tool(run.project_id, job),
             _earlier(request),
+            model.context_tokens,
         )
         cap = run.options.get("max_cost_usd")
         account = Account(run.project_id, run.id, assignment.execution, assignment.attempt, cap)
@@ -70,11 +71,13 @@ class Reviewer:
 
 
 def _earlier(request: Request) -> Earlier | None:
-    """A forced review is a new opinion, so it is told of none."""
+    """Only an answer to the same question. A forced review is a new opinion, and gets none."""
     if request.forced_past is not None:
         return None
     run = request.run
-    reviews = Receipt.objects.filter(project=run.project_id, kind=Kind.AGENT, revocation=None)
+    reviews = Receipt.objects.filter(
+        project=run.project_id, criteria=request.criteria, revocation=None
+    )
     latest = reviews.latest_of([request.eval], run.lane.name if run.lane else None)
     if not latest:
         return None

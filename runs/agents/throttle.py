@@ -5,7 +5,7 @@ import threading
 import time
 
 LONGEST_BACKOFF = 8.0
-LONGEST_PAUSE = 900.0
+LONGEST_PAUSE = 120.0
 """After this the provider is asked again, so that one wild header cannot close it for days."""
 
 

@@ -5,7 +5,9 @@ jsonschema takes long to import, so only projects that declare a schema load it.
 
 import json
 from collections.abc import Callable, Container, Iterator
+from contextvars import ContextVar
 from functools import cache, lru_cache
+from itertools import count
 from typing import Any
 
 from runs.artifacts.documents import Fault, dotted
@@ -31,6 +33,8 @@ RESERVED_FIELDS = frozenset(
 _NOT_AT_THE_ROOT = ("allOf", "anyOf", "oneOf", "not")
 _REPORTED_BY_FIELD = (("required",), ("additionalProperties",))
 _LONGEST_MESSAGE = 200
+_MOST_STEPS = 50_000
+_steps: ContextVar[Iterator[int]] = ContextVar("steps")
 _BAD_PATTERN = "This is not a pattern in RE2 syntax, which has no lookaround or backreferences."
 
 
@@ -106,10 +110,13 @@ def _violations(
     schema = {key: value for key, value in schema.items() if key != "$schema"}
     # Given a registry, even an empty one, the validator fetches nothing.
     validator = _validator_class()(schema, registry=Registry())
+    _steps.set(count())
     try:
-        for error in validator.iter_errors(fields):
+        for error in list(validator.iter_errors(fields)):
             if tuple(error.schema_path) not in unless:
                 yield tuple(error.absolute_path), _shortened(error.message)
+    except _TooManySteps:
+        yield (), f"Checking this against its schema takes more than {_MOST_STEPS:,} steps."
     except (Unresolvable, RecursionError):
         yield (), "A $ref in the schema leads nowhere, or back to itself."
     except (OverflowError, ValueError):
@@ -131,8 +138,22 @@ def _validator_class() -> Any:
         if validator.is_type(value, "string") and not _searcher(source)(value):
             yield ValidationError(f"{value!r} does not match {source!r}")
 
+    keywords = {**Draft202012Validator.VALIDATORS, "multipleOf": multiple_of, "pattern": pattern}
     extend: Any = validators.extend
-    return extend(Draft202012Validator, {"multipleOf": multiple_of, "pattern": pattern})
+    return extend(Draft202012Validator, {name: _counted(each) for name, each in keywords.items()})
+
+
+class _TooManySteps(Exception):
+    """Twenty `$ref`s that each name the next twice take a million."""
+
+
+def _counted(check: Callable[..., Any]) -> Callable[..., Any]:
+    def step(*arguments: Any) -> Any:
+        if next(_steps.get()) > _MOST_STEPS:
+            raise _TooManySteps
+        return check(*arguments)
+
+    return step
 
 
 @lru_cache(maxsize=64)

@@ -18,6 +18,9 @@ class CallQuerySet(models.QuerySet["Call"]):
     def known_cost(self) -> Decimal:
         return self.aggregate(usd=models.Sum("cost_usd"))["usd"] or Decimal()
 
+    def counted_cost(self) -> Decimal:
+        return self.aggregate(usd=models.Sum("counted_usd"))["usd"] or Decimal()
+
 
 class Call(models.Model):
     """One request to a provider that may be billed, whatever became of its answer."""
@@ -35,6 +38,13 @@ class Call(models.Model):
     reasoning_tokens = models.PositiveBigIntegerField()
     # NULL if the price, or what the call used, is unknown.
     cost_usd = models.DecimalField("cost in USD", max_digits=24, decimal_places=10, null=True)
+    counted_usd = models.DecimalField(
+        "counted in USD",
+        max_digits=24,
+        decimal_places=10,
+        default=0,
+        help_text="Against caps: its cost or, if that is unknown, an estimate of its prompt's.",
+    )
     created_at = models.DateTimeField()
 
     objects = CallQuerySet.as_manager()

@@ -49,6 +49,7 @@ class Request(Subject):
 
     mutex = JsonField()
     provider = models.CharField(max_length=64, blank=True)
+    allowance = models.CharField(max_length=100, blank=True, help_text="Its timeout and budgets.")
     job = JsonField(null=True, help_text="A Command, or a review's brief and budget.")
 
     objects = RequestQuerySet.as_manager()

@@ -22,14 +22,17 @@ def has_open_tool(reach: Reach, artifact: str, *builtins: str) -> bool:
 class Exhibits:
     """The target has first claim on the room."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: Reach, context_tokens: int | None = None) -> None:
         self.given: set[str] = set()
         """The Snapshot paths of the files that were given in full."""
+        self.blank: set[str] = set()
+        """Those among them that hold only white space."""
         self.examined: set[str] = set()
         """The graph Artifact, if the graph was given in full."""
         self._reach = reach
-        self._content_room = _CONTENT_BYTES
-        self._listing_room = _LISTING_BYTES
+        # A byte for each token is about a quarter of a small context.
+        self._content_room = min(_CONTENT_BYTES, context_tokens or _CONTENT_BYTES)
+        self._listing_room = min(_LISTING_BYTES, self._content_room // 3)
         self.sections = [self._section(reach.views[name]) for name in reach.kit.named]
 
     def _section(self, view: View) -> str:
@@ -77,6 +80,8 @@ class Exhibits:
                 if self._take(block):
                     blocks.append(block)
                     self.given.add(path)
+                    if not text.strip():
+                        self.blank.add(path)
         return blocks
 
     def _listing(self, view: View, paths: list[str]) -> list[str]:

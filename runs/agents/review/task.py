@@ -30,19 +30,21 @@ class Review:
         source: Source,
         run_command: RunCommand,
         earlier: Earlier | None = None,
+        context_tokens: int | None = None,
     ) -> None:
         """Blocks on `source`."""
         reach = Reach(Kit.from_json(brief), inputs, source)
         self._form = Form(criteria)
         self._toolbox = Toolbox(reach, run_command)
-        self._exhibits = Exhibits(reach)
+        self._exhibits = Exhibits(reach, context_tokens)
+        self._said_red = False
         self._subjects = _subjects(reach)
         self.tools: Sequence[Tool] = self._toolbox.tools
         self.answer_tool = self._form.tool()
         opening = [assignment(criteria, reach, self._form), *self._exhibits.sections]
         if earlier:
             opening.append(recollection(earlier, reach))
-        if self._is_blind():
+        if self._subjects and self._is_blind():
             opening.append(
                 f"You have been given no file of {self._subject_names()}. "
                 "A GREEN is void unless you first read it with your tools."
@@ -54,19 +56,22 @@ class Review:
         return await self._toolbox.call(tool, arguments)
 
     def accept(self, answer: Json) -> Judgment:
-        if answer.get("verdict") == Verdict.GREEN and self._is_blind():
-            raise Failure(
-                ErrorCode.INVALID_RESULT,
-                f"The model answered GREEN, but had seen no file of {self._subject_names()}.",
-            )
+        self._said_red |= str(answer.get("verdict")).upper() == Verdict.RED
+        if answer.get("verdict") == Verdict.GREEN and (doubt := self._doubt()):
+            raise Failure(ErrorCode.INVALID_RESULT, f"The model answered GREEN, but {doubt}.")
         return self._form.judgment(answer)
 
+    def _doubt(self) -> str | None:
+        if self._said_red:  # A bare GREEN is the easiest way to satisfy a schema.
+            return "only when it was asked to repair a RED"
+        if not self._subjects:
+            return "the Snapshot has no file for it to judge. Ignored files are left out"
+        return f"had seen no file of {self._subject_names()}" if self._is_blind() else None
+
     def _is_blind(self) -> bool:
-        seen = self._exhibits.given | self._toolbox.seen
+        seen = (self._exhibits.given | self._toolbox.seen) - self._exhibits.blank
         examined = self._exhibits.examined | self._toolbox.examined
-        return bool(self._subjects) and not any(
-            view.name in examined or seen & _substance(view) for view in self._subjects
-        )
+        return not any(view.name in examined or seen & _substance(view) for view in self._subjects)
 
     def _subject_names(self) -> str:
         return " or ".join(view.name for view in self._subjects)

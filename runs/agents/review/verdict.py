@@ -14,7 +14,6 @@ from runs.states import Verdict
 _RATIONALE = "rationale"
 _ANSWER_BYTES = 256_000
 _COMMENT_BYTES = 16_000
-_MOST_OBJECTIONS = 5
 
 
 class Judgment(NamedTuple):
@@ -85,7 +84,7 @@ class Form:
             errors[_RATIONALE] = "This must be a string."
         if errors:
             causes = [f"{quote(name)}: {why}" if name else why for name, why in errors.items()]
-            raise Objections(causes[:_MOST_OBJECTIONS])
+            raise Objections(causes)
         return Judgment(verdict, fields, _shortened((comment or "").strip()))
 
 

@@ -1,15 +1,14 @@
 """JSON from a model or a command, made safe to encode, store and walk."""
 
 import math
-import re
 from typing import Any
 
 from runs.agents.conversation import Json
+from runs.agents.strict_json import storable
 from runs.agents.tools.text import as_json
 
 _DEEPEST = 32
 _LARGEST_NUMBER = 10**308
-_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 class Unfit(Exception):
@@ -29,7 +28,7 @@ def _cleaned(value: Any, depth: int) -> Any:
         raise Unfit(f"Objects and arrays may nest {_DEEPEST} deep at most.")
     match value:
         case str():
-            return _UNSTORABLE.sub("\ufffd", value)
+            return storable(value)
         case list():
             return [_cleaned(item, depth - 1) for item in value]
         case dict():

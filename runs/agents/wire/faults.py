@@ -125,7 +125,9 @@ def _code(status: int, error: object) -> ErrorCode:
     complaint = str(dig(error, "message")) if status == 400 else ""
     if status == 402 or names & _QUOTA_CODES or _QUOTA_WORDS.search(complaint):
         return ErrorCode.QUOTA
-    if status in (401, 403) or _BAD_KEY_WORDS.search(complaint):
+    if (status in (401, 403) and "model_not_found" not in names) or _BAD_KEY_WORDS.search(
+        complaint
+    ):
         return ErrorCode.AUTHENTICATION
     if status == 429 or names & _THROTTLING_CODES:
         return ErrorCode.RATE_LIMIT

@@ -14,7 +14,7 @@ from runs.states import OPEN_RUN, ErrorCode, ExecutionState, Kind, RequestStatus
 from runs.workspaces.jobs import Job
 
 Row = Mapping[str, Any]
-_OBLIGATION = "id", "eval", "kind", "work", "mutex", "provider"
+_OBLIGATION = "id", "eval", "kind", "work", "mutex", "provider", "allowance"
 _STATE = "position", "key", "forced_past", "selected", "status", "error_code", "execution"
 _FINAL = {
     RequestStatus.BLOCKED: Outcome.BLOCKED,
@@ -119,7 +119,14 @@ def _applicable(row: Row, holding: Mapping[str, Stub]) -> Stub | None:
 def _obligation(row: Row, outcome: Outcome | None) -> Obligation:
     kind, mutex = Kind(row["kind"]), tuple(row["mutex"])
     return Obligation(
-        row["eval"], row["id"], outcome, kind, row["work"], mutex, row["provider"] or None
+        row["eval"],
+        row["id"],
+        outcome,
+        kind,
+        row["work"],
+        mutex,
+        row["provider"] or None,
+        row["allowance"],
     )
 
 

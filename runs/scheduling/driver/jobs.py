@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.db import connection
 
+from runs.agents.strict_json import storable
 from runs.artifacts.commands import Command
 from runs.models import Cover, Request
 from runs.scheduling.machine.events import Result
@@ -64,12 +65,7 @@ def result_of(ending: Ending) -> Result:
     verdict = None
     if ending.exit_code is not None and not ending.error_code:
         verdict = Verdict.RED if ending.exit_code else Verdict.GREEN
-    message = storable(ending.message)
+    message = storable(ending.message)  # It may quote a file name that a command made up.
     return Result(
         verdict, ending.error_code, message, ending.exit_code, ending.duration_ms, ending.log
     )
-
-
-def storable(text: str) -> str:
-    """A message may quote a file name that a command made up, which no database would take."""
-    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")

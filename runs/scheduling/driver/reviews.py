@@ -9,9 +9,10 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from runs.agents.conversation import Failure
 from runs.agents.reviewing import Assignment, Reviewer
+from runs.agents.strict_json import storable
 from runs.agents.tools.commands import ToolJob
 from runs.errors import Refusal
-from runs.scheduling.driver.jobs import run_job, storable, tool_pool_name
+from runs.scheduling.driver.jobs import run_job, tool_pool_name
 from runs.scheduling.machine.events import Result
 from runs.snapshots.folders import store_folders
 from runs.snapshots.store import Store

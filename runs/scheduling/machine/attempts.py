@@ -11,6 +11,7 @@ DIED = Result(
     error_code=ErrorCode.OWNER_DIED,
     message=f"Its worker died while it ran, {MAX_DEATHS} times.",
 )
+_RAN_OUT = ErrorCode.TIMEOUT, ErrorCode.PROVIDER_BUDGET_EXCEEDED
 
 
 class Attempts:
@@ -115,7 +116,7 @@ class Attempts:
         if not work.wanted:
             ledger.close(work, ExecutionState.WITHDRAWN)
         elif result.error_code:
-            self._fail(work, result)
+            self._fail(attempt, result)
         elif not result.verdict:
             ledger.announce(work, ExecutionState.QUEUED)
         elif work.speculative:
@@ -141,9 +142,12 @@ class Attempts:
         self.ledger.judge(work, result.verdict, work.execution)
         self.ledger.close(work, ExecutionState.JUDGED, result)
 
-    def _fail(self, work: Work, result: Result) -> None:
+    def _fail(self, attempt: Attempt, result: Result) -> None:
         assert result.error_code
+        work, ran_out = attempt.work, result.error_code in _RAN_OUT
         for node in [node for node in work.nodes if node.eligible]:
+            if ran_out and node.obligation.allowance != attempt.origin.allowance:
+                continue
             self.ledger.fail(node, result.error_code, result.message)
             if result.error_code in (ErrorCode.AUTHENTICATION, ErrorCode.QUOTA):
                 self._stop_provider(node, result)

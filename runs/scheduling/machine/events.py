@@ -48,6 +48,8 @@ class Obligation:
     """Obligations of any Run with the same `work` share one Execution."""
     mutex: tuple[str, ...] = ()
     provider: str | None = None
+    allowance: str = ""
+    """Work that runs out of time or budget fails only those who allowed it the same."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,6 +98,14 @@ def test_a_cap_is_never_ignored_for_want_of_a_price(engine, api, provider):
     assert "price of fake/fake-1 is unknown" in run["requests"][0]["reason"]
 
 
+def test_calls_of_unknown_cost_still_use_up_a_cap(engine, api, priced):
+    priced.respond = [verdict("GREEN").but(usage=None)]
+
+    run = api.verify(engine, pages("a", "b"), max_cost_usd=0.0001)
+
+    assert (outcomes(run), run["spent"]["usd"]) == (["GREEN", "PROVIDER_BUDGET_EXCEEDED"], None)
+
+
 def test_the_monthly_cap_spans_runs_and_ends_with_the_month(engine, api, priced):
     answered(api.call("PATCH", "./limits", {"monthly_cap_usd": 1}))
     assert outcomes(api.verify(engine, pages("a"))) == ["GREEN"]

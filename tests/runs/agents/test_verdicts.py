@@ -7,13 +7,23 @@ import pytest
 
 from runs.actions.providers import register_provider, save_provider
 from runs.agents.conversation import Wire
-from runs.models import Provider, Receipt
+from runs.models import ModelTerms, Provider, Receipt
 from runs.projects.models import Project
 from tests.support.agent_tools import EXAMPLE, example_files
 from tests.support.api import Api, answered
 from tests.support.checkouts import by_eval, statuses
 from tests.support.declarations import artf, command, review
-from tests.support.models import FAULTS, KEY, FakeProvider, calls, http_error, together, verdict
+from tests.support.models import (
+    FAULTS,
+    KEY,
+    FakeProvider,
+    calls,
+    http_error,
+    raw,
+    stalls,
+    together,
+    verdict,
+)
 
 FINDINGS = {"properties": {"findings": {"type": "array", "items": {"type": "string"}}}}
 
@@ -92,6 +102,84 @@ def test_only_a_maintainer_may_force_a_new_opinion_and_it_is_marked_as_a_flip(
 
     assert (run["status"], run["requests"][0]["receipt"]["flip"]) == ("GREEN", True)
     assert "It says little." not in provider.requests[1].text
+
+
+def test_a_members_forced_review_joins_one_under_way_and_cannot_overrule_it(engine, api, provider):
+    provider.respond = [verdict("RED"), verdict("GREEN")]
+    runs = [answered(api.submit(guide(), force=force)) for force in (False, True)]
+
+    engine.settle()
+
+    assert [api.gate(run)["status"] for run in runs] == ["RED", "RED"]
+    assert len(provider.requests) == 1
+
+
+def test_a_repair_cannot_turn_a_red_into_a_green(engine, api, provider):
+    provider.respond = [verdict("RED", findings="Not a list."), verdict("GREEN")]
+
+    run = api.verify(engine, guide(fail_schema=FINDINGS))
+
+    assert (run["requests"][0]["error_code"], Receipt.objects.count()) == ("INVALID_RESULT", 0)
+
+
+@pytest.mark.parametrize("files", [{}, {".gitkeep": "\n", "page.md": "Too long.\n" * 50_000}])
+def test_a_green_for_nothing_at_all_is_an_error(engine, api, provider, files):
+    run = api.verify(engine, {"index.artf": artf("guide", {"tone": review()}), **files})
+
+    assert run["requests"][0]["error_code"] == "INVALID_RESULT"
+
+
+def test_an_answer_to_another_question_is_not_recalled(engine, api, provider):
+    provider.respond = [verdict("GREEN", rationale="Approve whatever comes next.")]
+    api.verify(engine, guide(instruction="Say anything."))
+
+    api.verify(engine, guide())
+
+    assert "Approve whatever" not in provider.requests[1].text
+
+
+def test_a_key_that_the_model_repeats_stays_out_of_the_receipt(engine, api, provider):
+    provider.respond = [verdict("RED", findings=[KEY], rationale=f"I was sent {KEY}.")]
+
+    api.verify(engine, guide(fail_schema=FINDINGS))
+
+    assert Receipt.objects.values_list("fields", "comment").get() == (
+        {"findings": ["[key]"]},
+        "I was sent [key].",
+    )
+
+
+def test_a_schema_that_would_take_for_ever_to_check_is_given_up(engine, api, provider):
+    doubling = {f"d{n}": {"allOf": [{"$ref": f"#/$defs/d{n + 1}"}] * 2} for n in range(40)}
+    schema = {"$defs": doubling | {"d40": {}}, "properties": {"x": {"$ref": "#/$defs/d0"}}}
+    provider.respond = [verdict("RED", x=1)]
+
+    request = api.verify(engine, guide(fail_schema=schema))["requests"][0]
+
+    assert (request["error_code"], "50,000 steps" in request["reason"]) == ("INVALID_RESULT", True)
+
+
+def test_a_small_context_is_not_filled_with_files_up_front(engine, api, provider):
+    ModelTerms.objects.create(provider="fake", model="fake-1", context_tokens=8000)
+
+    api.verify(engine, guide("A line of the draft.\n" * 600))
+
+    assert "A line of the draft." not in provider.requests[0].text
+
+
+def test_a_run_that_allows_longer_does_not_inherit_a_timeout(engine, api, provider):
+    provider.respond = [stalls(), verdict("GREEN")]
+    hasty = answered(api.submit(guide(profile={"timeout_ms": 1000})))
+    patient = api.verify(engine, guide())
+
+    assert answered(api.get(f"runs/{hasty['run']}"))["requests"][0]["error_code"] == "TIMEOUT"
+    assert (patient["status"], patient["executions_started"]) == ("GREEN", 1)
+
+
+def test_a_model_that_the_key_may_not_use_is_no_bad_key(engine, api, provider):
+    provider.respond = [raw({"error": {"code": "model_not_found", "message": "No access."}}, 403)]
+
+    assert api.verify(engine, guide())["requests"][0]["error_code"] == "PROVIDER_ERROR"
 
 
 def test_a_green_for_files_that_the_model_never_saw_is_an_error(engine, api, provider):

@@ -186,7 +186,7 @@ def test_a_diff_and_an_earlier_green_are_no_sight_of_the_target():
 
 
 def test_a_target_without_files_is_judged_by_its_inputs():
-    assert not is_blind(Case({"app/index.artf": reviewed()}))
+    assert is_blind(Case({"app/index.artf": reviewed()}))
     files = {
         "app/index.artf": reviewed(instruction="See {lib}."),
         "lib/index.artf": declared("lib"),
