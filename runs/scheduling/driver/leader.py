@@ -26,7 +26,7 @@ REST_PER_COMMIT = 8
 ROLL_CALL_SECONDS = 0.25
 NOTICES_PER_CYCLE = 500
 CAREFUL_STARTS = 100
-"""After a takeover this many starts are stored first: one of them may have killed the last."""
+"""With Runs taken over, this many starts are stored first: one may have killed the last leader."""
 
 
 class Leader:
@@ -46,9 +46,9 @@ class Leader:
         """Starts and stops for this worker that have yet to be carried out."""
         self._slots: dict[str, int] = {}
         self._provider_limits: dict[str, int] = {}
-        self._careful_starts = CAREFUL_STARTS
         self._cycle_due = self._roll_call_due = 0.0
         self._restore()
+        self._careful_starts = CAREFUL_STARTS if self._jobs else 0
 
     def step(self) -> None:
         ended = self._runner.collect(0 if self._orders else self._cycle_due - time.monotonic())
