@@ -17,6 +17,7 @@ from runs.errors import Forbidden
 from runs.models import Cover, Notice, Receipt, Request, Run, Topic
 from runs.models.executions import shared_work
 from runs.models.receipts import Stub
+from runs.models.requests import UNSCHEDULED
 from runs.models.workers import News
 from runs.options import RunOptions
 from runs.planning import Planned
@@ -106,7 +107,7 @@ class Opening:
             "work": shared_work(run.project_id, key or "") if shared else request_id,
             "selected": declared.id in self.scope.selected,
             "forced_past": (stub.id if stub else 0) if forced else None,
-            "revision": 1,
+            "revision": UNSCHEDULED,
             "title": declared.title,
             "mutex": declared.mutex,
             "criteria": self.scope.criteria(declared),

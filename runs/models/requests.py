@@ -10,6 +10,9 @@ from runs.models.covers import Subject
 from runs.models.runs import Run
 from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
 
+UNSCHEDULED = 1
+"""The revision of a Request that the scheduler has yet to hear of."""
+
 
 def next_revision() -> int:
     """From the clock, so that it goes on rising under the next leader."""

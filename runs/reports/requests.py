@@ -10,15 +10,16 @@ from django.urls import reverse
 
 from runs.models import Execution, Receipt, Request, Run, Worker
 from runs.models.receipts import Stub
+from runs.models.requests import UNSCHEDULED
 from runs.reports.types import Provenance, RequestReport
 from runs.reports.upstream import behind
 from runs.scheduling.machine.mutexes import conflicting_with, taken_by
-from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
+from runs.states import ErrorCode, ExecutionState, RequestStatus
 
 Status = RequestStatus
 _UNDER_WAY = (Status.QUEUED, Status.RUNNING)
 _OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected", "mutex", "provider"
-_STATE = "status", "reason", "error_code", "execution"
+_STATE = "status", "reason", "error_code", "execution", "revision"
 _EXECUTION = "origin", "state", "message", "verdict", "exit_code", "started_at", "duration_ms"
 _COLUMNS = (*_OWN, *_STATE, *(f"execution__{c}" for c in (*_EXECUTION, "claimant__username")))
 
@@ -185,7 +186,7 @@ class _Obstacles:
             return "Waiting for a worker. None is running."
         if row["execution__state"] in (ExecutionState.RUNNING, ExecutionState.STOPPING):
             return f"Waiting for the Execution that it joined, of {row['execution__origin']}."
-        if row["kind"] == Kind.HUMAN:
+        if row["revision"] == UNSCHEDULED:
             return "Waiting for the scheduler."
         for tag in row["mutex"]:
             for _, holder, held in self.under_way:

@@ -90,6 +90,14 @@ def test_a_receipt_made_after_a_run_was_submitted_is_reused_when_it_is_admitted(
     assert (second.status, second.reused_count, Execution.objects.count()) == ("GREEN", 1, 1)
 
 
+def test_a_request_blames_no_limit_before_the_scheduler_has_seen_it(engine, team):
+    files = {"index.artf": artf("app", {"check": command("true")})}
+
+    [request] = requests_of(engine.submit(team.member, team.project, files))
+
+    assert request["reason"] == "Waiting for the scheduler."
+
+
 def test_a_leader_whose_lease_is_gone_stores_nothing(engine, team):
     run = engine.submit(team.member, team.project, NOTES)
     Worker.objects.all().delete()
