@@ -133,7 +133,8 @@ def test_a_small_run_and_its_scripts_are_not_starved_by_a_huge_one(bench, holds)
 
     bench.declare("small", check=command("true"))
     small = bench.submit()
-    eventually(lambda: bench.show(small)["requests"][0]["key"])  # Though no slot is free.
+    # Its fingerprint script runs, though no slot is free.
+    eventually(lambda: bench.show(small)["requests"][0]["reason"] == "Waiting for a slot.")
     holds.release("huge0")
 
     assert bench.ended(small)["status"] == "GREEN"
