@@ -87,6 +87,20 @@ def test_work_that_kills_its_worker_three_times_is_given_up_and_spares_others(se
     assert [receipt["eval"] for receipt in bench.receipts()] == ["app/after"]
 
 
+def test_a_command_that_kills_its_worker_in_a_burst_is_found_out(serving):
+    bench = serving()
+    evals = {f"e{number:03}": command("echo", str(number)) for number in range(300)}
+    # Its parent is the launcher, whose parent is the worker.
+    evals["e250"] = command("sh", "-c", "kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 60")
+    bench.write({"index.artf": artf("app", evals)})
+
+    ended = bench.verified()
+
+    failed = {each["eval"]: each["error_code"] for each in ended["requests"] if each["error_code"]}
+    assert failed == {"app/e250": "OWNER_DIED"}
+    assert bench.call("GET", f"projects/{bench.project}/receipts")["count"] == 299
+
+
 def test_a_fingerprint_script_that_was_running_in_a_crash_is_run_again(serving, holds):
     bench = serving()
     script = {"command": "sh", "args": ["-c", '"$@" >&2 && echo v1', "sh", *holds.argv("script")]}
