@@ -15,9 +15,6 @@ class CallQuerySet(models.QuerySet["Call"]):
         start = at.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
         return self.filter(created_at__gte=start)
 
-    def known_cost(self) -> Decimal:
-        return self.aggregate(usd=models.Sum("cost_usd"))["usd"] or Decimal()
-
     def counted_cost(self) -> Decimal:
         return self.aggregate(usd=models.Sum("counted_usd"))["usd"] or Decimal()
 

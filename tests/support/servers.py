@@ -89,7 +89,7 @@ class Server:
 
     def suspend(self, process):
         """Stop a process between transactions. Within one, SQLite would stop all the others too."""
-        if "DATABASE_URL" in self.env:
+        if self.env.get("DATABASE_URL"):
             process.send_signal(signal.SIGSTOP)
             return
         with ExitStack() as locks:
@@ -109,7 +109,7 @@ class Server:
             process.terminate()
         for process in self.processes:
             process.wait(PATIENCE)
-        if "DATABASE_URL" in self.env:
+        if self.env.get("DATABASE_URL"):
             _on_cluster(f"DROP DATABASE {self._database} WITH (FORCE)")
 
     def run(self, *arguments, env=None, **options):
