@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.checkouts import Checkout
+from tests.support.holds import Holds
 from tests.support.servers import Server
 
 
@@ -52,6 +53,13 @@ def checkout(server, tmp_path):
         limits = {"signoff_idle_grace_seconds": 0}
         api.patch(f"projects/{checkout.project}/limits", json=limits).raise_for_status()
     return checkout
+
+
+@pytest.fixture
+def holds():
+    holding = Holds()
+    yield holding
+    holding.close()
 
 
 @pytest.fixture

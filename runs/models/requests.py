@@ -8,7 +8,7 @@ from runs.database import JsonField
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
 from runs.models.runs import Run
-from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus
+from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 UNSCHEDULED = 1
 """The revision of a Request that the scheduler has yet to hear of."""
@@ -22,6 +22,10 @@ def next_revision() -> int:
 class RequestQuerySet(models.QuerySet["Request"]):
     def deferred(self) -> Self:
         return self.filter(status=RequestStatus.DEFERRED)
+
+    def reused(self) -> Self:
+        """Those with a verdict that was made for another Request."""
+        return self.filter(status__in=list(Verdict)).exclude(execution__origin=models.F("pk"))
 
     def waiting_for_people(self) -> Self:
         """A Request stays DEFERRED for a moment after its sign-off has been submitted."""

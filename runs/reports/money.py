@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from django.db.models import Count, F, QuerySet, Sum
+from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
 from runs.agents.conversation import Usage
@@ -12,7 +12,7 @@ from runs.database import batches
 from runs.models import Call, Run
 from runs.projects.models import Project
 from runs.reports.types import Amount, Spending
-from runs.states import Kind, Verdict
+from runs.states import Kind
 
 _AMOUNTS = "cost_usd", *Usage._fields
 Tally = Mapping[str, Any]
@@ -31,7 +31,7 @@ def spent_and_saved(run: Run) -> tuple[Spending, Spending]:
     reviews = [at for at, (*_, kind) in enumerate(run.agenda.evals) if kind == Kind.AGENT]
     if not (reviews and run.prepared):
         return _spending(()), _spending(())
-    joined = run.requests.filter(status__in=list(Verdict)).exclude(execution__origin=F("pk"))
+    joined = run.requests.reused()
     saved = [Call.objects.filter(execution__in=joined.values("execution")).exclude(run=run)]
     for receipts in batches(filter(None, (run.reused[at] for at in reviews))):
         saved.append(Call.objects.filter(execution__receipt__in=receipts))

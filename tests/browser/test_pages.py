@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.declarations import artf, review, signoff
-from tests.support.holds import Holds
 from tests.support.models import FakeProvider, calls, says, together, verdict
 from tests.support.servers import PATIENCE
 
@@ -16,13 +15,6 @@ FAIL_SCHEMA = {
         "findings": {"type": "array", "items": {"type": "object", "properties": FINDING}},
     }
 }
-
-
-@pytest.fixture
-def holds():
-    held = Holds()
-    yield held
-    held.close()
 
 
 @pytest.fixture

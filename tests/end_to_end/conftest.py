@@ -1,14 +1,6 @@
 import pytest
 
-from tests.support.holds import Holds
 from tests.support.workbench import Workbench
-
-
-@pytest.fixture
-def holds():
-    holding = Holds()
-    yield holding
-    holding.close()
 
 
 @pytest.fixture

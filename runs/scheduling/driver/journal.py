@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from django.db import transaction
-from django.db.models import F
 from django.utils import timezone
 
 from runs.agents.conversation import Usage
@@ -21,7 +20,6 @@ from runs.states import (
     ExecutionState,
     RequestStatus,
     RunStatus,
-    Verdict,
     overall,
 )
 
@@ -149,8 +147,7 @@ def _ending(run_id: str, status: RunStatus) -> Row:
         status = RunStatus.ERROR
     elif status in (RunStatus.GREEN, RunStatus.YELLOW):
         status = overall([status, gate_of(run)["status"]])
-    joined = run.requests.filter(status__in=list(Verdict)).exclude(execution__origin=F("pk"))
-    reused_count = run.reused_count + joined.count()
+    reused_count = run.reused_count + run.requests.reused().count()
     return {"status": status, "ended_at": timezone.now(), "reused_count": reused_count}
 
 
