@@ -1,6 +1,6 @@
 """Opening a Run once its Keys are known: reuse what holds, and hand the rest to the scheduler."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from operator import itemgetter
 from typing import Any
 
@@ -12,7 +12,7 @@ from runs.agents.review.brief import brief_of
 from runs.agents.review.brief import runs_commands as has_commands
 from runs.artifacts.model import AgentProfile, Eval
 from runs.artifacts.problems import InvalidDeclarations
-from runs.database import batches, insert_many
+from runs.database import insert_many
 from runs.errors import Forbidden
 from runs.models import Cover, Notice, Receipt, Request, Run, Topic
 from runs.models.executions import shared_work
@@ -151,16 +151,18 @@ class Opening:
             return {"job": command, "allowance": str(command.timeout_ms)}, True
         brief = brief_of(self.plan, self.scope, declared)
         budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
-        job = {"brief": brief, "budget": budget}
         own_money = self.run.id if self.options.max_cost_usd is not None else None
-        allowance = " ".join(map(str, (*budget, own_money)))
-        return {"provider": profile.backend, "job": job, "allowance": allowance}, has_commands(
-            brief
-        )
+        columns = {
+            "provider": profile.backend,
+            "job": {"brief": brief, "budget": budget},
+            "allowance": " ".join(map(str, (*budget, own_money))),
+        }
+        return columns, has_commands(brief)
 
     def _tell_stale_from_unreviewed(self) -> None:
         unselected = [row for row in self.rows if not row["selected"]]
-        judged = _ever_judged(self.run.project_id, [row["eval"] for row in unselected])
+        receipts = Receipt.objects.filter(project_id=self.run.project_id)
+        judged = receipts.latest_of((row["eval"] for row in unselected), lane=None)
         for row in unselected:
             if row["eval"] in judged:
                 row["status"] = RequestStatus.STALE.value
@@ -177,8 +179,3 @@ def fail_to_open(run_id: str, cause: str) -> None:
 
 def _error(code: ErrorCode, reason: str) -> dict[str, str]:
     return {"status": RequestStatus.ERROR.value, "error_code": code.value, "reason": reason}
-
-
-def _ever_judged(project_id: int, evals: Sequence[str]) -> set[str]:
-    receipts = Receipt.objects.filter(project_id=project_id).values_list("eval", flat=True)
-    return {each for batch in batches(evals) for each in receipts.filter(eval__in=batch).distinct()}

@@ -150,6 +150,9 @@ def test_a_selection_needs_its_dependencies_and_runs_them_only_if_recursive(benc
     forced = bench.json("verify", "down/check", "--recursive", "--force", "--wait")
     assert executed(forced) == {"down/check"}
 
+    bench.change("up", "edited")
+    assert statuses(bench.json("verify", "down", "--wait", exits=4))["up/check"] == "STALE"
+
 
 def test_a_request_key_never_passes_what_its_run_did_not_judge(bench):
     bench.declare("docs", check=command("true"))

@@ -7,6 +7,7 @@ import pytest
 
 from runs.actions.providers import register_provider, save_provider
 from runs.agents.conversation import Wire
+from runs.agents.providers import find_model
 from runs.models import ModelTerms, Provider, Receipt
 from runs.projects.models import Project
 from tests.support.agent_tools import EXAMPLE, example_files
@@ -225,6 +226,15 @@ def test_an_unknown_backend_names_the_known_ones(engine, api, provider):
 
     assert request["error_code"] == "PREPARATION_FAILED"
     assert 'no provider "codex". The known ones are: fake.' in request["reason"]
+
+
+def test_a_key_in_the_environment_is_all_that_anthropic_needs(db, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+
+    model, _ = find_model("anthropic", "any", None)
+
+    assert (model.protocol, model.key) == (Wire.ANTHROPIC, KEY)
+    assert model.base_url == "https://api.anthropic.com"
 
 
 def test_a_pasted_key_is_stored_encrypted_and_works_at_once(engine, api, provider):
