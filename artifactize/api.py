@@ -14,7 +14,9 @@ from ninja.parser import Parser
 import reviews.api
 from runs.api import lanes, projects, receipts, requests, runs, snapshots
 from runs.api.common import Bearer, error_answer
+from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
+from runs.iterations import api as iterations
 from runs.snapshots.store import DamagedContent
 
 logger = logging.getLogger(__name__)
@@ -37,6 +39,8 @@ api = NinjaAPI(
     parser=StrictParser(),
 )
 for module in (runs, snapshots, requests, reviews.api, receipts, lanes, projects):
+    api.add_router("", module.router)
+for module in (convergences, iterations):
     api.add_router("", module.router)
 
 

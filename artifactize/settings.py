@@ -50,6 +50,8 @@ INSTALLED_APPS = [
     "runs.projects",
     "runs.snapshots",
     "runs",
+    "runs.convergence",
+    "runs.iterations",
     "reviews",
     "artifactize.admin.AdminConfig",
     "django.contrib.auth",

@@ -22,4 +22,6 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("reviews.urls")),
     path("", include("runs.urls")),
+    path("", include("runs.convergence.urls")),
+    path("", include("runs.iterations.urls")),
 ]

@@ -1,7 +1,6 @@
 """Huey's tasks. Each may be lost or delivered twice: the database says what is left to do."""
 
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
@@ -11,25 +10,14 @@ from huey.contrib.djhuey import close_db, db_task
 
 from runs.errors import Refusal
 from runs.fingerprints import Interrupted, run_scripts
+from runs.host import host
 from runs.models import Run
 from runs.opening import Opening, fail_to_open
 from runs.options import RunOptions, Selection
 from runs.planning import plan_selection
 from runs.snapshots.models import Snapshot
-from runs.workspaces.pool import Pool
 
 PREPARATIONS_PER_PROJECT = 8
-
-
-@dataclass(init=False)
-class Host:
-    """The worker in whose process the tasks run. It fills this in before it takes any."""
-
-    worker_id: str
-    pool: Pool
-
-
-host = Host()
 
 
 @db_task()  # type: ignore[untyped-decorator]

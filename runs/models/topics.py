@@ -23,6 +23,14 @@ class Topic(models.Model):
         return f"run.{run_id}"
 
     @staticmethod
+    def of_convergence(convergence_id: str) -> str:
+        return f"convergence.{convergence_id}"
+
+    @staticmethod
+    def of_iteration(iteration_id: str) -> str:
+        return f"iteration.{iteration_id}"
+
+    @staticmethod
     def of_log(execution_id: str) -> str:
         return f"log.{execution_id}"
 

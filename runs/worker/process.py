@@ -12,7 +12,8 @@ from django.db import connection
 from django.utils import timezone
 from huey.contrib.djhuey import HUEY
 
-from runs import tasks
+from runs.host import host
+from runs.models.holding import DELIVERY
 from runs.scheduling.driver.follower import Follower
 from runs.scheduling.driver.jobs import content_of
 from runs.scheduling.driver.journal import LeaseLost
@@ -55,7 +56,7 @@ class WorkerProcess:
         """Work until SIGINT or SIGTERM. A lost lease, or any fault, only starts a new shift."""
         reap_orphans(workspaces_folder())
         with closing(Pool(workspaces_folder(), content_of)) as pool:
-            tasks.host.pool = pool
+            host.pool = pool
             while not self._stopping:
                 try:
                     self._work_a_shift(pool)
@@ -68,12 +69,13 @@ class WorkerProcess:
     def _work_a_shift(self, pool: Pool) -> None:
         lease = Lease()
         with lease.held(self._slots, self._labels), closing(Runner(pool, self._slots)) as runner:
-            tasks.host.worker_id = lease.worker_id
+            host.worker_id = lease.worker_id
             self._start_consuming()
             shift = Shift(lease, runner)
             while not self._stopping:
                 shift.step()
             shift.retire()
+            sweeps.hand_back_held_work(lease.worker_id)
 
     def _start_consuming(self) -> None:
         if not self._consuming:
@@ -121,6 +123,7 @@ class Shift:
             self._role = Leader(self._lease.worker_id, self._runner)
             self._chores += [
                 Chore(sweeps.lapse_claims, 0.5),
-                Chore(sweeps.retry_preparations, sweeps.DELIVERY.total_seconds()),
+                Chore(sweeps.retry_preparations, DELIVERY.total_seconds()),
+                Chore(sweeps.recover_held_work, DELIVERY.total_seconds()),
                 Chore(sweeps.end_idle_lanes, 60),
             ]

@@ -1,19 +1,19 @@
 """What the leader does because time has passed, or because a worker has died."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.db import transaction
 
 from runs.actions.lanes import end_lane
+from runs.convergence import tasks as convergences
+from runs.iterations import tasks as iterations
 from runs.models import Execution, Lane, Notice, Request, Run, Worker
+from runs.models.holding import DELIVERY
 from runs.models.lanes import LANE_LIFE
 from runs.models.workers import News
 from runs.opening import fail_to_open
 from runs.states import MAX_DEATHS, ErrorCode
 from runs.tasks import prepare_run
-
-DELIVERY = timedelta(seconds=3)
-"""How long a task gets to reach a worker before it is taken for lost."""
 
 
 def lapse_claims(at: datetime) -> None:
@@ -33,6 +33,16 @@ def retry_preparations(at: datetime) -> None:
             fail_to_open(run_id, f"{ErrorCode.OWNER_DIED}: {cause}")
         elif Run.objects.filter(pk=run_id, preparer=preparer).update(preparer=""):
             prepare_run(run_id)
+
+
+def recover_held_work(at: datetime) -> None:
+    convergences.recover(at)
+    iterations.recover(at)
+
+
+def hand_back_held_work(worker_id: str) -> None:
+    convergences.hand_back(worker_id)
+    iterations.hand_back(worker_id)
 
 
 def end_idle_lanes(at: datetime) -> None:

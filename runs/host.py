@@ -1,0 +1,17 @@
+"""What Huey's tasks need of the worker in whose process they run."""
+
+from dataclasses import dataclass
+
+from runs.workspaces.pool import Pool
+
+
+@dataclass(init=False)
+class Host:
+    """The worker fills this in before it takes any task."""
+
+    worker_id: str
+    """It changes whenever the worker loses its lease, so read it once for each piece of work."""
+    pool: Pool
+
+
+host = Host()
