@@ -1,0 +1,1 @@
+"""Matrices of scenarios by variants: played, audited, ranked and diffed."""
