@@ -1,0 +1,7 @@
+from datetime import datetime
+
+
+def recover(at: datetime) -> None: ...
+
+
+def hand_back(worker_id: str) -> None: ...
