@@ -1,0 +1,1 @@
+"""What producers and adversaries are asked, and which of their answers hold."""
