@@ -86,14 +86,14 @@ class Table:
         text = self.value(key, str)
         return text if text is not None and self._obeys(text, rule, key) else None
 
-    def count(self, key: str, most: int) -> int | None:
+    def count(self, key: str, most: int, least: int = 1) -> int | None:
         number = self.data.get(key)
         if isinstance(number, float) and number.is_integer():
             number = int(number)
         count = self._typed(number, int, key)
-        if count is None or 1 <= count <= most:
+        if count is None or least <= count <= most:
             return count
-        self.fault(f"This must be between 1 and {most:,}.", key)
+        self.fault(f"This must be between {least} and {most:,}.", key)
         return None
 
     def timeout(self, default: int) -> int:

@@ -1,0 +1,61 @@
+"""The sentence that a report opens with: which variant wins, and why."""
+
+from runs.iterations.ranking import Ranking, merit
+from runs.iterations.report import Overview
+from runs.wording import dollars
+
+
+def headline(report: Overview) -> str:
+    if not report["completed"]:
+        return f"No variant wins: nothing was judged, as {_gaps(report)}."
+    if report["completed"] < report["total"]:
+        # Unjudged cells weigh on the ranking, so its order is no evidence of merit.
+        best = report["rankings"][0]
+        return (
+            f"No winner can be named, as {_gaps(report)}; {best['variant_id']} ranks first, "
+            f"having passed {best['scenarios_passed']:,} of the "
+            f"{best['scenarios_completed']:,} on which it was judged."
+        )
+    best = report["rankings"][0]
+    shortfall = ", but the report fails until a variant has no drift" if best["drift_score"] else ""
+    return f"{_winner(report['rankings'])}{shortfall}."
+
+
+def _winner(rankings: list[Ranking]) -> str:
+    best, name = rankings[0], rankings[0]["variant_id"]
+    if len(rankings) == 1:
+        return f"{name}, the only variant, {_record(best)}"
+    second = rankings[1]
+    if (tied := sum(merit(each) == merit(best) for each in rankings)) > 1:
+        others = second["variant_id"] if tied == 2 else f"{tied - 1:,} other variants"
+        return f"{name} and {others} tie, with {_drift(best)} and the same cost"
+    if second["drift_score"] == best["drift_score"]:
+        return (
+            f"{name} wins on cost, {dollars(best['cost_usd'])} against "
+            f"{dollars(second['cost_usd'])} for {second['variant_id']}: both have {_drift(best)}"
+        )
+    return (
+        f"{name} {'leads' if best['drift_score'] else 'wins'}: it {_record(best)}, "
+        f"while {second['variant_id']} passed {second['scenarios_passed']:,} with {_drift(second)}"
+    )
+
+
+def _record(ranking: Ranking) -> str:
+    passed, judged = ranking["scenarios_passed"], ranking["scenarios_completed"]
+    return f"passed {passed:,} of {judged:,} scenario{'s' * (judged != 1)} with {_drift(ranking)}"
+
+
+def _drift(ranking: Ranking) -> str:
+    return f"a drift of {drift:,}" if (drift := ranking["drift_score"]) else "no drift"
+
+
+def _gaps(report: Overview) -> str:
+    total, skipped, broken = report["total"], report["skipped"], report["broken"]
+    reason = report["budget_exhausted_reason"]
+    counts = {
+        "broke": broken,
+        f"{'was' if skipped == 1 else 'were'} skipped{f' ({reason})' if reason else ''}": skipped,
+        "did not run": total - report["completed"] - skipped - broken,
+    }
+    cells = f"of {total:,} cell{'s' * (total != 1)}"
+    return " and ".join(f"{count:,} {cells} {what}" for what, count in counts.items() if count)

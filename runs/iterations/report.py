@@ -1,0 +1,75 @@
+"""An Iteration's report: its totals, its ranking and a row for each cell."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from runs.iterations.manifest import Manifest
+from runs.iterations.ranking import Outcome, Ranking, rank
+from runs.iterations.scoring import Row
+
+REPORT_TYPE = "merge_captain_iteration_report"
+
+Overview = TypedDict(
+    "Overview",
+    {
+        "_type": str,
+        "version": int,
+        "id": str,
+        "name": str | None,
+        "artifact_root": str,
+        "summary_json_path": str,
+        "summary_markdown_path": str,
+        "pass": bool,
+        "total": int,
+        "completed": int,
+        "skipped": int,
+        "broken": int,
+        "budget_exhausted": bool,
+        "budget_exhausted_reason": str | None,
+        "total_cost_usd": float,
+        "total_latency_ms": int,
+        "rankings": list[Ranking],
+        "metadata": dict[str, Any],
+    },
+)
+"""A report without its rows. `completed` counts the cells that were judged."""
+
+
+class Report(Overview):
+    runs: list[Row]
+
+
+def summarise(
+    manifest: Manifest, outcomes: Iterable[Outcome], exhausted_reason: str | None
+) -> Overview:
+    """It passes if every cell was judged, and the best variant has no drift."""
+    rankings = rank(manifest.variants, outcomes)
+    completed = sum(each["scenarios_completed"] for each in rankings)
+    best = rankings[0]
+    is_whole = completed == manifest.total > 0 and exhausted_reason is None
+    return {
+        "_type": REPORT_TYPE,
+        "version": 1,
+        "id": manifest.id,
+        "name": manifest.name,
+        "artifact_root": "",
+        "summary_json_path": "summary.json",
+        "summary_markdown_path": "summary.md",
+        "pass": is_whole and best["drift_score"] == 0,
+        "total": manifest.total,
+        "completed": completed,
+        "skipped": sum(each["skipped"] for each in rankings),
+        "broken": sum(each["broken"] for each in rankings),
+        "budget_exhausted": exhausted_reason is not None,
+        "budget_exhausted_reason": exhausted_reason,
+        "total_cost_usd": sum(each["cost_usd"] for each in rankings),
+        "total_latency_ms": sum(each["latency_ms"] for each in rankings),
+        "rankings": rankings,
+        "metadata": dict(manifest.metadata),
+    }
+
+
+def build_report(manifest: Manifest, rows: list[Row], exhausted_reason: str | None) -> Report:
+    return {**summarise(manifest, map(Outcome.of, rows), exhausted_reason), "runs": rows}
