@@ -47,6 +47,11 @@ class Client:
     def get(self, path: str, **query: object) -> Any:
         return self._call("GET", _with_query(path, query))
 
+    def download(self, path: str, **query: object) -> bytes:
+        """The answer's bytes, whatever their format."""
+        content: bytes = self._call("GET", _with_query(path, query), undecoded=True)
+        return content
+
     def poll(self, path: str, wait: float, **query: object) -> Any:
         """A long poll, which the server answers within `wait` seconds."""
         target = _with_query(path, {**query, "wait": f"{wait:.3f}"})
@@ -74,6 +79,7 @@ class Client:
         target: str,
         body: Mapping[str, object] | bytes = b"",
         patience: float = ANSWER_SECONDS,
+        undecoded: bool = False,
     ) -> Any:
         is_raw = isinstance(body, bytes)
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
@@ -89,7 +95,9 @@ class Client:
                     connection.connect()
                 connection.sock.settimeout(patience)
                 connection.request(method, self._prefix + target, content or None, headers)
-                return self._read(connection.getresponse())
+                response = connection.getresponse()
+                is_wanted = undecoded and response.status == 200
+                return response.read() if is_wanted else self._read(response)
             except (OSError, HTTPException) as error:
                 connection.close()
                 # A server or proxy may hang up on a connection that has been idle.

@@ -1,7 +1,7 @@
 """Getting a checkout's Snapshot to the server, by sending only what the server lacks."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 from artifactize.cli.client import Refused
 from artifactize.cli.context import Context
@@ -33,7 +33,7 @@ def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -
             except Refused as refusal:
                 if refusal.code != "unknown_snapshot":
                     raise
-        _Upload(context, checkout).send()
+        Upload(context, checkout).send()
         return client.post(context.route(name), body)
 
     with explaining_ignored(context.root):
@@ -57,8 +57,22 @@ def _scan(context: Context) -> Checkout:
         return scan_root(context.root, allowed)
 
 
-class _Upload:
-    def __init__(self, context: Context, checkout: Checkout) -> None:
+class Uploadable(Protocol):
+    """The part of a Checkout that an upload reads."""
+
+    @property
+    def fresh_trees(self) -> list[str]: ...
+
+    @property
+    def all_trees(self) -> list[str]: ...
+
+    def encoded(self, digest: str) -> bytes: ...
+
+    def pieces(self, digest: str) -> Iterator[bytes]: ...
+
+
+class Upload:
+    def __init__(self, context: Context, checkout: Uploadable) -> None:
         self._context = context
         self._checkout = checkout
 

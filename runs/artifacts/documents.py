@@ -37,7 +37,7 @@ class Fault(NamedTuple):
 class Document:
     """`data` is None if the file could not be parsed. Readers add to `faults`."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, *, dates_as_text: bool = False) -> None:
         self.text = ""
         self.data: dict[str, Any] | None = None
         self.faults: list[Fault] = []
@@ -47,7 +47,7 @@ class Document:
         except Unreadable as error:
             self.faults.append(Fault((), error.message, error.line))
         else:
-            self.faults.extend(_remove_unstorable(self.data, ()))
+            self.faults.extend(_remove_unstorable(self.data, (), dates_as_text))
 
     def problems(self, file: str) -> list[Problem]:
         return [
@@ -121,16 +121,18 @@ def _parse(text: str) -> dict[str, Any]:
         raise Unreadable(line, _TOO_LARGE) from None
 
 
-def _remove_unstorable(container: Any, path: KeyPath) -> Iterator[Fault]:
+def _remove_unstorable(container: Any, path: KeyPath, dates_as_text: bool) -> Iterator[Fault]:
     """Replace with None, which TOML cannot hold, each value that no database should get."""
     for step, value in container.items() if isinstance(container, dict) else enumerate(container):
         if isinstance(step, str) and "\0" in step:
             yield Fault((*path, step), "A key cannot hold a NUL character.")
-        if reason := _why_unstorable(value, len(path)):
+        if dates_as_text and isinstance(value, (date, time)):
+            container[step] = value.isoformat()
+        elif reason := _why_unstorable(value, len(path)):
             container[step] = None
             yield Fault((*path, step), reason)
         elif isinstance(value, (dict, list)):
-            yield from _remove_unstorable(value, (*path, step))
+            yield from _remove_unstorable(value, (*path, step), dates_as_text)
 
 
 def _why_unstorable(value: object, depth: int) -> str | None:

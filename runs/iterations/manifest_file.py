@@ -55,7 +55,8 @@ class Draft:
     def __init__(self, name: str, content: bytes) -> None:
         check_size(name, len(content))
         self._name = name
-        self._toml = None if name.lower().endswith(".json") else Document(content)
+        is_json = name.lower().endswith(".json")
+        self._toml = None if is_json else Document(content, dates_as_text=True)
         self.faults = self._toml.faults if self._toml else []
         data = self._toml.data if self._toml else _parse_json(content, self.faults)
         if data is None:

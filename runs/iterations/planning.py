@@ -3,12 +3,13 @@
 from contextlib import suppress
 from typing import NamedTuple
 
+from runs.artifacts.documents import Fault
 from runs.artifacts.problems import quote
 from runs.errors import Refusal
 from runs.iterations.files import Files, Place, SnapshotFiles
 from runs.iterations.fixtures import Fixture, Locator
 from runs.iterations.manifest import Manifest
-from runs.iterations.manifest_file import MAX_BYTES, Draft, check_size
+from runs.iterations.manifest_file import MAX_BYTES, Draft, InvalidManifest, check_size
 
 _MOST_LISTED = 10
 
@@ -28,6 +29,15 @@ def read_plan(files: Files, place: Place, name: str | None = None) -> Plan:
     draft = Draft(name, files.read(place.manifest))
     fixtures = Locator(files, place, draft.faults).locate(draft.manifest)
     return Plan(draft.finish(), fixtures)
+
+
+def locate(manifest: Manifest, files: Files, place: Place) -> Plan:
+    """For a manifest that has been read already."""
+    faults: list[Fault] = []
+    fixtures = Locator(files, place, faults).locate(manifest)
+    if faults:
+        raise InvalidManifest(place.manifest, faults)
+    return Plan(manifest, fixtures)
 
 
 def find_manifest(files: SnapshotFiles) -> str:

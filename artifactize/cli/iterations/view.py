@@ -1,0 +1,92 @@
+"""An Iteration on a terminal: its progress, then its ranking and what went wrong."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from artifactize.cli.output import (
+    GREEN,
+    RED,
+    Span,
+    Styled,
+    bold,
+    dim,
+    is_terminal,
+    say,
+    say_table,
+    warn,
+)
+from artifactize.cli.views.words import count, dotted
+from runs.iterations.headline import headline
+from runs.iterations.ranking import Ranking
+from runs.iterations.report import Report
+from runs.iterations.scoring import Row
+from runs.wording import dollars
+
+_MOST_ROWS = 20
+_PLAIN_STEPS = 10
+
+
+@contextmanager
+def progress(total: int, *, quiet: bool) -> Iterator[Callable[[int], None]]:
+    """A bar on a terminal; in a log, a line for each tenth."""
+    if quiet:
+        yield lambda done: None
+    elif is_terminal():
+        from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn
+
+        with Progress(SpinnerColumn(), BarColumn(24), MofNCompleteColumn(), transient=True) as bar:
+            cells = bar.add_task("", total=total)
+            yield lambda done: bar.update(cells, completed=done)
+    else:
+        told = {0}
+
+        def tell(done: int) -> None:
+            if (step := done * _PLAIN_STEPS // total) not in told:
+                told.add(step)
+                warn(f"{done:,} of {count(total, 'cell')}")
+
+        yield tell
+
+
+def show_report(report: Report, url: str) -> None:
+    say(bold(headline(report)))
+    ranked = [_ranked(rank, each) for rank, each in enumerate(report["rankings"], 1)]
+    _table(["rank", "variant", "passed", "drift", "cost", "latency", ""], ranked, "variant")
+    faulty = [row for row in report["runs"] if row["drift_score"] and not row["skipped"]]
+    faulty.sort(key=lambda row: -row["drift_score"])
+    _table(["scenario", "variant", "drift", "why"], list(map(_fault, faulty)), "cell")
+    say()
+    verdict = Styled("PASSED", GREEN) if report["pass"] else Styled("FAILED", RED)
+    judged = f"{report['completed']:,} of {count(report['total'], 'cell')} judged"
+    say(verdict, "  ", dotted(judged, url))
+    if report["artifact_root"]:
+        say(dim(f"Saved in {report['artifact_root']}"))
+
+
+def _table(headings: list[str], rows: Sequence[Sequence[Span]], noun: str) -> None:
+    if rows:
+        say()
+        say_table([list(map(dim, headings)), *rows[:_MOST_ROWS]], indent="  ")
+    if len(rows) > _MOST_ROWS:
+        say(dim(f"  and {count(len(rows) - _MOST_ROWS, f'more {noun}')}"))
+
+
+def _ranked(rank: int, ranking: Ranking) -> list[Span]:
+    skipped, broken = ranking["skipped"], ranking["broken"]
+    return [
+        str(rank),
+        ranking["variant_id"],
+        f"{ranking['scenarios_passed']:,}/{ranking['scenarios_completed'] + skipped + broken:,}",
+        f"{ranking['drift_score']:,}",
+        dollars(ranking["cost_usd"]),
+        f"{ranking['latency_ms']:,} ms",
+        dotted(f"{skipped:,} skipped" if skipped else "", f"{broken:,} broken" if broken else ""),
+    ]
+
+
+def _fault(row: Row) -> list[Span]:
+    if row["error"] is not None:
+        return [row["scenario_id"], row["variant_id"], Styled("broken", RED), row["error"]]
+    categories = ", ".join(dict.fromkeys(finding["category"] for finding in row["findings"]))
+    why = dotted(*row["degradation_reasons"], categories)
+    return [row["scenario_id"], row["variant_id"], f"{row['drift_score']:,}", why]
