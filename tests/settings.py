@@ -17,4 +17,6 @@ from artifactize.settings import DATABASES  # noqa: E402
 if "sqlite" in DATABASES["default"]["ENGINE"]:
     # A file, as in use: a database in memory locks differently.
     DATABASES["default"]["TEST"] = {"NAME": os.path.join(_state, "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+SERVESTATIC_AUTOREFRESH = True  # Or each test's client would list every static file.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

@@ -8,7 +8,7 @@ from runs.projects.actions import issue_token
 from runs.projects.models import Token
 from tests.support.engine import tar_of
 
-# Shared, because a new one lists every static file. The API sets no cookie.
+# Shared, because a new one loads the middleware anew. The API sets no cookie.
 _CLIENT = Client()
 
 

@@ -1,14 +1,19 @@
 """A real `artifactize serve`, on loopback, with a database of its own."""
 
+import atexit
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import ExitStack, closing, suppress
+from functools import cache
+from pathlib import Path
 from secrets import token_hex
 from urllib.parse import urlsplit
 
@@ -33,7 +38,7 @@ def eventually(look, seconds=PATIENCE):
 
 
 class Server:
-    def __init__(self, folder):
+    def __init__(self, folder, *, migrated=True):
         self.state = folder / "state"
         self.output = folder / "serve.log"
         self.program = ARTIFACTIZE
@@ -50,8 +55,11 @@ class Server:
         }
         self._database = f"served_{token_hex(6)}"
         if cluster := os.environ.get("DATABASE_URL"):
-            _on_cluster(f"CREATE DATABASE {self._database}")
+            template = _migrated()._database if migrated else "template1"
+            _on_cluster(f"CREATE DATABASE {self._database} TEMPLATE {template}")
             self.env["DATABASE_URL"] = urlsplit(cluster)._replace(path=self._database).geturl()
+        elif migrated:
+            shutil.copytree(_migrated().state, self.state, ignore=shutil.ignore_patterns("secret*"))
 
     def start(self, *options, command="serve"):
         """Starting again keeps the port and the state."""
@@ -145,6 +153,18 @@ for number in range({count}):
         done = self.run("manage", "shell", "--no-imports", "-c", script)
         assert done.returncode == 0, done.stderr
         return done.stdout.split()
+
+
+@cache
+def _migrated():
+    """An empty installation to copy, since migrating takes longer than many tests."""
+    folder = Path(tempfile.mkdtemp(prefix="artifactize-migrated-"))
+    atexit.register(shutil.rmtree, folder)
+    template = Server(folder, migrated=False)
+    atexit.register(template.close)
+    done = template.run("provider", "list")
+    assert done.returncode == 0, done.stderr
+    return template
 
 
 def _on_cluster(statement):

@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from reviews.queue import waiting_signoffs
 from runs.models import Lane, Run
+from runs.models.holding import DELIVERY
 from runs.worker import sweeps
 from tests.support.declarations import artf, command, signoff
 
@@ -31,7 +32,7 @@ def test_a_run_whose_scripts_outlived_three_workers_is_given_up(engine, team):
 
     def after_death(number):
         Run.objects.update(preparer="worker-dead", preparations=number)
-        sweeps.retry_preparations(timezone.now() + sweeps.DELIVERY)
+        sweeps.retry_preparations(timezone.now() + DELIVERY)
         run.refresh_from_db()
         return run.status, run.preparer
 
