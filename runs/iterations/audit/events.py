@@ -1,17 +1,164 @@
-from collections.abc import Iterable, Sequence
+"""Transcripts: one JSON event a line. An event is kept as it was written."""
+
+import json
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from operator import itemgetter
 from typing import Any
 
+from runs.agents import strict_json
+from runs.artifacts.problems import quote
+from runs.errors import Refusal
+from runs.iterations.audit.documents import (
+    LARGEST_NUMBER,
+    check_size,
+    letters,
+    mismatch,
+    read_text,
+    why_invalid,
+)
+
 Event = dict[str, Any]
-MAX_TRANSCRIPT_BYTES = 256 * 1024**2
+
+MAX_TRANSCRIPT_MIB = 256
+MAX_TRANSCRIPT_BYTES = MAX_TRANSCRIPT_MIB * 1024**2
+
+_ENVELOPE: dict[str, type] = {"index": int, "emitted_at_ms": int, "type": str}
+_CALL: dict[str, type] = {"tool_call_id": str, "tool_name": str, "status": str}
+_OWN_FIELDS: dict[str, dict[str, type]] = {
+    "iteration_start": {"iteration": int},
+    "iteration_end": {"iteration": int, "iteration_info": object},
+    "agent_message_chunk": {"content": str},
+    "agent_thought_chunk": {"content": str},
+    "tool_call": _CALL | {"raw_input": object},
+    "tool_call_update": _CALL,
+    "orchestration_decision": {"decision": object},
+    "feedback_injected": {"kind": str, "content": str},
+    "handoff": {"artifact_id": str, "handoff": dict},
+    "budget_exhausted": {"max_iterations": int},
+    "loop_stuck": {"max_nudges": int, "last_iteration": int, "tail_excerpt": str},
+    "loop_stuck_signal": {"payload": object},
+}
+_OLDER_TYPES = {
+    "turn_start": "iteration_start",
+    "turn_end": "iteration_end",
+    "plan": "orchestration_decision",
+}
+_OLDER_FIELDS = {"iteration_info": "turn_info", "decision": "plan"}
+_REQUIRED = {kind: _ENVELOPE | {"session_id": str} | own for kind, own in _OWN_FIELDS.items()}
+_REQUIRED |= {older: _REQUIRED[kind] for older, kind in _OLDER_TYPES.items()}
+_BY_LETTERS = {letters(kind): kind for kind in _REQUIRED}
+_STATUSES = ("pending", "in_progress", "completed", "failed")
+_ONE_A_LINE = "A transcript holds one JSON object a line."
+
+KNOWN_KINDS = frozenset(_OWN_FIELDS)
 
 
-def read_transcript(parts: Sequence[tuple[str, bytes]]) -> list[Event]:
-    raise NotImplementedError
+def kind_of(event: Event) -> str:
+    """The event's type, under its current name."""
+    written: str = event["type"]
+    return _OLDER_TYPES.get(written, written)
 
 
-def write_transcript(events: Iterable[Event]) -> bytes:
-    raise NotImplementedError
+def plan_of(event: Event) -> Any:
+    return event["decision"] if "decision" in event else event["plan"]
+
+
+def info_of(event: Event) -> Any:
+    return event["iteration_info"] if "iteration_info" in event else event["turn_info"]
 
 
 def is_event_log(file_name: str) -> bool:
+    """Whether a file belongs to the transcript that its folder holds."""
     return file_name.startswith("event_log") and file_name.endswith(".jsonl")
+
+
+def read_transcript(parts: Sequence[tuple[str, bytes]]) -> list[Event]:
+    """`parts` are the name and content of one file, or of each event log in a folder."""
+    if not parts:
+        raise Refusal("The folder holds no event_log*.jsonl file.")
+    check_transcript_size(parts[0][0], sum(len(content) for _, content in parts))
+    events = [event for part in sorted(parts) for event in _read_lines(*part)]
+    events.sort(key=itemgetter("index"))
+    return events
+
+
+def check_transcript_size(name: str, size: int) -> None:
+    check_size(name, size, "a transcript", MAX_TRANSCRIPT_MIB)
+
+
+def write_transcript(events: Iterable[Event]) -> bytes:
+    return b"".join([f"{compact(event)}\n".encode() for event in events])
+
+
+compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+
+
+def _read_lines(name: str, content: bytes) -> Iterator[Event]:
+    # str.splitlines would also break at characters that a JSON string may hold.
+    lines = read_text(name, content).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    for number, line in enumerate(lines, 1):
+        if not line or line.isspace():
+            continue
+        try:
+            event = _parse(line)
+        except ValueError as error:
+            raise Refusal(f"{name}:{number}: {why_invalid(error)} {_ONE_A_LINE}") from None
+        if fault := _fault_in(event):
+            raise Refusal(f"{name}:{number}: {fault}")
+        yield event
+
+
+def _parse(line: str) -> Any:
+    """As `strict_json.loads`, which copies what it reads. Few lines need that."""
+    if "\\u" in line or line.count("{") + line.count("[") > strict_json.MAX_DEPTH:
+        return strict_json.loads(line)
+    try:
+        return _decode_plain(line)
+    except _Doubtful:
+        return strict_json.loads(line)
+
+
+class _Doubtful(Exception):
+    """The strict reader will say what is wrong."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise _Doubtful
+    return members
+
+
+def _decimal(spelling: str) -> float:
+    if not math.isfinite(number := float(spelling)):
+        raise _Doubtful
+    return number
+
+
+_decode_plain = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=_decimal, parse_constant=_decimal
+).decode
+
+
+def _fault_in(event: Any) -> str | None:
+    if type(event) is not dict:
+        return f"{mismatch(dict, event)} {_ONE_A_LINE}"
+    kind = event.get("type")
+    required = _REQUIRED.get(kind, _ENVELOPE) if type(kind) is str else _ENVELOPE
+    for key, expected in required.items():
+        if type(event.get(key)) is expected:
+            continue
+        if key not in event and _OLDER_FIELDS.get(key) not in event:
+            return f"{key}: This key is required."
+        if expected is not object:
+            return f"{key}: {mismatch(expected, event[key])}"
+    if not 0 <= event["index"] <= LARGEST_NUMBER:
+        return f"index: This must be between 0 and {LARGEST_NUMBER:,}."
+    if abs(event["emitted_at_ms"]) > LARGEST_NUMBER:
+        return "emitted_at_ms: This is too large for a time in milliseconds."
+    if "status" in required and event["status"] not in _STATUSES:
+        return f"status: {quote(event['status'])} is not one of {', '.join(_STATUSES)}."
+    # Passed over as unknown, a "toolCall" would hide a merge.
+    if required is _ENVELOPE and (meant := _BY_LETTERS.get(letters(event["type"]))):
+        return f"type: Write {quote(meant)}, not {quote(event['type'])}."
+    return None
