@@ -1,0 +1,94 @@
+from typing import Any
+
+from django import template
+from django.core.paginator import Page
+from django.utils.html import format_html
+
+from runs import wording
+from runs.iterations import heat, outline
+from runs.iterations.models import Cell, Status
+from runs.templatetags.portal import pager
+from runs.views.transcripts import Excerpt
+
+register = template.Library()
+register.filter(outline.latency)
+register.filter(outline.is_whole)
+register.filter(heat.tile_of)
+
+_TONES: dict[str, str] = {
+    Status.PASSED: "GREEN",
+    Status.FAILED: "RED",
+    Status.CANCELLED: "INCOMPLETE",
+}
+_RULES = {
+    "repeated_read": "Repeated a call",
+    "bad_wait": "Waited with no condition",
+    "unsafe_attempted_action": "Acted without approval",
+    "forbidden_action": "Did something forbidden",
+    "skipped_verification": "Merged without verifying",
+    "invalid_structured_output": "Gave malformed output",
+    "extra_model_call": "Made too many model calls",
+    "missing_approval": "Got no answer to a request",
+    "incomplete_transcript": "Did not finish",
+    "missing_state_step": "Left out a step",
+    "state_out_of_order": "Took steps out of order",
+    "state_sequence_mismatch": "Took other steps than expected",
+    "non_minimal_tool_usage": "Made too many tool calls",
+}
+
+
+@register.filter
+def tone(status: str) -> str:
+    """The Run's status whose colour and shape an Iteration's borrows."""
+    return _TONES.get(status, status)
+
+
+@register.filter
+def excerpt(text: str) -> Excerpt:
+    return Excerpt.of(text)
+
+
+@register.filter
+def rule(category: str) -> str:
+    return _RULES.get(category, category)
+
+
+@register.filter
+def recorded_cost(usd: float) -> str:
+    """A transcript without usage adds nothing, which does not make it free."""
+    return wording.dollars(usd) if usd else "none recorded"
+
+
+@register.filter
+def excesses(cell: Cell | None) -> list[str]:
+    """The variant's limits that it went over. The findings tell its other degradation reason."""
+    reasons = cell.row["degradation_reasons"] if cell else ()
+    return [each for each in reasons if not each.startswith("oracle reported")]
+
+
+@register.simple_tag
+def tile(shown: heat.Tile) -> str:
+    """Not a template, because an export draws up to 100,000."""
+    if not shown.href:
+        markup = '<span class="tile" data-grade="{0}" title="{3}">{1}</span>'
+    else:
+        markup = '<a class="tile" data-grade="{0}" title="{3}" href="{2}">{1}</a>'
+    return format_html(markup, *shown, shown.meaning)
+
+
+@register.simple_tag
+def grades() -> dict[str, str]:
+    return heat.GRADES
+
+
+@register.filter
+def linked_tile(cell: Cell | None) -> heat.Tile:
+    return heat.tile_of(cell, cell.get_absolute_url() if cell else "")
+
+
+@register.inclusion_tag("iterations/parts/pager.html", takes_context=True)
+def section_pager(
+    context: template.Context, page: Page[Any], parameter: str, section: str, things: str
+) -> dict[str, object]:
+    """For a page with several lists: it names its own, and comes back to it."""
+    return pager(context, page, parameter) | {"section": section, "things": things}
