@@ -12,6 +12,7 @@ from artifactize.cli.context import Context
 from artifactize.cli.iterations.bundle import read_file
 from artifactize.cli.iterations.destination import save
 from artifactize.cli.output import print_json, print_text
+from runs.errors import Refusal
 from runs.iterations.diff import Diff, Side, diff
 from runs.iterations.exports.folder import pretty_json
 from runs.iterations.exports.markdown import diff_markdown
@@ -69,4 +70,6 @@ def _side(context: Context, word: str) -> Side:
         return read_side(path, read_file(path))._replace(path=word)
     if word == "pinned":
         word = context.client.get(context.route("baseline"))["iteration"]
+        if not word:
+            raise Refusal(f"{context.project} has no pinned baseline. Pin one on its page.")
     return read_side(word, context.client.download(route("iterations", word, "report")))
