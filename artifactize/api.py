@@ -16,7 +16,7 @@ from runs.api import lanes, projects, receipts, requests, runs, snapshots
 from runs.api.common import Bearer, error_answer
 from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
-from runs.iterations import api as iterations
+from runs.iterations.api import root as iterations
 from runs.snapshots.store import DamagedContent
 
 logger = logging.getLogger(__name__)

@@ -1,8 +1,26 @@
 """Starting, cancelling and importing Iterations."""
 
-from runs.iterations.models import Iteration
+from typing import cast
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs.database import batches, insert_many
+from runs.errors import Forbidden
+from runs.iterations import ending
+from runs.iterations.batches import divide
+from runs.iterations.cells import Spot, columns_of
+from runs.iterations.files import Place, SnapshotFiles
+from runs.iterations.models import Batch, Cell, Iteration
+from runs.iterations.planning import find_manifest, read_plan
+from runs.iterations.report import Overview
+from runs.iterations.report_file import read_report
+from runs.iterations.tasks import wake_players
+from runs.models.columns import new_id
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
+from runs.snapshots.actions import ensure_snapshot
+from runs.snapshots.store import Store
 
 
 def start_iteration(
@@ -13,11 +31,63 @@ def start_iteration(
     working_dir: str = "",
     root: str | None = None,
 ) -> Iteration:
-    raise NotImplementedError
+    """`manifest` is a path in the Snapshot `digest`. Without it, there must be only one."""
+    actor.require(project, Role.MEMBER, "start an Iteration")
+    snapshot = ensure_snapshot(actor, project, digest)
+    files = SnapshotFiles(Store(project.pk), snapshot.digest)
+    plan = read_plan(files, Place(manifest or find_manifest(files), working_dir, root))
+    iteration = _new_iteration(
+        actor,
+        project,
+        snapshot=snapshot,
+        title=plan.manifest.name or plan.manifest.id,
+        description=plan.manifest.description or "",
+        total=plan.manifest.total,
+        scenario_ids=[each.id for each in plan.manifest.scenarios],
+        variant_ids=[each.id for each in plan.manifest.variants],
+        manifest=plan.manifest.as_json(),
+    )
+    work = list(divide(iteration, plan.fixtures, files))
+    with transaction.atomic(durable=True):
+        iteration.save(force_insert=True)
+        Batch.objects.bulk_create(work)
+        iteration.announce()
+        # If this is lost, the sweep finds Batches that nobody holds.
+        transaction.on_commit(wake_players, robust=True)
+    return iteration
 
 
 def import_iteration(actor: Actor, project: Project, name: str, content: bytes) -> Iteration:
-    raise NotImplementedError
+    """From a summary.json. `name` is what a refusal calls it."""
+    actor.require(project, Role.MEMBER, "import an Iteration")
+    report = read_report(name, content)
+    rows = report["runs"]
+    scenarios = _positions([row["scenario_id"] for row in rows])
+    variants = _positions([row["variant_id"] for row in rows])
+    iteration = _new_iteration(
+        actor,
+        project,
+        title=report["name"] or report["id"],
+        total=len(rows),
+        exhausted_reason=report["budget_exhausted_reason"] or "",
+        scenario_ids=list(scenarios),
+        variant_ids=list(variants),
+    )
+    ending.end(iteration, cast(Overview, {k: v for k, v in report.items() if k != "runs"}))
+    cells = (
+        columns_of(
+            iteration.pk,
+            Spot(position, scenarios[row["scenario_id"]], variants[row["variant_id"]]),
+            row,
+        )
+        for position, row in enumerate(rows)
+    )
+    with transaction.atomic(durable=True):
+        iteration.save(force_insert=True)
+        for some in batches(cells):
+            insert_many(Cell, some)
+        iteration.announce()
+    return iteration
 
 
 def may_cancel(actor: Actor, iteration: Iteration) -> bool:
@@ -26,4 +96,21 @@ def may_cancel(actor: Actor, iteration: Iteration) -> bool:
 
 
 def cancel_iteration(actor: Actor, iteration: Iteration) -> None:
-    raise NotImplementedError
+    """Cancelling one that has ended does nothing."""
+    if not may_cancel(actor, iteration):
+        raise Forbidden(f"Only its submitter or a maintainer may cancel {iteration}.")
+    ending.stop(iteration.pk, f"Cancelled by {actor.user}.", actor.user)
+
+
+def _new_iteration(actor: Actor, project: Project, **columns: object) -> Iteration:
+    return Iteration(
+        id=new_id("iteration"),
+        project=project,
+        submitter=actor.user,
+        created_at=timezone.now(),
+        **columns,
+    )
+
+
+def _positions(ids: list[str]) -> dict[str, int]:
+    return {each: position for position, each in enumerate(dict.fromkeys(ids))}

@@ -26,14 +26,18 @@ def pinned_in(project: Project) -> Iteration | None:
     return project.iterations.light().filter(pk__in=pinned).first()
 
 
-def baseline_for(candidate: Iteration, name: str) -> Iteration:
-    """The Iteration of the same Project that has this id, or that is `pinned`."""
-    project = candidate.project
-    if name != PINNED:
-        return _one(project.iterations.light().filter(pk=name), f"Iteration {name} in {project}")
+def baseline_of(project: Project) -> Iteration:
     if pinned := pinned_in(project):
         return pinned
     raise NotFound(f"{project} has no pinned baseline.", code="no_baseline")
+
+
+def baseline_for(candidate: Iteration, name: str) -> Iteration:
+    """The Iteration of the same Project that has this id, or that is `pinned`."""
+    project = candidate.project
+    if name == PINNED:
+        return baseline_of(project)
+    return _one(project.iterations.light().filter(pk=name), f"Iteration {name} in {project}")
 
 
 def share_in(iteration: Iteration, share_id: int) -> Share:

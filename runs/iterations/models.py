@@ -42,6 +42,10 @@ class IterationQuerySet(models.QuerySet["Iteration"]):
         """Without the columns that grow with the manifest, which load when they are used."""
         return self.defer("manifest", "scenario_ids", "variant_ids")
 
+    def lock_running(self, iteration_id: str) -> "Iteration | None":
+        """Every change to an Iteration, its Batches' end included, takes its turn here."""
+        return self.running().light().select_for_update(no_key=True).filter(pk=iteration_id).first()
+
 
 class Iteration(models.Model):
     id = models.CharField(primary_key=True, max_length=24)
@@ -61,6 +65,7 @@ class Iteration(models.Model):
 
     total = models.PositiveIntegerField(help_text="Cells in the matrix.")
     done = models.PositiveIntegerField(default=0, help_text="Cells that are stored.")
+    revision = models.PositiveIntegerField(default=0, help_text="It rises with each change.")
     counted = models.PositiveIntegerField(
         default=0, help_text="The first so many cells are final, and count against the budget."
     )
@@ -102,7 +107,10 @@ class Iteration(models.Model):
         if self.is_open:
             raise Conflict(f"{self} is still running, so it has no report yet.", code="running")
 
-    def announce(self) -> None:
+    def announce(self, *changed: str) -> None:
+        """Save these columns and wake those who watch. Call it last, with the row locked."""
+        self.revision += 1
+        self.save(update_fields=[*changed, "revision"])
         Topic.touch([Topic.of_project(self.project_id), Topic.of_iteration(self.pk)])
 
 

@@ -1,21 +1,30 @@
 """Stored Iterations as reports, transcripts and diffs, for pages and the API alike."""
 
-from typing import Any
-
-from runs.iterations.audit.events import Event
+from runs.errors import NotFound
+from runs.iterations.audit.events import Event, read_transcript
+from runs.iterations.audit.sweeps import repeat
+from runs.iterations.cells import Recording, rows_of, scores_of
+from runs.iterations.diff import Diff, Side, diff
 from runs.iterations.models import Cell, Iteration
+from runs.iterations.report import Overview, Report
+from runs.snapshots.store import Store
 
 
-def report_of(iteration: Iteration) -> Any:
-    raise NotImplementedError
-
-
-def row_of(cell: Cell) -> Any:
-    raise NotImplementedError
+def report_of(iteration: Iteration) -> Report:
+    iteration.require_report()
+    overview: Overview = iteration.overview
+    return {**overview, "runs": list(rows_of(iteration))}
 
 
 def transcript_of(cell: Cell) -> list[Event]:
-    raise NotImplementedError
+    """The events that were audited, with the copies of every sweep."""
+    if cell.transcript is None:
+        why = "It was imported without one." if cell.is_judged else "It was not judged."
+        raise NotFound(f"Cell {cell.position} has no transcript. {why}", code="no_transcript")
+    recording = Recording(*cell.transcript)
+    contents = Store(cell.iteration.project_id).blobs(recording.blobs)
+    events = read_transcript([(digest, contents[digest]) for digest in recording.blobs])
+    return repeat(events, recording.sweeps, recording.backoff_ms)
 
 
 def diff_of(
@@ -23,5 +32,10 @@ def diff_of(
     candidate: Iteration,
     baseline_variant: str | None = None,
     candidate_variant: str | None = None,
-) -> Any:
-    raise NotImplementedError
+) -> Diff:
+    return diff(_side(baseline, baseline_variant), _side(candidate, candidate_variant))
+
+
+def _side(iteration: Iteration, variant: str | None) -> Side:
+    iteration.require_report()
+    return Side(iteration.overview["id"], iteration.pk, scores_of(iteration), variant)

@@ -1,7 +1,62 @@
+"""Huey's tasks. Each may be lost or delivered twice: the Batches say what is left to do."""
+
 from datetime import datetime
+from threading import Semaphore
+
+from huey.contrib.djhuey import db_task
+
+from runs.host import host
+from runs.iterations import ending
+from runs.iterations.batches import play_next
+from runs.iterations.models import Batch, Iteration
+from runs.models import Worker
+from runs.states import MAX_DEATHS, ErrorCode
+
+PLAYERS_PER_WORKER = 2
+"""One plays while the other waits for the database. More would only take Huey's few threads."""
+
+_players = Semaphore(PLAYERS_PER_WORKER)
+_retired: set[str] = set()
 
 
-def recover(at: datetime) -> None: ...
+@db_task(expires=60)  # type: ignore[untyped-decorator]
+def play_batches() -> None:
+    if _players.acquire(blocking=False):
+        try:
+            while (worker_id := host.worker_id) not in _retired and play_next(worker_id):
+                pass
+        finally:
+            _players.release()
 
 
-def hand_back(worker_id: str) -> None: ...
+@db_task(expires=60)  # type: ignore[untyped-decorator]
+def conclude_iteration(iteration_id: str, error: str = "") -> None:
+    if error:
+        ending.stop(iteration_id, error)
+    else:
+        ending.conclude(iteration_id)
+
+
+def wake_players() -> None:
+    if free := Batch.objects.free().count():
+        for _ in range(min(free, PLAYERS_PER_WORKER * max(Worker.objects.count(), 1))):
+            play_batches()
+
+
+def recover(at: datetime) -> None:
+    """On the leader's thread, so whatever takes long is left to a task."""
+    if not Iteration.objects.running().exists():
+        return
+    Batch.objects.free_from_the_dead()
+    cause = f"{ErrorCode.OWNER_DIED}: Its worker failed on the same cells {MAX_DEATHS} times."
+    for iteration_id in set(Batch.objects.lethal().values_list("iteration", flat=True)):
+        conclude_iteration(iteration_id, cause)
+    played = Iteration.objects.running().filter(batches=None)
+    for iteration_id in played.values_list("pk", flat=True):
+        conclude_iteration(iteration_id)
+    wake_players()
+
+
+def hand_back(worker_id: str) -> None:
+    _retired.add(worker_id)
+    Batch.objects.hand_back(worker_id)

@@ -1,0 +1,73 @@
+from functools import partial
+from typing import Any
+
+from django.http import HttpResponse
+from ninja import Query, Router
+
+from runs.api.common import Call, Page, Paging, answer, page_of
+from runs.iterations.cells import row_of
+from runs.iterations.downloads import (
+    DiffFormat,
+    ReportFormat,
+    diff_file,
+    report_file,
+    transcript_file,
+)
+from runs.iterations.lookups import PINNED, baseline_for, cell_in, iteration_for
+from runs.iterations.models import Cell, Outcome
+from runs.iterations.reading import diff_of
+
+router = Router()
+JsonObject = dict[str, Any]
+
+
+@router.get("/iterations/{iteration}/report", response=JsonObject)
+def show_report(request: Call, iteration: str, format: ReportFormat = "json") -> HttpResponse:
+    """As JSON, it is summary.json. There is none, and the answer is 409, until it has ended."""
+    return report_file(iteration_for(request.auth, iteration), format)
+
+
+@router.get("/iterations/{iteration}/cells", response=Page[JsonObject])
+def list_cells(
+    request: Call,
+    iteration: str,
+    paging: Query[Paging],
+    outcome: Outcome | None = None,
+    scenario: str | None = None,
+    variant: str | None = None,
+) -> HttpResponse:
+    """The report's rows so far, each with its `position` and `outcome`."""
+    wanted = {"outcome": outcome, "scenario_id": scenario, "variant_id": variant}
+    cells = iteration_for(request.auth, iteration).cells
+    chosen = cells.filter(**{column: value for column, value in wanted.items() if value})
+    return page_of(chosen, paging, partial(map, _report_cell))
+
+
+@router.get("/iterations/{iteration}/cells/{position}", response=JsonObject)
+def show_cell(request: Call, iteration: str, position: int) -> HttpResponse:
+    return answer(_report_cell(cell_in(iteration_for(request.auth, iteration), position)))
+
+
+@router.get("/iterations/{iteration}/cells/{position}/transcript")
+def show_cell_transcript(request: Call, iteration: str, position: int) -> HttpResponse:
+    """The events that were audited, as JSON Lines."""
+    return transcript_file(cell_in(iteration_for(request.auth, iteration), position))
+
+
+@router.get("/iterations/{iteration}/diff", response=JsonObject)
+def show_diff(
+    request: Call,
+    iteration: str,
+    baseline: str = PINNED,
+    baseline_variant: str | None = None,
+    candidate_variant: str | None = None,
+    format: DiffFormat = "json",
+) -> HttpResponse:
+    """Against another Iteration of its Project. With two variants, it compares only those."""
+    candidate = iteration_for(request.auth, iteration)
+    before = baseline_for(candidate, baseline)
+    return diff_file(diff_of(before, candidate, baseline_variant, candidate_variant), format)
+
+
+def _report_cell(cell: Cell) -> JsonObject:
+    return {"position": cell.position, "outcome": cell.outcome, **row_of(cell)}

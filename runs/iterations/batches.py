@@ -1,0 +1,116 @@
+"""A Batch from its making to its end. Any worker plays any, in any order."""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+from django.db import transaction
+from django.db.models import F, Min
+from django.utils import timezone
+
+from runs.database import insert_many
+from runs.iterations.budget import exhausted
+from runs.iterations.ending import conclude
+from runs.iterations.files import Files
+from runs.iterations.fixtures import Fixture
+from runs.iterations.manifest import Budget, Manifest
+from runs.iterations.models import Batch, Cell, Iteration, Outcome
+from runs.iterations.player import Player
+from runs.snapshots.blobs import store_blobs
+from runs.snapshots.store import Store
+from runs.trees.limits import MIB
+
+BATCH_CELLS = 250
+BATCH_BYTES = 4 * MIB
+
+
+def divide(iteration: Iteration, fixtures: Sequence[Fixture], files: Files) -> Iterator[Batch]:
+    """Between scenarios, so that each is loaded once, unless it has very many variants."""
+    width = len(iteration.variant_ids)
+    first = size = 0
+    for end, fixture in enumerate(fixtures, start=1):
+        size += sum(files.size(path) or 0 for path in fixture.paths)
+        if (end - first) * width < BATCH_CELLS and size < BATCH_BYTES and end < len(fixtures):
+            continue
+        for start in range(first * width, end * width, 2 * BATCH_CELLS):
+            stop = min(start + 2 * BATCH_CELLS, end * width)
+            own = fixtures[start // width : (stop - 1) // width + 1]
+            yield Batch(iteration=iteration, start=start, stop=stop, fixtures=own)
+        first, size = end, 0
+
+
+def play_next(worker_id: str) -> bool:
+    """False if no Batch is free."""
+    if batch := take_batch(worker_id):
+        play_batch(batch, worker_id)
+    return batch is not None
+
+
+def take_batch(worker_id: str) -> Batch | None:
+    # Lowest position first, so that a small Iteration does not wait for the rest of a large one.
+    for batch in iter(Batch.objects.free().order_by("start", "pk").first, None):
+        if Batch.objects.filter(pk=batch.pk).take(worker_id):
+            return batch
+    return None
+
+
+def play_batch(batch: Batch, worker_id: str) -> None:
+    held = Batch.objects.filter(pk=batch.pk).held_by(worker_id)
+    try:
+        iteration = _begin(batch.iteration_id)
+        manifest = _manifest_of(iteration.pk)
+        player = Player(iteration, manifest)
+        cells = list(player.play(batch))
+        if player.new_blobs:
+            store_blobs(Store(iteration.project_id), player.new_blobs)
+        was_last = _store(batch, worker_id, cells, manifest.budget)
+    except Exception:
+        # As if its worker had died: it is tried again, but not for ever.
+        held.update(holder="", deaths=F("deaths") + 1)
+        raise
+    if was_last:
+        conclude(iteration.pk)
+
+
+def _begin(iteration_id: str) -> Iteration:
+    """The wallclock budget does not count the time that it waited for a worker."""
+    row = Iteration.objects.light().select_related("snapshot").filter(pk=iteration_id)
+    if row.filter(started_at=None).exists():
+        row.filter(started_at=None).update(started_at=timezone.now())
+    return row.get()
+
+
+@lru_cache(maxsize=4)
+def _manifest_of(iteration_id: str) -> Manifest:
+    return Manifest.from_json(Iteration.objects.only("manifest").get(pk=iteration_id).manifest)
+
+
+@transaction.atomic(durable=True)
+def _store(batch: Batch, worker_id: str, cells: list[dict[str, Any]], budget: Budget) -> bool:
+    """Whether nothing is left to play. One that was cancelled or handed on stores nothing."""
+    iteration = Iteration.objects.lock_running(batch.iteration_id)
+    if not (iteration and Batch.objects.filter(pk=batch.pk).held_by(worker_id).delete()[0]):
+        return False
+    insert_many(Cell, cells)
+    iteration.done += len(cells)
+    _count(iteration, budget)
+    if iteration.exhausted_reason:
+        # Played in parallel, they are cells that a serial run would never have started.
+        iteration.cells.filter(position__gte=iteration.counted).delete()
+        iteration.batches.all().delete()
+        iteration.done = iteration.counted
+    iteration.announce("done", "counted", "spent_usd", "exhausted_reason")
+    return not iteration.batches.exists()
+
+
+def _count(iteration: Iteration, budget: Budget) -> None:
+    """Apply the budget to the cells in serial order, up to the first that is still to come."""
+    gap = iteration.batches.aggregate(gap=Min("start", default=iteration.total))["gap"]
+    ready = iteration.cells.filter(position__gte=iteration.counted, position__lt=gap)
+    for cost_usd, outcome, reason in ready.values_list("cost_usd", "outcome", "reason"):
+        skipped_for = reason if outcome == Outcome.SKIPPED else None
+        if why := exhausted(budget, iteration.counted, iteration.spent_usd) or skipped_for:
+            iteration.exhausted_reason = why
+            return
+        iteration.counted += 1
+        iteration.spent_usd += cost_usd

@@ -1,0 +1,99 @@
+"""A report's row as the columns of a Cell, and back."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from django.db.models import TextField
+from django.db.models.functions import Cast
+from msgspec.json import decode
+
+from runs.iterations import ranking
+from runs.iterations.diff import Score
+from runs.iterations.models import Cell, Iteration, Outcome
+from runs.iterations.scoring import Row
+
+_LARGEST = 2**63 - 1
+
+
+class Spot(NamedTuple):
+    position: int
+    scenario_position: int
+    variant_position: int
+
+
+class Recording(NamedTuple):
+    """What a cell's transcript is made from. A replayed one stays in its Snapshot's blobs."""
+
+    blobs: list[str]
+    sweeps: int
+    backoff_ms: int
+
+
+def columns_of(
+    iteration_id: str, spot: Spot, row: Row, recording: Recording | None = None
+) -> dict[str, Any]:
+    return {
+        "iteration_id": iteration_id,
+        **spot._asdict(),
+        "scenario_id": row["scenario_id"],
+        "variant_id": row["variant_id"],
+        "outcome": _outcome_of(row).value,
+        "reason": (row["skip_reason"] if row["skipped"] else row["error"]) or "",
+        "drift": row["drift_score"],
+        "cost_usd": row["cost_usd"],
+        "latency_ms": min(row["latency_ms"], _LARGEST),
+        "errors": row["oracle_error_findings"],
+        "warnings": row["oracle_warn_findings"],
+        "findings": row["findings"],
+        "row": {**row, "findings": []},
+        "transcript": recording,
+    }
+
+
+def row_of(cell: Cell) -> Row:
+    row: Row = cell.row | {"findings": cell.findings}
+    return row
+
+
+def rows_of(iteration: Iteration) -> Iterator[Row]:
+    for row, findings in iteration.cells.values_list(_raw("row"), _raw("findings")).iterator():
+        yield decode(row) | {"findings": decode(findings)}
+
+
+def outcomes_of(iteration: Iteration) -> Iterator[ranking.Outcome]:
+    columns = "variant_id", "outcome", "reason", "drift", "cost_usd", "latency_ms"
+    for variant_id, outcome, reason, *numbers in iteration.cells.values_list(*columns).iterator():
+        passed, skipped, error = _flags(outcome, reason)
+        yield ranking.Outcome(variant_id, passed, skipped, error, *numbers)
+
+
+def scores_of(iteration: Iteration) -> Iterator[Score]:
+    revisions = {each["variant_id"]: each["prompt_asset_revision"] for each in iteration.rankings}
+    columns = "scenario_id", "variant_id", "drift", "outcome", "reason", "errors", "warnings"
+    cells = iteration.cells.values_list(*columns, _raw("findings")).iterator()
+    for scenario, variant, drift, outcome, reason, errors, warnings, findings in cells:
+        passed, skipped, error = _flags(outcome, reason)
+        skip_reason = reason if skipped else None
+        yield Score(
+            *(scenario, variant, drift, passed, skipped, skip_reason, error, revisions[variant]),
+            *(errors, warnings, decode(findings)),
+        )
+
+
+def _outcome_of(row: Row) -> Outcome:
+    if row["skipped"]:
+        return Outcome.SKIPPED
+    if row["error"] is not None:
+        return Outcome.BROKEN
+    return Outcome.PASSED if row["pass"] else Outcome.FAILED
+
+
+def _flags(outcome: str, reason: str) -> tuple[bool, bool, str | None]:
+    """A row's `pass`, `skipped` and `error`."""
+    error = reason if outcome == Outcome.BROKEN else None
+    return outcome == Outcome.PASSED, outcome == Outcome.SKIPPED, error
+
+
+def _raw(column: str) -> Cast:
+    """A JSON column as text, for msgspec, which reads it several times as fast as `json`."""
+    return Cast(column, TextField())

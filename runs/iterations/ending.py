@@ -1,0 +1,63 @@
+"""The end of an Iteration. One with no Batches left has only to be concluded, by anyone."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from runs.database import batches, insert_many
+from runs.iterations.cells import Spot, columns_of, outcomes_of
+from runs.iterations.headline import headline
+from runs.iterations.manifest import Manifest
+from runs.iterations.models import Cell, Iteration, Status
+from runs.iterations.report import Overview, summarise
+from runs.iterations.scoring import skipped_row
+from runs.projects.models import User
+
+ENDING_COLUMNS = "status", "overview", "headline", "done", "ended_at"
+
+
+def stop(iteration_id: str, error: str, cancelled_by: User | None = None) -> None:
+    """Keep the cells that are stored, and skip the rest. It is too late once all are played."""
+    with transaction.atomic(durable=True):
+        iteration = Iteration.objects.lock_running(iteration_id)
+        if iteration and iteration.batches.all().delete()[0]:
+            iteration.error, iteration.cancelled_by = error, cancelled_by
+            iteration.announce("error", "cancelled_by")
+    conclude(iteration_id)
+
+
+def conclude(iteration_id: str) -> None:
+    """It may be interrupted or done twice at once. The long reads hold no lock."""
+    played = Iteration.objects.running().filter(pk=iteration_id, batches=None).first()
+    if played is None:
+        return
+    manifest = Manifest.from_json(played.manifest)
+    if played.done < played.total:
+        _skip_the_rest(played, manifest)
+    overview = summarise(manifest, outcomes_of(played), played.exhausted_reason or None)
+    with transaction.atomic(durable=True):
+        if iteration := Iteration.objects.lock_running(iteration_id):
+            end(iteration, overview)
+            iteration.announce(*ENDING_COLUMNS)
+
+
+def end(iteration: Iteration, overview: Overview) -> None:
+    """Set the ENDING_COLUMNS."""
+    if iteration.error:
+        iteration.status = Status.CANCELLED if iteration.cancelled_by_id else Status.ERROR
+    else:
+        iteration.status = Status.PASSED if overview["pass"] else Status.FAILED
+    iteration.overview, iteration.headline = overview, headline(overview)
+    iteration.done, iteration.ended_at = iteration.total, timezone.now()
+
+
+def _skip_the_rest(iteration: Iteration, manifest: Manifest) -> None:
+    reason = iteration.exhausted_reason or iteration.error
+
+    def skipped(position: int) -> dict[str, object]:
+        scenario, variant = divmod(position, len(manifest.variants))
+        row = skipped_row(manifest.scenarios[scenario], manifest.variants[variant], reason)
+        return columns_of(iteration.pk, Spot(position, scenario, variant), row)
+
+    for cells in batches(map(skipped, range(iteration.counted, iteration.total)), 2000):
+        with transaction.atomic(durable=True):
+            insert_many(Cell, cells, "ON CONFLICT DO NOTHING")
