@@ -1,6 +1,7 @@
 """An adversary tries to refute one Finding, with its source at hand."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 
 from runs.agents.conversation import Failure, Json, Objections, Task, Tool
 from runs.agents.tools.text import DATA_RULE, clipped, fence
@@ -10,6 +11,7 @@ from runs.states import ErrorCode
 
 _ANSWER_BYTES = 64_000
 _REASON_BYTES = 4_000
+_UPHOLD = re.compile(r"""["']vote["']\s*:\s*["']uphold["']|^\W*uphold\b""", re.IGNORECASE)
 
 CAST_VOTE = Tool(
     "cast_vote",
@@ -51,6 +53,10 @@ class _Adversary(Role):
     system = SYSTEM
     answer_tool = CAST_VOTE
     _said_uphold = False
+
+    def overhear(self, written: Sequence[str]) -> None:
+        """Note an uphold in a reply that held no single answer. It is no vote."""
+        self._said_uphold |= any(map(_UPHOLD.search, written))
 
     def accept(self, answer: Json) -> Vote:
         word = str(answer.get("vote")).strip().lower()

@@ -1,6 +1,7 @@
 """A producer examines one item, or one survivor with its source, and reports Findings."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from runs.agents.conversation import Failure, Json, Objections, Task
@@ -14,6 +15,7 @@ from runs.states import ErrorCode
 MOST_FINDINGS = 200
 _ANSWER_BYTES = 256_000
 _DOWN_BYTES = 16 * 1024
+_TITLE = re.compile(r"""["']title["']\s*:\s*["']([^"\n]{1,500})""")
 
 SYSTEM = f"""\
 You are a producer on a review panel: you examine one item and report its problems as Findings. \
@@ -52,7 +54,15 @@ class _Producer(Role):
         self._sound: list[Finding] = []
         """Those of an answer that was sent back. A repair cannot take them away."""
 
+    def overhear(self, written: Sequence[str]) -> None:
+        """Count the Findings in a reply that held no single answer. None is read out of it."""
+        titles = [_TITLE.findall(text) for text in written]
+        distinct = {title for each in titles for title in each}
+        self._most_attempted = max(self._most_attempted, len(distinct), *map(len, titles))
+
     def accept(self, answer: Json) -> list[Finding]:
+        if answer.get("error"):  # A repair would turn this into a clean report.
+            raise Failure(ErrorCode.INVALID_RESULT, "The model answered with an error.")
         earlier = self._most_attempted
         self._most_attempted = max(earlier, _attempted(answer))
         findings = self._read(bounded(answer, _ANSWER_BYTES))
@@ -110,7 +120,11 @@ def _attempted(answer: Json) -> int:
 
 
 def _entries(name: str, value: Any) -> int:
-    if isinstance(value, list):
-        return sum(map(bool, value))
-    # Some models give the list as a string of JSON.
-    return int(bool(value) if isinstance(value, dict) else name == "findings" and "{" in str(value))
+    match value:
+        case list():
+            return sum(bool(e) and (name == "findings" or isinstance(e, dict)) for e in value)
+        case dict():
+            return int(bool(value) and (name == "findings" or "title" in value))
+        case str():  # Some models give the list as a string of JSON.
+            return len(_TITLE.findall(value))
+    return 0

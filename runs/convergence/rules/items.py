@@ -6,6 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import PurePath
 from typing import Any
 
@@ -19,6 +20,7 @@ MOST_FILE_BYTES = 32 * 1024**2
 
 _FILE_SHAPES = [(path, text) for path in ("path", "file") for text in ("content", "text")]
 _SEPARATORS = ",;\t"
+_FORMATS = "Give a .json file with an array, a .jsonl file with a value on each line, or a .csv."
 
 
 class InvalidItems(Refusal):
@@ -43,7 +45,7 @@ class Item:
 def items_of(values: Sequence[Any]) -> list[Item]:
     """Items for any JSON values. Raises a Refusal."""
     if len(values) > MOST_ITEMS:
-        raise LimitExceeded(f"A Convergence takes {MOST_ITEMS:,} items, not {len(values):,}.")
+        raise LimitExceeded(f"A Convergence takes {MOST_ITEMS:,} items at most.")
     return [_item(str(position), value) for position, value in enumerate(values, 1)]
 
 
@@ -62,9 +64,12 @@ def read_items(name: str, content: bytes) -> list[Item]:
     suffix, opening = PurePath(name).suffix.lower(), text.lstrip()[0]
     if suffix in (".csv", ".tsv") or (opening not in '[{"' and "json" not in suffix):
         return items_of(_rows(name, text))
-    if suffix in (".jsonl", ".ndjson") or opening != "[":
-        return items_of(_lines(name, text))
-    return items_of(_json(name, text))
+    if suffix not in (".jsonl", ".ndjson") and opening == "[":
+        return items_of(_json(name, text))
+    values = _lines(name, text)
+    if suffix == ".json" and len(values) == 1:  # Such as {"items": […]}.
+        raise InvalidItems(f"{name} holds one value that is not an array. {_FORMATS}")
+    return items_of(values)
 
 
 def _item(position: str, value: Any) -> Item:
@@ -96,8 +101,7 @@ def _json(name: str, text: str, line: int | None = None) -> Any:
         return strict_json.loads(text)
     except json.JSONDecodeError as error:
         raise InvalidItems(
-            f"{name}:{line or error.lineno}: This is not JSON: {error.msg}. "
-            "Give one JSON array, one JSON value on each line, or a .csv file."
+            f"{name}:{line or error.lineno}: This is not JSON: {error.msg}. {_FORMATS}"
         ) from None
     except ValueError as error:
         place = f"{name}:{line}" if line else name
@@ -106,14 +110,16 @@ def _json(name: str, text: str, line: int | None = None) -> Any:
 
 def _lines(name: str, text: str) -> list[Any]:
     lines = enumerate(io.StringIO(text, newline=None), 1)
-    return [_json(name, line, number) for number, line in lines if line.strip()]
+    values = (_json(name, line, number) for number, line in lines if line.strip())
+    return list(islice(values, MOST_ITEMS + 1))
 
 
 def _rows(name: str, text: str) -> list[dict[str, str]]:
     separator = max(_SEPARATORS, key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, strict=True)
+    filled = ((reader.line_num, row) for row in reader if any(map(str.strip, row)))
     try:
-        rows = [(reader.line_num, row) for row in reader if any(map(str.strip, row))]
+        rows = list(islice(filled, MOST_ITEMS + 2))  # The header, and one too many.
     except csv.Error as error:
         raise InvalidItems(f"{name}:{reader.line_num}: This is not CSV: {error}.") from None
     if len(rows) < 2:

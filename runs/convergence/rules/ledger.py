@@ -56,8 +56,11 @@ class Ledger:
         if fate is Fate.REFUTED:
             self._refuted.add(motion.claim)
         # What was upheld is undone neither by an outage nor by the fall of a graver claim.
-        untouched = fate is Fate.UNDECIDED or motion.finding != record.finding
-        if record.fate in _UPHELD and fate is not Fate.SURVIVED and untouched:
+        if record.fate in _UPHELD and fate is Fate.UNDECIDED:
+            return
+        if record.fate in _UPHELD and fate is not Fate.SURVIVED and motion.claim != record.claim:
+            note = f"It was raised again as {motion.finding.severity}, and only that claim fell."
+            self.records[motion.id] = replace(record, note=note)
             return
         self.records[motion.id] = replace(
             record,

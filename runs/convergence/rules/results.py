@@ -100,7 +100,7 @@ class Record:
     votes: tuple[Ballot, ...] = ()
     replaced_by: str | None = None
     note: str = ""
-    """Why it is remembered or dismissed."""
+    """What its votes do not explain, such as why it is remembered or dismissed."""
 
     @property
     def claim(self) -> str:

@@ -25,6 +25,7 @@ def sarif_of(result: Mapping[str, Any], paths: Mapping[str, str | None]) -> Json
     """Of `Result.as_json()`. `paths` has the path of each item that is a file, by the item's id."""
     survivors = result["surviving_findings"]
     files = set(filter(None, paths.values()))
+    invocation = _invocation(result)
     run = {
         "tool": {
             "driver": {
@@ -32,11 +33,11 @@ def sarif_of(result: Mapping[str, Any], paths: Mapping[str, str | None]) -> Json
                 "rules": [{"id": kind} for kind in sorted({each["kind"] for each in survivors})],
             }
         },
-        "invocations": [_invocation(result)],
+        "invocations": [invocation],
         "results": [_result(each, paths.get(each["item"]), files) for each in survivors],
         "properties": {"outcome": result["outcome"]},
     }
-    if not survivors and not run["invocations"][0]["executionSuccessful"]:
+    if not survivors and not invocation["executionSuccessful"]:
         # An empty list would say that it looked and found nothing, and close every open alert.
         del run["results"]
     return {"$schema": SCHEMA, "version": "2.1.0", "runs": [run]}

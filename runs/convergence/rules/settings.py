@@ -21,7 +21,7 @@ BUDGETS = ("max_calls", "max_cost_usd")
 
 _DECIMAL = r"(?:\d{1,20}(?:\.\d{0,20})?|\.\d{1,20})(?:e-\d{1,2})?"
 _AMOUNT = re.compile(_DECIMAL, re.ASCII)
-_SHARE = re.compile(rf"{_DECIMAL}|\d{{1,9}}/[1-9]\d{{0,8}}", re.ASCII)
+_SHARE = re.compile(rf"{_DECIMAL}|\d{{1,128}}/[1-9]\d{{0,127}}", re.ASCII)
 _MODEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}/\S(?:.{0,198}\S)?")
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -119,7 +119,8 @@ def _seating_problems(settings: Settings, known: Mapping[str, str]) -> dict[str,
 
 
 def _unknown(key: str) -> str:
-    if near := get_close_matches(key[:80], NAMES, n=1):
+    longer = [name for name in NAMES if name.startswith(f"{key}_")]
+    if near := longer or get_close_matches(key[:80], NAMES, n=1):
         return f'Unknown setting. Did you mean "{near[0]}"?'
     return f"Unknown setting. The settings are {', '.join(NAMES)}."
 
