@@ -55,6 +55,7 @@ def key_lines(text: str) -> dict[KeyPath, int]:
                 if header_brackets == 2:
                     repeats[path] += 1
                     path = (*path, repeats[path] - 1)
+                    lines[path] = line
                 table = path = path if header_brackets else table
                 in_key, header_brackets = True, 0
         elif in_key and token == "[":

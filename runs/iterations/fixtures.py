@@ -4,12 +4,12 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from runs.agents import strict_json
-from runs.artifacts.documents import Fault, Unreadable, decode
+from runs.artifacts.documents import Fault
 from runs.artifacts.paths import parent
 from runs.artifacts.problems import MOST_SUGGESTIONS, quote, suggest
 from runs.artifacts.tables import one_of
 from runs.errors import LimitExceeded, Refusal
+from runs.iterations.audit.documents import read_json
 from runs.iterations.audit.events import MAX_TRANSCRIPT_BYTES, Event, is_event_log, read_transcript
 from runs.iterations.audit.golden import Golden, read_golden
 from runs.iterations.files import Files, Place
@@ -168,8 +168,8 @@ class Locator:
         if file.endswith((".yaml", ".yml")) or (self._files.size(file) or 0) > MIB:
             return None
         try:
-            data = strict_json.loads(decode(self._files.read(file)))
-        except (Unreadable, ValueError):
+            data = read_json(file, self._files.read(file))
+        except Refusal:
             return None
         return data if isinstance(data, dict) and data.get("transcript") is not None else None
 

@@ -26,6 +26,8 @@ def _winner(rankings: list[Ranking]) -> str:
     if len(rankings) == 1:
         return f"{name}, the only variant, {_record(best)}"
     second = rankings[1]
+    if second["drift_score"] == best["drift_score"] and not best["cost_known"]:
+        return f"{name} and {second['variant_id']} tie, with {_drift(best)}; the cost is not known"
     if (tied := sum(merit(each) == merit(best) for each in rankings)) > 1:
         others = second["variant_id"] if tied == 2 else f"{tied - 1:,} other variants"
         return f"{name} and {others} tie, with {_drift(best)} and the same cost"

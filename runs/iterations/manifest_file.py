@@ -1,16 +1,15 @@
 """Reading a manifest, in TOML or JSON, so that every fault is found in one pass."""
 
-import json
 import posixpath
 from collections.abc import Iterator, Sequence
 from typing import Any
 from uuid import uuid4
 
-from runs.agents import strict_json
-from runs.artifacts.documents import Document, Fault, Unreadable, decode, dotted
+from runs.artifacts.documents import Document, Fault, dotted
 from runs.artifacts.problems import quote
 from runs.artifacts.tables import Table, any_text, one_of
 from runs.errors import LimitExceeded, Refusal
+from runs.iterations.audit.documents import read_json
 from runs.iterations.manifest import (
     MANIFEST_TYPE,
     MAX_CELLS,
@@ -58,7 +57,7 @@ class Draft:
         is_json = name.lower().endswith(".json")
         self._toml = None if is_json else Document(content, dates_as_text=True)
         self.faults = self._toml.faults if self._toml else []
-        data = self._toml.data if self._toml else _parse_json(content, self.faults)
+        data = self._toml.data if self._toml else _parse_json(name, content)
         if data is None:
             raise self._refusal()
         self.manifest = _manifest(_Table(data, self.faults))
@@ -93,20 +92,10 @@ def stem(path: str) -> str:
     return posixpath.splitext(posixpath.basename(path.rstrip("/")))[0]
 
 
-def _parse_json(content: bytes, faults: list[Fault]) -> dict[str, Any] | None:
-    try:
-        data = strict_json.loads(decode(content))
-    except Unreadable as error:
-        faults.append(Fault((), error.message, error.line))
-    except json.JSONDecodeError as error:
-        faults.append(Fault((), f"This is not valid JSON: {error}.", error.lineno))
-    except ValueError as error:
-        faults.append(Fault((), f"This is not valid JSON: {error}."))
-    else:
-        if isinstance(data, dict):
-            return data
-        faults.append(Fault((), "A manifest is a JSON object that has `scenarios`."))
-    return None
+def _parse_json(name: str, content: bytes) -> dict[str, Any]:
+    if isinstance(data := read_json(name, content), dict):
+        return data
+    raise Refusal(f"{name}: A manifest is a JSON object that has `scenarios`.")
 
 
 class _Table(Table):

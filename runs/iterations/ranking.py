@@ -19,6 +19,7 @@ class Outcome(NamedTuple):
     drift_score: int
     cost_usd: float
     latency_ms: int
+    cost_known: bool = True
 
     @classmethod
     def of(cls, row: Row) -> Self:
@@ -30,6 +31,7 @@ class Outcome(NamedTuple):
             row["drift_score"],
             row["cost_usd"],
             row["latency_ms"],
+            row["cost_known"],
         )
 
 
@@ -43,13 +45,14 @@ class Ranking(TypedDict):
     broken: int
     drift_score: int
     cost_usd: float
+    cost_known: bool
     latency_ms: int
 
 
 def rank(variants: Iterable[Variant], outcomes: Iterable[Outcome]) -> list[Ranking]:
     """Those without a broken cell first; then by drift, cost and id."""
     rankings = {variant.id: _unplayed(variant) for variant in variants}
-    for variant_id, passed, skipped, error, drift_score, cost_usd, latency_ms in outcomes:
+    for variant_id, passed, skipped, error, drift_score, cost_usd, latency_ms, known in outcomes:
         ranking = rankings[variant_id]
         if skipped:
             ranking["skipped"] += 1
@@ -60,6 +63,7 @@ def rank(variants: Iterable[Variant], outcomes: Iterable[Outcome]) -> list[Ranki
             ranking["scenarios_passed"] += passed
         ranking["drift_score"] += drift_score
         ranking["cost_usd"] += cost_usd
+        ranking["cost_known"] &= known
         ranking["latency_ms"] += latency_ms
     return sorted(rankings.values(), key=lambda each: (*merit(each), each["variant_id"]))
 
@@ -80,5 +84,6 @@ def _unplayed(variant: Variant) -> Ranking:
         "broken": 0,
         "drift_score": 0,
         "cost_usd": 0.0,
+        "cost_known": True,
         "latency_ms": 0,
     }

@@ -50,6 +50,7 @@ Row = TypedDict(
         "tool_calls": Count,
         "model_calls": Count,
         "event_count": Count,
+        "cost_known": bool,  # If not, some usage had no price, and `cost_usd` is a lower bound.
         "error": str | None,
         "findings": list[Finding],
     },
@@ -87,6 +88,7 @@ def blank_row(scenario: Scenario, variant: Variant) -> Row:
         "tool_calls": 0,
         "model_calls": 0,
         "event_count": 0,
+        "cost_known": True,
         "error": None,
         "findings": [],
     }
@@ -118,6 +120,7 @@ def judged_row(scenario: Scenario, variant: Variant, fixture: "Fixture", driven:
         "oracle_error_findings": driven.errors,
         "oracle_warn_findings": driven.warnings,
         "cost_usd": driven.cost_usd,
+        "cost_known": driven.cost_known,
         "latency_ms": driven.latency_ms,
         "tool_calls": driven.tool_calls,
         "model_calls": driven.model_calls,

@@ -20,7 +20,7 @@ from runs.iterations.headline import headline
 from runs.iterations.ranking import Ranking
 from runs.iterations.report import Report
 from runs.iterations.scoring import Row
-from runs.wording import dollars
+from runs.wording import cost
 
 _MOST_ROWS = 20
 _PLAIN_STEPS = 10
@@ -72,13 +72,13 @@ def _table(headings: list[str], rows: Sequence[Sequence[Span]], noun: str) -> No
 
 
 def _ranked(rank: int, ranking: Ranking) -> list[Span]:
-    skipped, broken = ranking["skipped"], ranking["broken"]
+    skipped, broken, usd = ranking["skipped"], ranking["broken"], ranking["cost_usd"]
     return [
         str(rank),
         ranking["variant_id"],
         f"{ranking['scenarios_passed']:,}/{ranking['scenarios_completed'] + skipped + broken:,}",
         f"{ranking['drift_score']:,}",
-        dollars(ranking["cost_usd"]),
+        cost({"usd": usd if ranking["cost_known"] else None, "known_usd": usd}),
         f"{ranking['latency_ms']:,} ms",
         dotted(f"{skipped:,} skipped" if skipped else "", f"{broken:,} broken" if broken else ""),
     ]

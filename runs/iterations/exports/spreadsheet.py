@@ -15,6 +15,7 @@ _MEASURES = (
     "oracle_error_findings",
     "oracle_warn_findings",
     "cost_usd",
+    "cost_known",
     "latency_ms",
     "tool_calls",
     "model_calls",
