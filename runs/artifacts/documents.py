@@ -3,6 +3,7 @@
 import math
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator
 from datetime import date, time
 from functools import cached_property
@@ -112,13 +113,23 @@ def _parse(text: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        place = re.search(r"\(at line (\d+), column \d+\)$", str(error))
+        place = re.search(r"\(at line (\d+), column (\d+)\)$", str(error))
         line = int(place[1]) if place else text.rstrip().count("\n") + 1
-        raise Unreadable(line, f"This is not valid TOML: {str(error)[-200:]}.") from None
+        culprit = _odd_character(text.split("\n")[line - 1], int(place[2])) if place else ""
+        raise Unreadable(line, f"This is not valid TOML: {str(error)[-200:]}.{culprit}") from None
     except ValueError:
         longest = max(re.findall(r"[0-9_]+", text), key=len)
         line = text.count("\n", 0, text.index(longest)) + 1
         raise Unreadable(line, _TOO_LARGE) from None
+
+
+def _odd_character(line: str, column: int) -> str:
+    """A no-break space or a curly quote looks right, so it is named."""
+    found = line.removesuffix("\r")[column - 1 : column]
+    if found.isascii() and found.isprintable():
+        return ""
+    name = "carriage return" if found == "\r" else unicodedata.name(found, "unnamed").lower()
+    return f" The character there is U+{ord(found):04X} ({name})."
 
 
 def _remove_unstorable(container: Any, path: KeyPath, dates_as_text: bool) -> Iterator[Fault]:

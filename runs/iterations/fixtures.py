@@ -183,7 +183,11 @@ class Locator:
         return self._existing(path, written, f" It is the {key} that {name} names.")
 
     def _first_file(self, *paths: str) -> str | None:
-        return next(filter(self._is_file, paths), None)
+        path = next(filter(self._is_file, paths), None)
+        # Its reader has a lower limit, but sees it only once all of it is in memory.
+        if path and (self._files.size(path) or 0) > MAX_TRANSCRIPT_BYTES:
+            raise LimitExceeded(f"{_named(posixpath.basename(path))} is larger than 256 MiB.")
+        return path
 
     def _is_file(self, path: str) -> bool:
         return self._files.size(path) is not None

@@ -1,6 +1,6 @@
 """What an Iteration is to play: scenarios by variants, within a budget."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
 from runs.iterations.names import folder_names
@@ -91,14 +91,22 @@ class Manifest(NamedTuple):
     def from_json(cls, data: Mapping[str, Any]) -> Self:
         """The inverse of `as_json`. It checks nothing: users' files go to `read_manifest`."""
         scenarios = tuple(
-            Scenario(**each | {"backend": Backend(**each["backend"]), "folder": folder})
+            Scenario(
+                each["id"],
+                each.get("description"),
+                Backend(**each["backend"]),
+                each.get("metadata", {}),
+                folder,
+            )
             for each, folder in _with_folders(data["scenarios"])
         )
         variants = tuple(
             Variant(**each, folder=folder) for each, folder in _with_folders(data["variants"])
         )
-        parts = {"scenarios": scenarios, "variants": variants, "budget": Budget(**data["budget"])}
-        return cls(**{name: data[name] for name in cls._fields} | parts)
+        as_written = cls(*(data[name] for name in cls._fields))
+        return as_written._replace(
+            scenarios=scenarios, variants=variants, budget=Budget(**data["budget"])
+        )
 
 
 def _declared(item: Scenario | Variant) -> dict[str, Any]:
@@ -107,5 +115,5 @@ def _declared(item: Scenario | Variant) -> dict[str, Any]:
     return fields
 
 
-def _with_folders(items: list[dict[str, Any]]) -> "zip[tuple[dict[str, Any], str]]":
+def _with_folders(items: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], str]]:
     return zip(items, folder_names([each["id"] for each in items]), strict=True)

@@ -83,7 +83,7 @@ def manifest_of(id: str, name: str | None, rows: Iterable[Row]) -> Manifest:
 def _decode(name: str, content: bytes, shape: type[_File[R]]) -> _File[R]:
     try:
         text = decode(content)
-        file = msgspec.json.decode(text, type=shape)
+        file = msgspec.json.decode(text, type=shape, strict=False)  # 25.0 is 25.
     except Unreadable as error:
         raise InvalidReport(name, error.message.removesuffix(".")) from None
     except (msgspec.DecodeError, RecursionError) as error:

@@ -60,7 +60,8 @@ class Bundle:
 
         used = disk.were_read.union(*(fixture.paths for fixture in fixtures))
         used.update(join(parent(each.state), "playground.json") for each in fixtures if each.state)
-        working_dir = parent(on_disk.manifest) if manifest.base_dir is None else on_disk.working_dir
+        follows_here = manifest.base_dir is not None and not os.path.isabs(manifest.base_dir)
+        working_dir = on_disk.working_dir if follows_here else parent(on_disk.manifest)
         top = posixpath.commonpath([working_dir, *{parent(path) for path in used}])
         self._folder = drive + top
         self._paths: dict[str, str] = {}

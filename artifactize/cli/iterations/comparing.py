@@ -11,8 +11,7 @@ from artifactize.cli.client import route
 from artifactize.cli.context import Context
 from artifactize.cli.iterations.bundle import read_file
 from artifactize.cli.iterations.destination import save
-from artifactize.cli.output import print_json, print_text
-from runs.errors import Refusal
+from artifactize.cli.output import print_json, print_text, warn
 from runs.iterations.diff import Diff, Side, diff
 from runs.iterations.exports.folder import pretty_json
 from runs.iterations.exports.markdown import diff_markdown
@@ -35,6 +34,8 @@ def compare(options: Options) -> int:
         print_json(found)
     else:
         print_text(markdown)
+    if found["missing"] == len(found["entries"]):
+        warn("No pair could be compared. If a variant was renamed, use --variants OLD NEW.")
     return exits.UNSATISFIED if found["regressed"] else exits.ERROR if found["lost"] else exits.OK
 
 
@@ -70,6 +71,4 @@ def _side(context: Context, word: str) -> Side:
         return read_side(path, read_file(path))._replace(path=word)
     if word == "pinned":
         word = context.client.get(context.route("baseline"))["iteration"]
-        if not word:
-            raise Refusal(f"{context.project} has no pinned baseline. Pin one on its page.")
     return read_side(word, context.client.download(route("iterations", word, "report")))

@@ -63,7 +63,8 @@ def test_a_mock_scenario_leaves_its_playground_and_transcript(cli, checkout):
     checkout.write(
         {
             "plans/m.toml": 'artifact-root = "out"\n[[variants]]\nid = "smoke"\nmax-sweeps = 2\n'
-            '[[scenarios]]\nid = "single-green"\nbackend = {kind = "mock", scenario = "single_green"}'
+            '[[scenarios]]\nid = "single-green"\n'
+            'backend = {kind = "mock", scenario = "single_green"}'
         }
     )
     done, out = cli("iterate", "plans/m.toml", "--json"), checkout.folder / "plans/out"
@@ -81,6 +82,13 @@ def test_a_broken_cell_fails_the_report_and_the_rest_still_run(cli, checkout):
     assert done.code == 1
     assert any(line.startswith("bad default broken bad.jsonl:1") for line in done.lines)
     assert any(line.startswith("FAILED 1 of 2 cells judged") for line in done.lines)
+
+
+def test_a_wait_that_times_out_exits_3_and_says_where_it_goes_on(cli, checkout):
+    checkout.write({**GREEN, "m.json": replays(*GREEN)})
+    done = cli("iterate", "m.json", "--timeout", "0")
+    assert (done.code, done.out) == (3, "")
+    assert "The Iteration goes on" in done.err
 
 
 def test_a_faulty_manifest_is_refused_without_a_server(offline):

@@ -79,6 +79,16 @@ def test_a_report_reads_back_the_same():
     assert read_report("summary.json", json.dumps(report).encode("utf-8-sig")) == report
 
 
+def test_a_number_may_be_spelt_loosely_but_must_be_finite():
+    def row_with(**fields):
+        return read_report("s.json", json.dumps({"runs": [CELL | fields]}).encode())["runs"][0]
+
+    row = row_with(drift_score=25.0, latency_ms="9", error=None, model_route="null")
+    assert (row["drift_score"], row["latency_ms"], row["model_route"]) == (25, 9, "null")
+    with pytest.raises(Refusal, match="cost_usd"):
+        row_with(cost_usd="nan")
+
+
 def test_a_report_cannot_claim_a_pass_that_its_cells_deny():
     claim = report_of(v=[25]) | {"pass": True, "rankings": []}
     assert read_report("summary.json", json.dumps(claim).encode())["pass"] is False

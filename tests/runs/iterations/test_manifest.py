@@ -98,6 +98,10 @@ def test_a_fault_is_named(text, cause):
     assert cause in problems("m.json", text)[0]
 
 
+def test_a_character_that_only_looks_right_is_named():
+    assert "U+00A0 (no-break space)" in problems("m.toml", TOML.replace("= ", "=\xa0"))[0]
+
+
 def test_a_manifest_past_a_limit_is_refused_by_the_limits_name():
     with pytest.raises(LimitExceeded, match="manifest_bytes"):
         read_manifest("m.toml", b"#" * (1024**2 + 1))
