@@ -1,6 +1,8 @@
 """What an audit says. These are stored and printed as they are."""
 
-from typing import Literal, NotRequired, TypedDict
+from typing import Literal, NotRequired
+
+from typing_extensions import TypedDict
 
 Severity = Literal["error", "warn"]
 
