@@ -13,11 +13,10 @@ from runs.iterations.budget import exhausted
 from runs.iterations.ending import conclude
 from runs.iterations.files import Files
 from runs.iterations.fixtures import Fixture
-from runs.iterations.manifest import Budget, Manifest
+from runs.iterations.manifest import Budget
 from runs.iterations.models import Batch, Cell, Iteration, Outcome
-from runs.iterations.player import Player
+from runs.iterations.player import Player, Stage
 from runs.snapshots.blobs import store_blobs
-from runs.snapshots.store import Store
 from runs.trees.limits import MIB
 
 BATCH_CELLS = 250
@@ -57,32 +56,26 @@ def take_batch(worker_id: str) -> Batch | None:
 def play_batch(batch: Batch, worker_id: str) -> None:
     held = Batch.objects.filter(pk=batch.pk).held_by(worker_id)
     try:
-        iteration = _begin(batch.iteration_id)
-        manifest = _manifest_of(iteration.pk)
-        player = Player(iteration, manifest)
+        stage = _stage_of(batch.iteration_id)
+        player = Player(stage)
         cells = list(player.play(batch))
         if player.new_blobs:
-            store_blobs(Store(iteration.project_id), player.new_blobs)
-        was_last = _store(batch, worker_id, cells, manifest.budget)
+            store_blobs(stage, player.new_blobs)
+        was_last = _store(batch, worker_id, cells, stage.manifest.budget)
     except Exception:
         # As if its worker had died: it is tried again, but not for ever.
         held.update(holder="", deaths=F("deaths") + 1)
         raise
     if was_last:
-        conclude(iteration.pk)
-
-
-def _begin(iteration_id: str) -> Iteration:
-    """The wallclock budget does not count the time that it waited for a worker."""
-    row = Iteration.objects.light().select_related("snapshot").filter(pk=iteration_id)
-    if row.filter(started_at=None).exists():
-        row.filter(started_at=None).update(started_at=timezone.now())
-    return row.get()
+        conclude(batch.iteration_id)
 
 
 @lru_cache(maxsize=4)
-def _manifest_of(iteration_id: str) -> Manifest:
-    return Manifest.from_json(Iteration.objects.only("manifest").get(pk=iteration_id).manifest)
+def _stage_of(iteration_id: str) -> Stage:
+    iteration = Iteration.objects.select_related("snapshot").filter(pk=iteration_id)
+    # The wallclock budget does not count the time that it waited for a worker.
+    iteration.filter(started_at=None).update(started_at=timezone.now())
+    return Stage(iteration.get())
 
 
 @transaction.atomic(durable=True)

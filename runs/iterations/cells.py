@@ -3,10 +3,6 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from django.db.models import TextField
-from django.db.models.functions import Cast
-from msgspec.json import decode
-
 from runs.iterations import ranking
 from runs.iterations.diff import Score
 from runs.iterations.models import Cell, Iteration, Outcome
@@ -56,8 +52,8 @@ def row_of(cell: Cell) -> Row:
 
 
 def rows_of(iteration: Iteration) -> Iterator[Row]:
-    for row, findings in iteration.cells.values_list(_raw("row"), _raw("findings")).iterator():
-        yield decode(row) | {"findings": decode(findings)}
+    for row, findings in iteration.cells.values_list("row", "findings").iterator():
+        yield row | {"findings": findings}
 
 
 def outcomes_of(iteration: Iteration) -> Iterator[ranking.Outcome]:
@@ -70,14 +66,12 @@ def outcomes_of(iteration: Iteration) -> Iterator[ranking.Outcome]:
 def scores_of(iteration: Iteration) -> Iterator[Score]:
     revisions = {each["variant_id"]: each["prompt_asset_revision"] for each in iteration.rankings}
     columns = "scenario_id", "variant_id", "drift", "outcome", "reason", "errors", "warnings"
-    cells = iteration.cells.values_list(*columns, _raw("findings")).iterator()
+    cells = iteration.cells.values_list(*columns, "findings").iterator()
     for scenario, variant, drift, outcome, reason, errors, warnings, findings in cells:
         passed, skipped, error = _flags(outcome, reason)
         skip_reason = reason if skipped else None
-        yield Score(
-            *(scenario, variant, drift, passed, skipped, skip_reason, error, revisions[variant]),
-            *(errors, warnings, decode(findings)),
-        )
+        about = skip_reason, error, revisions[variant]
+        yield Score(scenario, variant, drift, passed, skipped, *about, errors, warnings, findings)
 
 
 def _outcome_of(row: Row) -> Outcome:
@@ -92,8 +86,3 @@ def _flags(outcome: str, reason: str) -> tuple[bool, bool, str | None]:
     """A row's `pass`, `skipped` and `error`."""
     error = reason if outcome == Outcome.BROKEN else None
     return outcome == Outcome.PASSED, outcome == Outcome.SKIPPED, error
-
-
-def _raw(column: str) -> Cast:
-    """A JSON column as text, for msgspec, which reads it several times as fast as `json`."""
-    return Cast(column, TextField())

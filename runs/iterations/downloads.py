@@ -13,6 +13,7 @@ from runs.iterations.exports.markdown import diff_markdown, report_markdown
 from runs.iterations.exports.spreadsheet import diff_csv, report_csv
 from runs.iterations.models import Cell, Iteration
 from runs.iterations.reading import report_of, transcript_of
+from runs.iterations.standalone import render_standalone
 
 ReportFormat = Literal["json", "markdown", "csv", "html"]
 DiffFormat = Literal["json", "markdown", "csv"]
@@ -36,8 +37,6 @@ def report_file(iteration: Iteration, format: ReportFormat) -> HttpResponse:
         case "csv":
             return _attachment(iteration.pk, "csv", report_csv(rows_of(iteration)))
         case "html":
-            from runs.iterations.standalone import render_standalone
-
             return _attachment(iteration.pk, "html", render_standalone(iteration))
 
 

@@ -3,6 +3,7 @@ from enum import StrEnum
 from hashlib import sha256
 from typing import Any, Self
 
+import msgspec
 from django.db import models
 from django.db.models import Count, F, Max, Min, Q
 from django.urls import reverse
@@ -32,6 +33,16 @@ class Outcome(StrEnum):
 
 
 JUDGED = (Outcome.PASSED, Outcome.FAILED)
+
+
+class QuickJsonField(JsonField):
+    """Several times as fast, for JSON that holds no lone surrogate."""
+
+    def from_db_value(self, value: str | None, *_: object) -> Any:
+        return None if value is None else msgspec.json.decode(value)
+
+    def get_prep_value(self, value: Any) -> str | None:
+        return None if value is None else msgspec.json.encode(value).decode()
 
 
 class IterationQuerySet(models.QuerySet["Iteration"]):
@@ -154,9 +165,9 @@ class Cell(models.Model):
     errors = models.PositiveBigIntegerField()
     warnings = models.PositiveBigIntegerField()
 
-    findings = JsonField()
-    row = JsonField(help_text="Its row of the report, but for the findings.")
-    transcript = JsonField(
+    findings = QuickJsonField()
+    row = QuickJsonField(help_text="Its row of the report, but for the findings.")
+    transcript = QuickJsonField(
         null=True, help_text="The blobs that hold its transcript, and how often it was swept."
     )
 

@@ -1,7 +1,7 @@
 """Playing one Batch: loading each scenario, auditing it, and scoring it under each variant."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,7 +23,7 @@ from runs.iterations.scoring import broken_row, judged_row, skipped_row
 from runs.snapshots.store import DamagedContent, Store
 from runs.trees.limits import MIB
 from runs.trees.packs import by_size
-from runs.trees.tree import digest_of
+from runs.trees.tree import Tree, digest_of
 
 logger = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -42,13 +42,27 @@ Audit = Callable[[int, int], Audited | Broken]
 """Of one scenario, given a variant's sweeps and backoff."""
 
 
-class Player:
-    def __init__(self, iteration: Iteration, manifest: Manifest) -> None:
+class Stage(Store):
+    """What the Batches of one Iteration share, so that a worker reads it once. It never changes."""
+
+    def __init__(self, iteration: Iteration) -> None:
         assert iteration.snapshot
         assert iteration.started_at
-        self._iteration_id, self._started_at = iteration.pk, iteration.started_at
-        self._manifest = manifest
-        self._files = SnapshotFiles(Store(iteration.project_id), iteration.snapshot.digest)
+        super().__init__(iteration.project_id)
+        self.iteration_id, self.started_at = iteration.pk, iteration.started_at
+        self.root = iteration.snapshot.digest
+        self.manifest = Manifest.from_json(iteration.manifest)
+        self._trees: dict[str, Tree] = {}
+
+    def trees(self, digests: Collection[str]) -> dict[str, Tree]:
+        self._trees |= super().trees([each for each in digests if each not in self._trees])
+        return {digest: self._trees[digest] for digest in digests}
+
+
+class Player:
+    def __init__(self, stage: Stage) -> None:
+        self._stage, self._manifest = stage, stage.manifest
+        self._files = SnapshotFiles(stage, stage.root)
         self._price = PriceList()
         self.new_blobs: set[bytes] = set()
         """The transcripts of playgrounds, which no Snapshot holds."""
@@ -63,7 +77,7 @@ class Player:
         for position in range(batch.start, batch.stop):
             spot = Spot(position, *divmod(position, len(variants)))
             scenario, variant = scenarios[spot.scenario_position], variants[spot.variant_position]
-            cell = partial(columns_of, self._iteration_id, spot)
+            cell = partial(columns_of, self._stage.iteration_id, spot)
             if reason := self._out_of_budget(position):
                 yield cell(skipped_row(scenario, variant, reason))
                 return
@@ -78,7 +92,7 @@ class Player:
 
     def _out_of_budget(self, position: int) -> str | None:
         """Of runs or time. What earlier cells cost is known only once they are all stored."""
-        elapsed_ms = (timezone.now() - self._started_at).total_seconds() * 1000
+        elapsed_ms = (timezone.now() - self._stage.started_at).total_seconds() * 1000
         return exhausted(self._manifest.budget, position, 0, max(elapsed_ms, 0))
 
     def _auditor(self, fixture: Fixture) -> Audit:

@@ -23,8 +23,9 @@ def transcript_of(cell: Cell) -> list[Event]:
         raise NotFound(f"Cell {cell.position} has no transcript. {why}", code="no_transcript")
     recording = Recording(*cell.transcript)
     contents = Store(cell.iteration.project_id).blobs(recording.blobs)
-    events = read_transcript([(digest, contents[digest]) for digest in recording.blobs])
-    return repeat(events, recording.sweeps, recording.backoff_ms)
+    # Parts are read in the order of their names.
+    parts = [(f"part {n:09}", contents[digest]) for n, digest in enumerate(recording.blobs)]
+    return repeat(read_transcript(parts), recording.sweeps, recording.backoff_ms)
 
 
 def diff_of(
