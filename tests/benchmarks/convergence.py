@@ -7,7 +7,9 @@ import asyncio
 import sys
 import time
 from collections import Counter
-from contextlib import nullcontext
+from dataclasses import replace
+from fractions import Fraction
+from functools import partial
 from random import Random
 from unittest.mock import patch
 
@@ -67,8 +69,8 @@ class Agents:
         return Random(f"{self.trial} {question}")
 
 
-async def ours(agents):
-    result = await converge(ITEMS, SETTINGS, agents)
+async def ours(agents, **changes):
+    result = await converge(ITEMS, replace(SETTINGS, **changes), agents)
     assert result.judged
     return [record.finding for record in result.surviving_findings]
 
@@ -98,15 +100,9 @@ async def plain(agents):
     return survivors
 
 
-def every_vote():
-    return patch.object(Tally, "next_seats", property(lambda t: range(len(t.votes), t.seats)))
-
-
-PROCEDURES = {
-    "ours": (ours, nullcontext),
-    "ours, every vote": (ours, every_vote),
-    "plain": (plain, nullcontext),
-}
+async def with_every_vote(agents):
+    with patch.object(Tally, "next_seats", property(lambda t: range(len(t.votes), t.seats))):
+        return await ours(agents)
 
 
 async def measure(procedure, own_words):
@@ -127,22 +123,20 @@ async def measure(procedure, own_words):
     }
 
 
-def compare(title, procedures, own_words):
-    print(f"\n{title:<34}{'calls':>10}{'seconds':>10}{'precision':>10}{'recall':>10}")
-    rows = {}
-    for name in procedures:
-        procedure, circumstances = PROCEDURES[name]
-        with circumstances():
-            rows[name] = asyncio.run(measure(procedure, own_words))
-        print(f"{name:<34}", *(f"{figure:>9.3f}" for figure in rows[name].values()), flush=True)
-    return rows
+def row(name, procedure, *, own_words=False):
+    figures = asyncio.run(measure(procedure, own_words))
+    print(f"{name:<30}", *(f"{figure:>9.3f}" for figure in figures.values()), flush=True)
+    return figures
 
 
 def main():
-    same = compare("Producers use the same words", PROCEDURES, own_words=False)
-    # The plain procedure merges nothing, so wording makes no difference to it.
-    compare("Each producer uses its own", ["ours", "ours, every vote"], own_words=True)
-    early, full, baseline = same.values()
+    print(f"{'':<30}{'calls':>10}{'seconds':>10}{'precision':>10}{'recall':>10}")
+    early = row("ours", ours)
+    full = row("ours, every vote", with_every_vote)
+    row("ours, nothing to merge", ours, own_words=True)
+    row("ours, max_rounds 1", partial(ours, max_rounds=1))
+    row("ours, vote_threshold 0.6", partial(ours, vote_threshold=Fraction(3, 5)))
+    baseline = row("plain", plain)
     calls, seconds = (early[figure] / baseline[figure] for figure in ("calls", "seconds"))
     print(f"\nOurs takes {calls:.1%} of the calls and {seconds:.1%} of the time.")
     unchanged = all(early[figure] == full[figure] for figure in ("precision", "recall"))
