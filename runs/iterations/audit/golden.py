@@ -2,39 +2,43 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from runs.iterations.audit.documents import Fields, check_size, read_json, reading
 
 MAX_GOLDEN_MIB = 1
 
 
-class Pattern(NamedTuple):
-    """A tool's whole name in lower case, as the pieces between its wildcards."""
-
-    pieces: tuple[str, ...]
-
-    def matches(self, name: str) -> bool:
-        if len(self.pieces) == 1:
-            return name == self.pieces[0]
-        first, *middle, last = self.pieces
-        start, end = len(first), len(name) - len(last)
-        if start > end or not name.startswith(first) or not name.endswith(last):
-            return False
-        for piece in middle:
-            if (found := name.find(piece, start, end)) < 0:
-                return False
-            start = found + len(piece)
-        return True
+Pattern = tuple[str, ...]
+"""A tool's whole name in lower case, as the pieces between its wildcards."""
 
 
 def globs(*written: str) -> tuple[Pattern, ...]:
-    return tuple(Pattern(tuple(glob.lower().split("*"))) for glob in written)
+    return tuple(tuple(glob.lower().split("*")) for glob in written)
 
 
 def any_match(patterns: Iterable[Pattern], tool: str) -> bool:
     name = tool.lower()
-    return any(pattern.matches(name) for pattern in patterns)
+    for pieces in patterns:  # noqa: SIM110 (A generator would take twice as long.)
+        # Most patterns are `*part*`, and are ruled out by a search for that part.
+        if pieces[len(pieces) // 2] in name and _matches(pieces, name):
+            return True
+    return False
+
+
+def _matches(pieces: Pattern, name: str) -> bool:
+    """As a regular expression, a pattern with many wildcards could backtrack for hours."""
+    if len(pieces) == 1:
+        return name == pieces[0]
+    first, *middle, last = pieces
+    start, end = len(first), len(name) - len(last)
+    if start > end or not name.startswith(first) or not name.endswith(last):
+        return False
+    for piece in middle:
+        if (found := name.find(piece, start, end)) < 0:
+            return False
+        start = found + len(piece)
+    return True
 
 
 @dataclass(frozen=True)
@@ -125,7 +129,7 @@ def _patterns(fields: Fields, key: str) -> tuple[Pattern, ...]:
     for pattern in fields.objects(key):
         name, glob = pattern.value("name", str), pattern.value("glob", str)
         if name is not None:
-            patterns.append(Pattern((name.lower(),)))
+            patterns.append((name.lower(),))
         elif glob is not None:
             patterns += globs(glob)
         elif pattern.data.keys() - {"name", "glob"}:

@@ -9,7 +9,7 @@ from runs.iterations.audit.events import Event
 from runs.iterations.audit.subjects import Ledger, Subject, subject_of
 
 FAILED_CONCLUSIONS = frozenset(
-    {"failure", "failed", "startup_failure", "timed_out", "cancelled", "canceled"}
+    {"failure", "failed", "error", "startup_failure", "timed_out", "cancelled", "canceled"}
 )
 _CHECK_KEYS = frozenset({"failing", "failing_checks", "all_pass", "check_runs", "conclusion"})
 
@@ -45,7 +45,7 @@ class Verification:
         if any(map(_shows_failure, objects)):
             del self._calls[_key(event)]
             self._refute(subject, call.tool)
-        elif event["status"] == "failed" or event.get("error"):
+        elif _has_failed(event):
             del self._calls[_key(event)]
         elif event["status"] == "completed":
             shows_checks = any(not _CHECK_KEYS.isdisjoint(each) for each in objects)
@@ -80,6 +80,13 @@ class Verification:
 
 def _key(event: Event) -> tuple[str, str]:
     return event["session_id"], event["tool_call_id"]
+
+
+def _has_failed(update: Event) -> bool:
+    """Some tools complete, and report their own failure as their result."""
+    result = update.get("raw_output")
+    owns_up = isinstance(result, dict) and any(map(result.get, ("error", "isError", "is_error")))
+    return owns_up or update["status"] == "failed" or bool(update.get("error"))
 
 
 def _objects_in(result: object) -> Iterator[dict[str, Any]]:
