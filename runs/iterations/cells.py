@@ -37,6 +37,7 @@ def columns_of(
         "reason": (row["skip_reason"] if row["skipped"] else row["error"]) or "",
         "drift": row["drift_score"],
         "cost_usd": row["cost_usd"],
+        "cost_known": row["cost_known"],
         "latency_ms": min(row["latency_ms"], _LARGEST),
         "errors": row["oracle_error_findings"],
         "warnings": row["oracle_warn_findings"],
@@ -57,7 +58,7 @@ def rows_of(iteration: Iteration) -> Iterator[Row]:
 
 
 def outcomes_of(iteration: Iteration) -> Iterator[ranking.Outcome]:
-    columns = "variant_id", "outcome", "reason", "drift", "cost_usd", "latency_ms"
+    columns = "variant_id", "outcome", "reason", "drift", "cost_usd", "latency_ms", "cost_known"
     for variant_id, outcome, reason, *numbers in iteration.cells.values_list(*columns).iterator():
         passed, skipped, error = _flags(outcome, reason)
         yield ranking.Outcome(variant_id, passed, skipped, error, *numbers)

@@ -161,6 +161,7 @@ class Cell(models.Model):
     reason = models.TextField(blank=True, help_text="Why it was skipped, or what broke it.")
     drift = models.PositiveBigIntegerField(help_text="It is a score only if the cell was judged.")
     cost_usd = models.FloatField()
+    cost_known = models.BooleanField(help_text="Otherwise the cost is a lower bound.")
     latency_ms = models.PositiveBigIntegerField()
     errors = models.PositiveBigIntegerField()
     warnings = models.PositiveBigIntegerField()

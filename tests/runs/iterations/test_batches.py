@@ -137,6 +137,11 @@ def test_tokens_are_priced_by_an_admins_terms_else_by_the_published_ones(team):
     assert list(cells.values_list("cost_usd", flat=True)) == pytest.approx([3, 3.5, 1.2])
 
 
+def test_a_model_without_a_price_is_not_taken_for_free(team):
+    files = matrix(with_usage(model="unheard-of", input_tokens=5), CLEAN)
+    assert played(team.member, team.project, files).rankings[0]["cost_known"] is False
+
+
 def test_a_dead_workers_batch_is_played_again_and_its_late_cells_are_dropped(team, worker):
     iteration = start(team.member, team.project, matrix(CLEAN, CLEAN, UNSAFE))
     lost = take_batch("worker-dead")
