@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from runs.scheduling.driver.reviews import Reviews
 from runs.workspaces.pool import Pool
 
 
@@ -12,6 +13,8 @@ class Host:
     worker_id: str
     """It changes whenever the worker loses its lease, so read it once for each piece of work."""
     pool: Pool
+    reviews: Reviews
+    """Where models are called. It changes with `worker_id`."""
 
 
 host = Host()

@@ -10,8 +10,10 @@ from django.utils import timezone
 from runs.agents.conversation import Budget
 from runs.agents.review.brief import brief_of
 from runs.agents.review.brief import runs_commands as has_commands
-from runs.artifacts.model import AgentProfile, Eval
+from runs.artifacts.model import AgentProfile, ConvergeProfile, Eval
 from runs.artifacts.problems import InvalidDeclarations
+from runs.convergence.rules.findings import digest
+from runs.convergence.rules.settings import BUDGETS
 from runs.database import insert_many
 from runs.errors import Forbidden
 from runs.models import Cover, Notice, Receipt, Request, Run, Topic
@@ -152,11 +154,15 @@ class Opening:
         brief = brief_of(self.plan, self.scope, declared)
         budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
         own_money = self.run.id if self.options.max_cost_usd is not None else None
-        columns = {
+        columns: dict[str, Any] = {
             "provider": profile.backend,
             "job": {"brief": brief, "budget": budget},
             "allowance": " ".join(map(str, (*budget, own_money))),
         }
+        if isinstance(profile, ConvergeProfile):
+            settings = profile.settings.as_json()
+            caps = columns["job"]["caps"] = {name: settings[name] for name in BUDGETS}
+            columns["allowance"] += f" {digest(caps)}"
         return columns, has_commands(brief)
 
     def _tell_stale_from_unreviewed(self) -> None:

@@ -7,7 +7,11 @@ from enum import StrEnum
 class Kind(StrEnum):
     RUNTIME = "runtime"
     AGENT = "agent"
+    CONVERGE = "converge"
     HUMAN = "human"
+
+
+BY_MODELS = (Kind.AGENT, Kind.CONVERGE)
 
 
 class Verdict(StrEnum):

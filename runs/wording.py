@@ -6,6 +6,8 @@ from typing import Any, SupportsFloat
 
 from runs.states import Kind
 
+_JUDGES: dict[str, str] = {Kind.AGENT: "a model", Kind.CONVERGE: "a panel of models"}
+
 
 def dollars(amount: SupportsFloat) -> str:
     """Below a dollar it keeps three digits, so that only what was free reads as nothing."""
@@ -32,4 +34,4 @@ def tokens(usage: Mapping[str, Any]) -> str:
 
 def judge(kind: str, author: str) -> str:
     """The author of a model's Receipt only submitted the Run."""
-    return "a model" if kind == Kind.AGENT else author
+    return _JUDGES.get(kind, author)

@@ -95,8 +95,8 @@ class CallAdmin(RecordAdmin[Call]):
     ]
     list_select_related = ["project"]
     list_filter = ["project"]
-    search_fields = ["run__id__exact", "execution__id__exact"]
-    search_help_text = "The id of a Run or of an Execution."
+    search_fields = ["run__id__exact", "execution__id__exact", "job__exact"]
+    search_help_text = "The id of a Run, an Execution, a Convergence or an Iteration."
 
     @admin.display(description="cost")
     def cost(self, call: Call) -> str:

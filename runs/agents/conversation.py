@@ -47,6 +47,8 @@ class Model:
     """An admin's word on how much it can read, for servers that cut a prompt in silence."""
     max_tokens_field: str = "max_completion_tokens"
     """What a Chat Completions server calls the limit on output."""
+    max_concurrent: int = 8
+    """How many conversations its provider takes at once."""
 
 
 class Budget(NamedTuple):

@@ -30,6 +30,7 @@ def find_model(backend: str, name: str, reasoning: str | None) -> tuple[Model, M
         reasoning=reasoning,
         context_tokens=terms.context_tokens if terms else None,
         max_tokens_field=provider.max_tokens_field,
+        max_concurrent=provider.max_concurrent,
     )
     return model, terms
 

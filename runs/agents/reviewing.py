@@ -1,25 +1,17 @@
 """One attempt at an agent Eval, from its stored Request to a Judgment."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NamedTuple
 
-from runs.agents.conversation import Budget, Usage
-from runs.agents.loop import converse
-from runs.agents.prices import cost_of
+from runs.agents.conversation import Budget
 from runs.agents.providers import find_model
-from runs.agents.records import Account, Record, Scribe
+from runs.agents.records import Account, Record
 from runs.agents.review.task import Earlier, Judgment, Review
-from runs.agents.throttle import Throttle
-from runs.agents.tools.commands import ToolJob
-from runs.agents.wire.transport import Clients
-from runs.models import Receipt, Request
+from runs.agents.switchboard import Switchboard
+from runs.models import Receipt, Request, Run
 from runs.snapshots.store import Store
 from runs.states import Verdict
-from runs.workspaces.jobs import Ending
-
-RunTool = Callable[[int, ToolJob], Awaitable[Ending]]
 
 
 class Assignment(NamedTuple):
@@ -27,47 +19,39 @@ class Assignment(NamedTuple):
     execution: str
     attempt: int
 
+    def load_request(self) -> Request:
+        return Request.objects.select_related("run__lane").defer("run__reused").get(pk=self.request)
 
-class Reviewer:
-    """Holds what a worker's reviews share. It lives on one event loop."""
-
-    def __init__(self, run_tool: RunTool) -> None:
-        self.scribe = Scribe()
-        self.clients = Clients()
-        self._run_tool = run_tool
-        self._throttles: defaultdict[tuple[str, ...], Throttle] = defaultdict(Throttle)
-
-    async def review(self, assignment: Assignment) -> Judgment:
-        task, budget, record = await asyncio.to_thread(self._prepare, assignment)
-        model, session = record.model, f"{assignment.execution}.{assignment.attempt}"
-        throttle = self._throttles[model.provider, model.base_url, model.key]
-        try:
-            return await converse(
-                model, task, budget, record, throttle, session=session, clients=self.clients
-            )
-        finally:
-            # A Receipt's evidence and cost are stored before the Receipt is.
-            await self.scribe.then(lambda: None)
-
-    def _prepare(self, assignment: Assignment) -> tuple[Review, Budget, Record]:
-        with_run = Request.objects.select_related("run__lane").defer("run__reused")
-        request = with_run.get(pk=assignment.request)
-        run, criteria = request.run, request.criteria
-        model, terms = find_model(criteria["backend"], criteria["model"], criteria["reasoning"])
-        task = Review(
-            request.job["brief"],
-            criteria,
-            dict(request.inputs),
-            Store(run.project_id),
-            lambda job: self._run_tool(run.project_id, job),
-            _earlier(request),
-            model.context_tokens,
-        )
+    def account(self, run: Run) -> Account:
         cap = run.options.get("max_cost_usd")
-        account = Account(run.project_id, run.id, assignment.execution, assignment.attempt, cap)
-        priced = cost_of(Usage(), model, terms) is not None
-        record = Record(self.scribe, account, model, terms, priced)
-        return task, Budget(*request.job["budget"]), record
+        return Account(run.project_id, run.id, self.execution, self.attempt, cap)
+
+
+async def review(board: Switchboard, assignment: Assignment) -> Judgment:
+    task, budget, record = await asyncio.to_thread(_prepare, board, assignment)
+    session = f"{assignment.execution}.{assignment.attempt}"
+    try:
+        return await board.converse(task, budget, record, session)
+    finally:
+        # A Receipt's evidence and cost are stored before the Receipt is.
+        await board.scribe.then(lambda: None)
+
+
+def _prepare(board: Switchboard, assignment: Assignment) -> tuple[Review, Budget, Record]:
+    request = assignment.load_request()
+    run, criteria = request.run, request.criteria
+    model, terms = find_model(criteria["backend"], criteria["model"], criteria["reasoning"])
+    task = Review(
+        request.job["brief"],
+        criteria,
+        dict(request.inputs),
+        Store(run.project_id),
+        partial(board.run_tool, run.project_id),
+        _earlier(request),
+        model.context_tokens,
+    )
+    record = Record(board.scribe, assignment.account(run), model, terms)
+    return task, Budget(*request.job["budget"]), record
 
 
 def _earlier(request: Request) -> Earlier | None:

@@ -4,6 +4,7 @@ import re
 
 from runs.artifacts.forms import form_faults
 from runs.artifacts.model import AgentProfile, Eval, HumanProfile, Json, Profile, RuntimeProfile
+from runs.artifacts.panels import PANEL_KEYS, read_panel
 from runs.artifacts.paths import a_path_or_dot
 from runs.artifacts.schemas import result_schema_faults, schema_faults
 from runs.artifacts.tables import MAX_ITEMS, Table, a_name, any_text, one_line, one_of
@@ -15,12 +16,13 @@ _MAX_BUDGET = 2**53 - 1
 _LONGEST_TAG = 200
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _KEYS = ("title", "profile", "payload", "profile_variants", "pass_schema", "fail_schema", "mutex")
+_AGENT_KEYS = "kind", "backend", "model", "reasoning", "timeout_ms", "max_tokens", "max_tool_calls"
 _RETIRED = {
     "gate": "gate was removed in 0.16.0; remove it. A Human sign-off never holds up other evals.",
     "id": "An eval is named by its table. Remove id and write [evals.NAME].",
     "instruction": "Write payload.instruction instead.",
-    "red_at": "red_at belongs to a later format. Remove it, say in payload.instruction what "
-    "makes the verdict RED, and describe the findings in fail_schema.",
+    "red_at": "red_at belongs in the profile of a converge eval. For any other, remove it, say in "
+    "payload.instruction what makes the verdict RED, and describe the findings in fail_schema.",
 }
 _DEPENDENCY_EVAL = (
     'kind = "dependency" and depends_on belong to an earlier format. Remove this eval. To wait '
@@ -43,7 +45,7 @@ def read_eval(artifact: str, name: str, table: Table) -> Eval:
         elif "payload" not in table.data:
             table.fault("This key is required.", "payload", "instruction")
     if kind is Kind.HUMAN and table.data.get("mutex"):
-        table.fault("Only runtime and agent evals take a mutex.", "mutex")
+        table.fault("Only runtime, agent and converge evals take a mutex.", "mutex")
     return Eval(
         id=f"{artifact}/{name}",
         artifact=artifact,
@@ -85,7 +87,11 @@ def _read_profile(table: Table, kind: Kind) -> Profile:
         case Kind.RUNTIME:
             return _read_runtime_profile(table)
         case Kind.AGENT:
+            table.allow(_AGENT_KEYS)
             return _read_agent_profile(table)
+        case Kind.CONVERGE:
+            table.allow((*_AGENT_KEYS, *PANEL_KEYS))
+            return read_panel(table, _read_agent_profile(table))
         case Kind.HUMAN:
             table.allow(("kind",))
             return HumanProfile()
@@ -115,9 +121,6 @@ def _read_env(env: Table) -> tuple[tuple[str, str], ...]:
 
 
 def _read_agent_profile(table: Table) -> AgentProfile:
-    table.allow(
-        ("kind", "backend", "model", "reasoning", "timeout_ms", "max_tokens", "max_tool_calls")
-    )
     table.require("backend", "model")
     return AgentProfile(
         backend=table.text("backend", a_name) or "",
@@ -131,7 +134,9 @@ def _read_agent_profile(table: Table) -> AgentProfile:
 
 def _read_schema(table: Table, key: str, kind: Kind | None) -> Json | None:
     schema = table.value(key, dict)
-    if schema is not None:
+    if schema is not None and kind is Kind.CONVERGE:
+        table.fault("A converge eval's result is its Findings. Remove this key.", key)
+    elif schema is not None:
         faults = list(schema_faults(schema) or result_schema_faults(schema))
         if not faults and kind is Kind.HUMAN:
             faults = list(form_faults(schema))

@@ -13,6 +13,7 @@ from runs.artifacts.graph import Graph
 from runs.artifacts.model import (
     AgentProfile,
     Artifact,
+    ConvergeProfile,
     Eval,
     FilesFingerprint,
     HumanProfile,
@@ -23,7 +24,8 @@ from runs.artifacts.model import (
 from runs.artifacts.paths import relative
 from runs.artifacts.selection import Selection
 from runs.artifacts.views import is_command
-from runs.states import Kind
+from runs.convergence.rules.settings import BUDGETS
+from runs.states import BY_MODELS
 
 _VERSION = "artifactize key 1"
 _AGENT_VIEWS = ("agent_tools", "agent_sessions")
@@ -74,6 +76,7 @@ def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
                 "model": model,
                 "reasoning": reasoning,
                 "tools": tools,
+                **_panel(each.profile),
             }
         case HumanProfile():
             return asked | {"eval": each.id}
@@ -114,7 +117,7 @@ def _recipe(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
     asked = criteria(each, artifacts)
     target = artifacts[each.artifact]
     recipe = {"criteria": asked, "target": target.name, "inputs": each.inputs}
-    follows_links = each.kind is Kind.AGENT and each.loose_paths
+    follows_links = each.kind in BY_MODELS and each.loose_paths
     if each.command or follows_links or _has_command_tool(asked.get("tools", {})):
         # Commands and links tell where things are: `../data` may be another folder after a move.
         recipe["places"] = [relative(artifacts[name].path, target.folder) for name in each.inputs]
@@ -142,6 +145,14 @@ def _identity(artifact: Artifact, artifacts: Mapping[str, Artifact]) -> Json:
         "fingerprint": declared,
         "parts": {part: relative(artifacts[part].path, artifact.folder) for part in artifact.parts},
     }
+
+
+def _panel(profile: AgentProfile) -> Json:
+    if not isinstance(profile, ConvergeProfile):
+        return {}
+    settings = profile.settings.as_json()
+    asked = {name: settings[name] for name in settings if name not in ("model", *BUDGETS)}
+    return asked | {"red_at": profile.red_at.value}
 
 
 def _agent_tools(artifacts: Iterable[Artifact]) -> Json:

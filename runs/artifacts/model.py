@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from runs.artifacts.commands import Command
+from runs.convergence.rules.findings import Severity
+from runs.convergence.rules.settings import Settings
 from runs.states import Kind
 
 Json = dict[str, Any]
@@ -29,6 +31,14 @@ class AgentProfile:
     timeout_ms: int
     max_tokens: int | None
     max_tool_calls: int | None
+
+
+@dataclass(frozen=True, slots=True)
+class ConvergeProfile(AgentProfile):
+    """The timeout and the limits on tokens and tool calls are those of each call."""
+
+    settings: Settings
+    red_at: Severity
 
 
 @dataclass(frozen=True, slots=True)

@@ -23,8 +23,16 @@ class Call(models.Model):
     """One request to a provider that may be billed, whatever became of its answer."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="calls", db_index=False)
-    run = models.ForeignKey(Run, models.PROTECT, related_name="calls")
-    execution = models.ForeignKey(Execution, models.PROTECT, related_name="calls")
+    # Both NULL for a call that no Eval made.
+    run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="calls")
+    execution = models.ForeignKey(Execution, models.PROTECT, null=True, related_name="calls")
+    job = models.CharField(
+        max_length=20,
+        blank=True,
+        default="",
+        db_index=True,
+        help_text="The id of the Convergence or Iteration that made it.",
+    )
     attempt = models.PositiveIntegerField()
     provider = models.CharField(max_length=64)
     model = models.TextField()

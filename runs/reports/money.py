@@ -12,7 +12,7 @@ from runs.database import batches
 from runs.models import Call, Run
 from runs.projects.models import Project
 from runs.reports.types import Amount, Spending
-from runs.states import Kind
+from runs.states import BY_MODELS
 
 _AMOUNTS = "cost_usd", *Usage._fields
 Tally = Mapping[str, Any]
@@ -28,7 +28,7 @@ def spending_of(calls: Iterable[Call]) -> Spending:
 
 def spent_and_saved(run: Run) -> tuple[Spending, Spending]:
     """What its own calls cost, failed ones too, and what the reviews that it reused once did."""
-    reviews = [at for at, (*_, kind) in enumerate(run.agenda.evals) if kind == Kind.AGENT]
+    reviews = [at for at, (*_, kind) in enumerate(run.agenda.evals) if kind in BY_MODELS]
     if not (reviews and run.prepared):
         return _spending(()), _spending(())
     joined = run.requests.reused()
@@ -36,6 +36,11 @@ def spent_and_saved(run: Run) -> tuple[Spending, Spending]:
     for receipts in batches(filter(None, (run.reused[at] for at in reviews))):
         saved.append(Call.objects.filter(execution__receipt__in=receipts))
     return _spending([_tally(run.calls.all())]), _spending(map(_tally, saved))
+
+
+def spent_by(job: str) -> Spending:
+    """By the Convergence or Iteration with this id."""
+    return _spending([_tally(Call.objects.filter(job=job))])
 
 
 def spent_this_month(project: Project) -> Amount:

@@ -6,7 +6,7 @@ from runs.database import batches
 from runs.models import Execution
 from runs.reports.money import spending_of
 from runs.reports.types import EvalForecast, Outlook
-from runs.states import Kind
+from runs.states import BY_MODELS
 
 
 def outlook(evals: Sequence[EvalForecast], latest: Mapping[str, int]) -> Outlook:
@@ -20,7 +20,7 @@ def outlook(evals: Sequence[EvalForecast], latest: Mapping[str, int]) -> Outlook
                 each["expected_ms"] = execution.duration_ms
                 each["expected_usd"] = spending_of(execution.calls.all())["usd"]
     times = [each["expected_ms"] for each in evals]
-    costs = [each["expected_usd"] for each in evals if each["kind"] is Kind.AGENT]
+    costs = [each["expected_usd"] for each in evals if each["kind"] in BY_MODELS]
     known = sum(filter(None, costs), 0.0)
     return {
         "executions": len(evals),

@@ -69,7 +69,7 @@ class WorkerProcess:
     def _work_a_shift(self, pool: Pool) -> None:
         lease = Lease()
         with lease.held(self._slots, self._labels), closing(Runner(pool, self._slots)) as runner:
-            host.worker_id = lease.worker_id
+            host.reviews, host.worker_id = runner.reviews, lease.worker_id
             self._start_consuming()
             shift = Shift(lease, runner)
             while not self._stopping:

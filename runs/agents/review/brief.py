@@ -3,13 +3,16 @@
 from runs.agents.conversation import Json
 from runs.agents.tools.kit import kit_of
 from runs.artifacts.plan import Eval, Plan, Scope
+from runs.states import Kind
 
 ANSWER_TOOL = "submit_verdict"
+PANEL_TOOLS = ["report_findings", "cast_vote"]
 
 
 def brief_of(plan: Plan, scope: Scope, declared: Eval) -> Json:
     """Raises InvalidDeclarations if the Eval's tools cannot be offered as declared."""
-    return kit_of(plan, scope, declared, reserved=[ANSWER_TOOL]).to_json()
+    answers = PANEL_TOOLS if declared.kind is Kind.CONVERGE else [ANSWER_TOOL]
+    return kit_of(plan, scope, declared, reserved=answers).to_json()
 
 
 def runs_commands(brief: Json) -> bool:

@@ -28,13 +28,18 @@ calls. A verdict in prose does not count."""
 
 
 def assignment(criteria: Json, reach: Reach, form: Form) -> str:
-    payload = dict(criteria["payload"])
-    paragraphs = ["# Instruction", _with_bare_names(payload.pop("instruction"))]
-    if payload:
-        paragraphs.append(f"It comes with these settings: {as_json(payload)}")
+    paragraphs = ["# Instruction", instruction_of(criteria)]
     artifacts = "\n".join(_introduction(name, reach) for name in reach.kit.named)
     paragraphs += ["# Artifacts", "You judge the target. Inputs are for reference.", artifacts]
     return "\n\n".join([*paragraphs, "# Your answer", form.explanation()])
+
+
+def instruction_of(criteria: Json) -> str:
+    """With the rest of the payload. Only a converge Eval may have neither."""
+    payload = dict(criteria["payload"])
+    instruction = _with_bare_names(payload.pop("instruction", ""))
+    rest = f"It comes with these settings: {as_json(payload)}" if payload else ""
+    return "\n\n".join(filter(None, [instruction, rest]))
 
 
 def _with_bare_names(instruction: str) -> str:

@@ -11,7 +11,7 @@ from runs.artifacts.commands import Command
 from runs.models import Cover, Request
 from runs.scheduling.machine.events import Result
 from runs.snapshots.store import Store
-from runs.states import Kind, Verdict
+from runs.states import BY_MODELS, Kind, Verdict
 from runs.workspaces.jobs import Control, Ending, Job
 from runs.workspaces.pool import Pool
 
@@ -19,7 +19,10 @@ JOB_COLUMNS = "kind", "job", "covers"
 
 
 class ReviewJob(NamedTuple):
+    """For one model, or for a panel."""
+
     request: str
+    kind: Kind
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,8 @@ class _Covered:
 
 
 def job_of(project_id: int, snapshot: str, request: Mapping[str, Any]) -> Job | ReviewJob:
-    if request["kind"] == Kind.AGENT:
-        return ReviewJob(request["id"])
+    if request["kind"] in BY_MODELS:
+        return ReviewJob(request["id"], Kind(request["kind"]))
     return Job(str(project_id), snapshot, Command(*request["job"]), _Covered(request["covers"]))
 
 

@@ -4,23 +4,27 @@ import asyncio
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any
 
 from runs.agents.conversation import Failure
-from runs.agents.reviewing import Assignment, Reviewer
+from runs.agents.reviewing import Assignment, review
 from runs.agents.strict_json import storable
+from runs.agents.switchboard import Switchboard
 from runs.agents.tools.commands import ToolJob
+from runs.convergence.evals import judge
 from runs.errors import Refusal
 from runs.scheduling.driver.jobs import run_job, tool_pool_name
 from runs.scheduling.machine.events import Result
 from runs.snapshots.folders import store_folders
 from runs.snapshots.store import Store
-from runs.states import ErrorCode
+from runs.states import ErrorCode, Kind
 from runs.workspaces.jobs import Control, Ending
 from runs.workspaces.pool import Pool
 
 logger = logging.getLogger(__name__)
+_JUDGES = {Kind.AGENT: review, Kind.CONVERGE: judge}
 
 
 class Reviews:
@@ -28,45 +32,64 @@ class Reviews:
         self._pool = pool
         # Apart from the slots: a review that waited for one would hold its provider meanwhile.
         self._tool_threads = ThreadPoolExecutor(slots, "tool")
-        self._reviewer = Reviewer(self._run_tool)
+        self._board = Switchboard(self._run_tool)
+        self._jobs: set[asyncio.Task[None]] = set()
         self._pending: set[Future[Result]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="reviews", daemon=True)
         self._thread.start()
 
-    def start(self, work: Assignment, control: Control, ended: Callable[[Result], None]) -> None:
-        pending = asyncio.run_coroutine_threadsafe(self._attempt(work, control), self._loop)
+    def start(
+        self, kind: Kind, work: Assignment, control: Control, ended: Callable[[Result], None]
+    ) -> None:
+        pending = asyncio.run_coroutine_threadsafe(self._attempt(kind, work, control), self._loop)
         self._pending.add(pending)
         pending.add_done_callback(self._pending.discard)
         pending.add_done_callback(lambda done: ended(done.result()))
 
+    def take_on(self, job: Callable[[Switchboard], Coroutine[Any, Any, None]]) -> None:
+        """Start work that is no Eval's, from any thread. `close` cancels it."""
+
+        def begin() -> None:
+            task = self._loop.create_task(job(self._board))
+            self._jobs.add(task)
+            task.add_done_callback(self._jobs.discard)
+
+        self._loop.call_soon_threadsafe(begin)
+
     def close(self) -> None:
         """Call it once every review has been told to stop."""
         wait(self._pending.copy())
-        for ending in (self._reviewer.clients.aclose(), self._loop.shutdown_default_executor()):
+        endings = self._end_jobs(), self._board.clients.aclose()
+        for ending in (*endings, self._loop.shutdown_default_executor()):
             asyncio.run_coroutine_threadsafe(ending, self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
         self._tool_threads.shutdown()
-        self._reviewer.scribe.close()
+        self._board.scribe.close()
 
-    async def _attempt(self, assignment: Assignment, control: Control) -> Result:
+    async def _end_jobs(self) -> None:
+        for job in self._jobs:
+            job.cancel()
+        await asyncio.gather(*self._jobs, return_exceptions=True)
+
+    async def _attempt(self, kind: Kind, assignment: Assignment, control: Control) -> Result:
         began = time.monotonic()
-        review = asyncio.create_task(self._reviewer.review(assignment))
+        judging = asyncio.create_task(_JUDGES[kind](self._board, assignment))
 
         def interrupt() -> None:
-            self._loop.call_soon_threadsafe(review.cancel)
+            self._loop.call_soon_threadsafe(judging.cancel)
 
         with control.interrupting(interrupt):
-            await asyncio.wait([review])
+            await asyncio.wait([judging])
         duration_ms = round((time.monotonic() - began) * 1000)
-        if review.cancelled():
+        if judging.cancelled():
             return Result()
-        if error := review.exception():
+        if error := judging.exception():
             code, message = _explain(error)
             return Result(None, code, storable(message), duration_ms=duration_ms)
-        verdict, fields, comment = review.result()
+        verdict, fields, comment = judging.result()
         return Result(verdict, duration_ms=duration_ms, fields=fields, comment=storable(comment))
 
     async def _run_tool(self, project_id: int, tool: ToolJob) -> Ending:

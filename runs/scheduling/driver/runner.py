@@ -31,7 +31,7 @@ class Runner:
     def __init__(self, pool: Pool, slots: int) -> None:
         self._pool = pool
         self._threads = ThreadPoolExecutor(slots, "slot")
-        self._reviews = Reviews(pool, slots)
+        self.reviews = Reviews(pool, slots)
         self._controls: dict[Attempt, Control] = {}
         # Not SimpleQueue, whose `get` waits forever if its timeout runs out at the wrong moment.
         self._ended: Queue[AttemptEnded] = Queue()
@@ -48,9 +48,8 @@ class Runner:
     def start(self, attempt: Attempt, job: Job | ReviewJob) -> None:
         control = self._controls[attempt] = Control()
         if isinstance(job, ReviewJob):
-            self._reviews.start(
-                Assignment(job.request, *attempt), control, partial(self._end, attempt)
-            )
+            work = Assignment(job.request, *attempt)
+            self.reviews.start(job.kind, work, control, partial(self._end, attempt))
         else:
             self._threads.submit(self._run, attempt, job, control)
 
@@ -68,7 +67,7 @@ class Runner:
     def close(self) -> None:
         self.stop_all()
         self._threads.shutdown()
-        self._reviews.close()
+        self.reviews.close()
 
     def collect(self, seconds: float) -> list[AttemptEnded]:
         """The attempts that have ended, after waiting this long for the first."""

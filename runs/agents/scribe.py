@@ -1,0 +1,76 @@
+"""The one thread that stores what a worker's conversations say and spend."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from django.db import DatabaseError, connection, transaction
+
+from runs.database import Row, insert_many
+from runs.models import Call, Topic, TranscriptEvent
+
+T = TypeVar("T")
+LIVE_SECONDS = 0.2
+"""How far a live transcript may lag."""
+
+
+class Scribe:
+    """One thread writes for all of a worker's reviews, many rows to a commit."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1, "scribe")
+        self._events: deque[Row] = deque()
+        self._calls: deque[Row] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+
+    def add_event(self, row: Row) -> None:
+        self._events.append(row)
+        if self._timer is None:
+            self._timer = asyncio.get_running_loop().call_later(LIVE_SECONDS, self._write_soon)
+
+    def add_call(self, row: Row) -> None:
+        self._calls.append(row)
+
+    async def then(self, work: Callable[[], T]) -> T:
+        """Do `work` on the scribe's thread, once all that has been added is stored."""
+
+        def write_then_work() -> T:
+            self._write()
+            try:
+                return work()
+            except DatabaseError:
+                connection.close()
+                raise
+
+        return await asyncio.wrap_future(self._thread.submit(write_then_work))
+
+    def close(self) -> None:
+        self._thread.submit(self._write)
+        self._thread.submit(lambda: connection.close())
+        self._thread.shutdown()
+
+    def _write_soon(self) -> None:
+        self._timer = None
+        self._thread.submit(self._write)  # If it fails, the next review to end finds out.
+
+    def _write(self) -> None:
+        events, calls = list(_drain(self._events)), list(_drain(self._calls))
+        if not (events or calls):
+            return
+        try:
+            with transaction.atomic(durable=True):
+                insert_many(TranscriptEvent, events)
+                insert_many(Call, calls)
+                Topic.touch(Topic.of_log(row["execution_id"]) for row in events)
+        except Exception:
+            connection.close()
+            self._events.extend(events)
+            self._calls.extend(calls)
+            raise
+
+
+def _drain(rows: deque[Row]) -> Iterator[Row]:
+    for _ in range(len(rows)):
+        yield rows.popleft()

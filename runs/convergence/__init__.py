@@ -1,0 +1,1 @@
+"""Rounds in which producers raise Findings and adversaries vote on them."""

@@ -1,0 +1,105 @@
+"""One worker's time with a Convergence, from wherever the last one left it."""
+
+import asyncio
+import time
+from dataclasses import dataclass
+from functools import partial
+
+from django.db import transaction
+
+from runs.agents.conversation import Failure, Model
+from runs.agents.providers import find_model
+from runs.agents.switchboard import Switchboard
+from runs.convergence import endings
+from runs.convergence.memory import Past, Recollection
+from runs.convergence.models import Convergence, ConvergenceQuerySet, Dismissal, Ruling, Status
+from runs.convergence.panel import StoredPanel, Terms
+from runs.convergence.places import Places
+from runs.convergence.rules.results import Result
+from runs.convergence.rules.rounds import converge
+from runs.convergence.rules.settings import Settings
+from runs.models import ModelTerms
+from runs.states import ErrorCode
+
+NEWS_SECONDS = 0.25
+REST_PER_REPORT = 10
+"""A large state is stored less often, so that storing it takes a fixed share of the time."""
+
+
+class NoLongerHeld(Failure):
+    def __init__(self) -> None:
+        super().__init__(ErrorCode.CANCELLED, "It was cancelled, or another worker has taken it.")
+
+
+def find_models(
+    settings: Settings, reasoning: str | None = None
+) -> dict[str, tuple[Model, ModelTerms | None]]:
+    """All before the first call. `reasoning` is for `model`: others may not know its words."""
+    found = {}
+    for name in settings.models:
+        provider, _, model = name.partition("/")
+        found[name] = find_model(provider, model, reasoning if name == settings.model else None)
+    return found
+
+
+@dataclass
+class Sitting:
+    board: Switchboard
+    convergence: Convergence
+    held: ConvergenceQuerySet
+    """Has the Convergence for as long as this worker may end it."""
+    settings: Settings
+    places: Places
+    terms: Terms
+    past: Past
+
+    async def sit(self) -> None:
+        """Returns once the Convergence has ended. Raises NoLongerHeld."""
+        panel = await asyncio.to_thread(StoredPanel, self.board, self.convergence, self.terms)
+        await self.board.scribe.then(partial(self._change, status=Status.RUNNING))
+        try:
+            # If a dismissal comes or goes meanwhile, the stored answers are counted again.
+            while not await self._play(panel):
+                pass
+        finally:
+            await panel.store()
+
+    async def _play(self, panel: StoredPanel) -> bool:
+        memory = await asyncio.to_thread(Recollection, self.convergence, self.places, self.past)
+        panel.standing_in = memory.standing_in
+        items = list(self.places.items.values())
+        rounds = asyncio.create_task(converge(items, self.settings, panel, memory))
+        try:
+            rest = NEWS_SECONDS
+            while not (await asyncio.wait([rounds], timeout=rest))[0]:
+                news, panel.news, began = panel.news, None, time.monotonic()
+                await self.board.scribe.then(partial(self._report, news and news.result(), memory))
+                rest = max(NEWS_SECONDS, REST_PER_REPORT * (time.monotonic() - began))
+        finally:
+            rounds.cancel()
+            await asyncio.wait([rounds])
+        return await self.board.scribe.then(partial(self._conclude, rounds.result(), memory, panel))
+
+    def _report(self, so_far: Result | None, memory: Recollection) -> None:
+        if so_far:
+            self._change(**endings.columns_of(so_far, self.places, memory))
+        elif not self.held.open().filter(pk=self.convergence.pk).exists():
+            raise NoLongerHeld
+
+    def _conclude(self, result: Result, memory: Recollection, panel: StoredPanel) -> bool:
+        convergence, places, previous = self.convergence, self.places, self.past.previous
+        columns = endings.columns_of(result, places, memory) | endings.ending_of(result)
+        if previous and result.judged:
+            columns["fixed"] = list(endings.fixed_since(previous, result, places))
+        rulings = list(endings.rulings_of(convergence, result, places, panel.answers))
+        with transaction.atomic(durable=True):
+            if set(Dismissal.objects.locked(convergence).only("pk")) != set(memory.dismissals.all):
+                return False
+            Ruling.objects.bulk_create(rulings, batch_size=500)
+            self._change(**columns)
+        return True
+
+    @transaction.atomic
+    def _change(self, **columns: object) -> None:
+        if not self.convergence.change(self.held.open(), **columns):
+            raise NoLongerHeld
