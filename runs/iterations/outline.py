@@ -28,7 +28,7 @@ DRIFT, COST, LATENCY = Axis(count, 5), Axis(wording.dollars, 1e-6), Axis(latency
 
 class Plots(NamedTuple):
     cost: Scatter | None
-    """None if no transcript recorded any."""
+    """None if no transcript recorded any, or some usage has no price."""
     latency: Scatter
     left_out: int
 
@@ -50,7 +50,8 @@ def plots_of(rankings: Sequence[Ranking]) -> Plots | None:
         ]
         return scatter(points, axis, DRIFT)
 
-    priced = any(each["cost_usd"] for _, each in shown)
+    known = all(each["cost_known"] for _, each in shown)
+    priced = known and any(each["cost_usd"] for _, each in shown)
     return Plots(
         cost=against(lambda each: each["cost_usd"], COST) if priced else None,
         latency=against(lambda each: each["latency_ms"], LATENCY),

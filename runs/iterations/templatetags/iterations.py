@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Any
 
 from django import template
@@ -7,6 +8,8 @@ from django.utils.html import format_html
 from runs import wording
 from runs.iterations import heat, outline
 from runs.iterations.models import Cell, Status
+from runs.iterations.ranking import Ranking
+from runs.iterations.scoring import Row
 from runs.templatetags.portal import pager
 from runs.views.transcripts import Excerpt
 
@@ -54,9 +57,17 @@ def rule(category: str) -> str:
 
 
 @register.filter
-def recorded_cost(usd: float) -> str:
+def total_cost(parts: Sequence[Row | Ranking]) -> str:
     """A transcript without usage adds nothing, which does not make it free."""
+    usd = sum(part["cost_usd"] for part in parts)
+    if not all(part["cost_known"] for part in parts):
+        return wording.cost({"usd": None, "known_usd": usd})
     return wording.dollars(usd) if usd else "none recorded"
+
+
+@register.filter
+def cost_of(part: Row | Ranking) -> str:
+    return total_cost([part])
 
 
 @register.filter

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from django.db.models import JSONField
+from django.db.models.fields.json import KeyTransform
+from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -68,7 +71,9 @@ def _add(actor: Actor, project: Project, form: StartForm | ImportForm) -> Iterat
 def _trends(iterations: IterationQuerySet) -> Trends | None:
     """Of each one's best variant, scenario for scenario, so that a larger matrix is no worse."""
     finished = iterations.filter(status__in=(Status.PASSED, Status.FAILED))
-    latest = finished.values_list("pk", "title", "overview__rankings__0")[:MOST_IN_TREND]
+    # The database picks it out, because a ranking may have thousands of variants.
+    first = KeyTransform("0", KeyTransform("rankings", Cast("overview", JSONField())))
+    latest = finished.values_list("pk", "title", first)[:MOST_IN_TREND]
     drift, passed, cost = [], [], []
     for iteration_id, title, best in reversed(list(latest)):
         url = reverse("iteration", args=[iteration_id])
@@ -91,5 +96,5 @@ def _averages(best: Ranking | None) -> tuple[float | None, float | None, float |
     return (
         -(-best["drift_score"] // scenarios),  # Rounded against it: only no drift reads as 0.
         100 * best["scenarios_passed"] // scenarios,
-        best["cost_usd"] / scenarios or None,
+        best["cost_usd"] / scenarios if best["cost_known"] and best["cost_usd"] else None,
     )
