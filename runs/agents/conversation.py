@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar, runtime_checkable
 
 from runs.states import ErrorCode
 
@@ -107,6 +107,15 @@ class Task(Protocol[Answer_co]):
 
     def accept(self, answer: Json) -> Answer_co:
         """Raises Objections if a repair could help, and Failure if not."""
+        ...
+
+
+@runtime_checkable
+class Attentive(Protocol):
+    """A Task that will not let a repair take back what the model first tried to say."""
+
+    def overhear(self, written: Sequence[str]) -> None:
+        """The text and the arguments of a reply that held no single answer."""
         ...
 
 

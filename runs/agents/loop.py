@@ -1,6 +1,7 @@
 """The one loop in which a model uses tools until it answers."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import Generic, TypeVar
 from runs.agents import answers
 from runs.agents.caller import Caller
 from runs.agents.conversation import (
+    Attentive,
     Budget,
     Failure,
     Model,
@@ -123,7 +125,12 @@ class _Conversation(Generic[A]):
         await self.transcript.opened(system, tools, opening)
 
     async def _accept(self, reply: Reply) -> A:
-        given = answers.sole_answer(reply.text, reply.calls)
+        try:
+            given = answers.sole_answer(reply.text, reply.calls)
+        except Objections:
+            if isinstance(self.task, Attentive):
+                self.task.overhear([reply.text, *(_as_text(call.written) for call in reply.calls)])
+            raise
         answer = self.task.accept(map_text(given, self.transcript.safe))
         for call in reply.calls:
             await self.transcript.tool_finished(call, ToolOutput(["Accepted."]))
@@ -174,6 +181,10 @@ class _Conversation(Generic[A]):
 
     def _is_answer(self, call: Call) -> bool:
         return call.name == self.task.answer_tool.name
+
+
+def _as_text(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 def _error(text: str) -> ToolOutput:

@@ -15,7 +15,7 @@ from runs.convergence.rules.panel import Choice
 from runs.convergence.rules.results import Fate, Outcome, Result
 from runs.states import ErrorCode
 
-CARRIED = "It was raised in the last Convergence, and what it points at has not changed."
+CARRIED = "It survived an earlier Convergence, and what it points at has not changed."
 _WORDS = "id", "kind", "severity", "title", "detail", "evidence", "data"
 
 

@@ -14,7 +14,7 @@ from runs.agents.tools.kit import Kit
 from runs.agents.tools.reach import Reach, View
 from runs.agents.tools.toolbox import Toolbox
 from runs.convergence.endings import in_brief, survivors_of
-from runs.convergence.memory import TRUSTED, Past
+from runs.convergence.memory import TRUSTED
 from runs.convergence.models import Convergence, Status
 from runs.convergence.panel import Terms, Workbench
 from runs.convergence.places import Places
@@ -47,7 +47,7 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
     reach = Reach(Kit.from_json(request.job["brief"]), dict(request.inputs), store)
     target = reach.views[reach.kit.named[0]]
     files = _files_of(target, settings)
-    items = items_for(files, store)
+    items, forced = items_for(files, store), request.forced_past is not None
 
     convergence, _ = Convergence.objects.get_or_create(
         execution_id=assignment.execution,
@@ -62,6 +62,8 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
             "folder": target.folder,
             "red_at": criteria["red_at"],
             "criteria": digest(criteria),
+            "forced": forced,
+            "afresh": forced and run.role >= Role.MAINTAINER,
             "created_at": timezone.now(),
         },
     )
@@ -82,7 +84,7 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
         settings,
         Places(items, convergence.folder, readable),
         terms.charged_to(convergence, settings),
-        _past(request, convergence),
+        _previous(request),
     )
 
 
@@ -100,14 +102,11 @@ def _files_of(target: View, settings: Settings) -> dict[str, Entry]:
     return {target.shown(path): entry for path, entry in target.files.items()}
 
 
-def _past(request: Request, convergence: Convergence) -> Past:
-    run, forced = request.run, request.forced_past is not None
+def _previous(request: Request) -> Convergence | None:
+    run = request.run
     alike = Receipt.objects.filter(project=run.project_id, criteria=request.criteria)
     latest = alike.latest_of([request.eval], run.lane.name if run.lane else None)
-    judged = Convergence.objects.filter(TRUSTED, execution__receipt__in=latest.values())
-    # Only a maintainer may have a RED's causes forgotten.
-    afresh = forced and run.role >= Role.MAINTAINER
-    return Past(judged.first(), keeps_refutations=not forced, keeps_survivors=not afresh)
+    return Convergence.objects.filter(TRUSTED, execution__receipt__in=latest.values()).first()
 
 
 def _judgment(convergence_id: str) -> Judgment:

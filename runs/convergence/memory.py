@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
-from runs.convergence.models import Claim, Convergence, Dismissal, Ruling
+from runs.convergence.models import Claim, Convergence, Dismissal, Ruling, Status
 from runs.convergence.places import Places
 from runs.convergence.rules.findings import Finding, Severity, identity
 from runs.convergence.rules.items import Item
@@ -17,13 +17,7 @@ from runs.database import batches
 C = TypeVar("C", bound=Claim)
 TRUSTED = Q(execution__receipt__revocation=None) | Q(reopened=True)
 """A maintainer who revokes a Receipt by hand says that its panel was wrong."""
-
-
-class Past(NamedTuple):
-    previous: Convergence | None = None
-    """The last that judged the same Eval by the same criteria."""
-    keeps_refutations: bool = False
-    keeps_survivors: bool = False
+_TELLING = Fate.SURVIVED, Fate.REPLACED, Fate.DISMISSED, Fate.REFUTED
 
 
 class Dismissals:
@@ -46,7 +40,7 @@ class Dismissals:
 class Recollection(Memory):
     """Reads the database when it is made, and never again."""
 
-    def __init__(self, convergence: Convergence, places: Places, past: Past) -> None:
+    def __init__(self, convergence: Convergence, places: Places) -> None:
         self.dismissals = Dismissals(convergence)
         self._places = places
         self._ids: dict[str, list[str]] = defaultdict(list)
@@ -56,16 +50,14 @@ class Recollection(Memory):
         self._standing: dict[str, dict[str, Finding]] = defaultdict(dict)
         self._refuted: dict[str, Ruling] = {}
         self.carried: set[str] = set()
-        """The ids of the previous Convergence's survivors that are put to this one."""
+        """The ids of earlier survivors that are put to this one."""
 
         for item_id, finding, dismissal in self._unchanged(self.dismissals.all):
             self._known[item_id][dismissal.subject] = finding
             if convergence.eval:  # So that each GREEN says which dismissals it rests on.
-                self._standing[item_id][dismissal.subject] = finding
-        if past.previous and past.keeps_survivors:
-            self._carry(past.previous)
-        if past.keeps_refutations:
-            self._recall_refutations(convergence)
+                self._raise_again(item_id, finding, dismissal)
+        if convergence.eval and not convergence.afresh:
+            self._recall(convergence)
 
     def why_down(self, item: Item, finding: Finding) -> Down | None:
         subject = self._places.subject(item.id, finding)
@@ -82,31 +74,37 @@ class Recollection(Memory):
         """What is raised whatever the producers say. Their missing it must not clear a RED."""
         return list(self._standing[item.id].values())
 
-    def _carry(self, previous: Convergence) -> None:
-        rulings = previous.rulings.filter(fate__in=(Fate.SURVIVED, Fate.DISMISSED)).order_by("pk")
-        for item_id, finding, ruling in self._unchanged(rulings):
-            self._known[item_id][ruling.subject] = finding
-            self._standing[item_id][ruling.subject] = finding
-            self.carried.add(identity(item_id, finding))
-
-    def _recall_refutations(self, convergence: Convergence) -> None:
+    def _recall(self, convergence: Convergence) -> None:
+        """Unjudged Convergences count too, or an ERROR would be a way to a fresh start."""
         alike = Convergence.objects.filter(
             TRUSTED,
             project=convergence.project_id,
             eval=convergence.eval,
             criteria=convergence.criteria,
         )
-        voted = Ruling.objects.filter(
-            convergence__in=alike, fate__in=(Fate.REFUTED, Fate.SURVIVED, Fate.REPLACED)
-        )
-        newest: dict[str, tuple[str, Finding, Ruling]] = {}
-        for item_id, finding, ruling in self._unchanged(self._about_the_items(voted)):
-            newest.setdefault(self._places.claim(item_id, finding), (item_id, finding, ruling))
-        for claim, (item_id, finding, ruling) in newest.items():
-            grounds_hold = ruling.files_read.items() <= self._places.files.items()
-            if ruling.fate == Fate.REFUTED and grounds_hold:
-                self._refuted[claim] = ruling
-                self._known[item_id].setdefault(ruling.subject, finding)
+        fresh_starts = alike.filter(afresh=True, status=Status.JUDGED)
+        since = fresh_starts.values_list("created_at", flat=True).first()
+        rulings = Ruling.objects.filter(convergence__in=alike, fate__in=_TELLING)
+        rulings = rulings.annotate(began=F("convergence__created_at"))
+        seen, upheld = set(), set()
+        for item_id, finding, ruling in self._unchanged(self._about_the_items(rulings)):
+            if ruling.fate != Fate.REFUTED:
+                upheld.add(ruling.subject)
+                forgotten = since and vars(ruling)["began"] < since
+                if ruling.fate != Fate.REPLACED and ruling.subject not in seen and not forgotten:
+                    self._raise_again(item_id, finding, ruling)
+                    self.carried.add(identity(item_id, finding))
+            elif ruling.subject not in upheld and not convergence.forced:
+                self._keep_down(item_id, finding, ruling)
+            seen.add(ruling.subject)
+
+    def _raise_again(self, item_id: str, finding: Finding, claim: Claim) -> None:
+        self._known[item_id][claim.subject] = self._standing[item_id][claim.subject] = finding
+
+    def _keep_down(self, item_id: str, finding: Finding, ruling: Ruling) -> None:
+        if ruling.files_read.items() <= self._places.files.items():
+            self._refuted.setdefault(self._places.claim(item_id, finding), ruling)
+            self._known[item_id].setdefault(ruling.subject, finding)
 
     def _about_the_items(self, rulings: QuerySet[Ruling]) -> Iterator[Ruling]:
         """For each item, the newest first."""

@@ -51,7 +51,7 @@ class Convergence(HeldWork):
     items = JsonField(help_text="As they were given or, for an Eval, each file's path and entry.")
     item_count = models.PositiveIntegerField()
 
-    # NULL, and the next four empty, unless it is an Eval's.
+    # NULL, and the columns below it empty, unless it is an Eval's.
     execution = models.OneToOneField(
         Execution, models.PROTECT, null=True, related_name="convergence"
     )
@@ -59,6 +59,10 @@ class Convergence(HeldWork):
     folder = models.TextField(blank=True, help_text="Where its paths start in the Snapshot.")
     red_at = state_field(Severity, blank=True)
     criteria = models.CharField(max_length=20, blank=True, help_text="A digest of the Eval's.")
+    forced = models.BooleanField(default=False, help_text="It remembers no refutation.")
+    afresh = models.BooleanField(
+        default=False, help_text="A maintainer forced it, so it inherits no survivor either."
+    )
     reopened = models.BooleanField(
         default=False, help_text="Its Receipt was revoked over a dismissal, not for a fault."
     )

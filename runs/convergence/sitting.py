@@ -11,7 +11,7 @@ from runs.agents.conversation import Failure, Model
 from runs.agents.providers import find_model
 from runs.agents.switchboard import Switchboard
 from runs.convergence import endings
-from runs.convergence.memory import Past, Recollection
+from runs.convergence.memory import Recollection
 from runs.convergence.models import Convergence, ConvergenceQuerySet, Dismissal, Ruling, Status
 from runs.convergence.panel import StoredPanel, Terms
 from runs.convergence.places import Places
@@ -51,7 +51,8 @@ class Sitting:
     settings: Settings
     places: Places
     terms: Terms
-    past: Past
+    previous: Convergence | None = None
+    """The last that judged the same Eval by the same criteria."""
 
     async def sit(self) -> None:
         """Returns once the Convergence has ended. Raises NoLongerHeld."""
@@ -65,7 +66,7 @@ class Sitting:
             await panel.store()
 
     async def _play(self, panel: StoredPanel) -> bool:
-        memory = await asyncio.to_thread(Recollection, self.convergence, self.places, self.past)
+        memory = await asyncio.to_thread(Recollection, self.convergence, self.places)
         panel.standing_in = memory.standing_in
         items = list(self.places.items.values())
         rounds = asyncio.create_task(converge(items, self.settings, panel, memory))
@@ -87,7 +88,7 @@ class Sitting:
             raise NoLongerHeld
 
     def _conclude(self, result: Result, memory: Recollection, panel: StoredPanel) -> bool:
-        convergence, places, previous = self.convergence, self.places, self.past.previous
+        convergence, places, previous = self.convergence, self.places, self.previous
         columns = endings.columns_of(result, places, memory) | endings.ending_of(result)
         if previous and result.judged:
             columns["fixed"] = list(endings.fixed_since(previous, result, places))

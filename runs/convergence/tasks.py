@@ -12,7 +12,6 @@ from runs.agents.records import Account
 from runs.agents.switchboard import Switchboard
 from runs.artifacts.evals import AGENT_TIMEOUT_MS
 from runs.convergence.endings import break_off
-from runs.convergence.memory import Past
 from runs.convergence.models import Convergence, ConvergenceQuerySet
 from runs.convergence.panel import Terms
 from runs.convergence.places import Places
@@ -83,4 +82,4 @@ def _prepare(held: ConvergenceQuerySet, board: Switchboard) -> Sitting | None:
     terms = Terms(find_models(settings), Account(convergence.project_id), Budget(AGENT_TIMEOUT_MS))
     places = Places(items_in(convergence), "", {})
     terms = terms.charged_to(convergence, settings)
-    return Sitting(board, convergence, held, settings, places, terms, Past())
+    return Sitting(board, convergence, held, settings, places, terms)
