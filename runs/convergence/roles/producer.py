@@ -106,7 +106,7 @@ def _sections(ask: ProducerAsk) -> Iterator[str]:
         )
     if listed := len(fitting((as_json(each.as_json()) for each in ask.down), _DOWN_BYTES)):
         yield (
-            "These Findings about the source were rejected before. If you find the very same "
+            "These Findings about the source were raised before. If you find the very same "
             "problem, report it word for word as it is here, so that it is recognised. Report "
             f"any other problem in your own words.\n{shown_findings(*ask.down[:listed])}"
         )
