@@ -4,6 +4,7 @@ import json
 import os
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from runs.artifacts.paths import lineage, parent
 from runs.errors import Refusal
@@ -26,6 +27,7 @@ class Destination:
         self.folder = os.path.realpath(folder)
         self._inputs = inputs
         self._ledger = os.path.join(self.folder, LEDGER)
+        self._realpath = cache(os.path.realpath)
 
     def check(self, paths: Iterable[str]) -> None:
         """Refuse now what `replace` would only refuse once the work is done."""
@@ -86,7 +88,8 @@ class Destination:
         return (
             digest is not None
             and place not in self._inputs
-            and os.path.realpath(place) == place
+            and self._realpath(folder := os.path.dirname(place)) == folder
+            and not os.path.islink(place)
             and self._digest(path) == digest
         )
 
