@@ -1,6 +1,7 @@
 """JSON files that people write, read key by key so that every fault is found in one pass."""
 
 import json
+import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
@@ -42,10 +43,41 @@ def read_text(name: str, content: bytes) -> str:
 
 def read_json(name: str, content: bytes) -> Any:
     try:
-        return strict_json.loads(read_text(name, content))
+        return parse_json(read_text(name, content))
     except ValueError as error:
         line = f":{error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise Refusal(f"{name}{line}: {why_invalid(error)}") from None
+
+
+def parse_json(text: str) -> Any:
+    """As `strict_json.loads`, which copies what it reads. Few texts need that."""
+    if "\\u" in text or text.count("{") + text.count("[") > strict_json.MAX_DEPTH:
+        return strict_json.loads(text)
+    try:
+        return _decode_plain(text)
+    except _Doubtful:
+        return strict_json.loads(text)
+
+
+class _Doubtful(Exception):
+    """The strict reader will say what is wrong."""
+
+
+def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(members := dict(pairs)) < len(pairs):
+        raise _Doubtful
+    return members
+
+
+def _decimal(spelling: str) -> float:
+    if not math.isfinite(number := float(spelling)):
+        raise _Doubtful
+    return number
+
+
+_decode_plain = json.JSONDecoder(
+    object_pairs_hook=_object, parse_float=_decimal, parse_constant=_decimal
+).decode
 
 
 def json_file(value: object) -> bytes:
@@ -58,6 +90,10 @@ def why_invalid(error: ValueError) -> str:
     return f"This JSON cannot be used: {str(error).partition(';')[0]}."
 
 
+def is_whole_decimal(value: object) -> bool:
+    return isinstance(value, float) and value.is_integer()
+
+
 def mismatch(expected: type, value: object) -> str:
     return f"Expected {TYPE_NAMES[expected]}, not {TYPE_NAMES[type(value)]}."
 
@@ -67,11 +103,10 @@ class Fields(Table):
 
     def expect(self, *known: str) -> None:
         """Other tools add keys of their own, so only a slip of the pen is refused."""
-        absent = [key for key in known if key not in self.data]
         for key in self.data:
             if key in known or len(self._faults) >= MOST_SUGGESTIONS:
                 continue
-            if meant := _misspelt(key, absent):
+            if meant := _misspelt(key, [each for each in known if each not in self.data]):
                 self.fault(f"Unknown key. Did you mean {quote(meant)}?", key)
 
     def require(self, *keys: str) -> None:
@@ -89,13 +124,12 @@ class Fields(Table):
     def flag(self, key: str) -> bool:
         return bool(self.value(key, bool))
 
-    def number(self, key: str, least: int = 0) -> int | None:
-        written = self.data.get(key)
-        whole = isinstance(written, float) and written.is_integer()
+    def number(self, key: str) -> int | None:
+        whole = is_whole_decimal(self.data.get(key))
         number = int(self.data[key]) if whole else self.value(key, int)
-        if number is None or least <= number <= LARGEST_NUMBER:
+        if number is None or 0 <= number <= LARGEST_NUMBER:
             return number
-        self.fault(f"This must be between {least:,} and {LARGEST_NUMBER:,}.", key)
+        self.fault(f"This must be between 0 and {LARGEST_NUMBER:,}.", key)
         return None
 
     def objects(self, key: str) -> Iterator["Fields"]:

@@ -1,19 +1,19 @@
-"""Transcripts: one JSON event a line. An event is kept as it was written."""
+"""Transcripts: one JSON event a line. An event keeps its type and its unknown keys."""
 
 import json
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
 
-from runs.agents import strict_json
 from runs.artifacts.problems import quote
 from runs.errors import Refusal
 from runs.iterations.audit.documents import (
     LARGEST_NUMBER,
     check_size,
+    is_whole_decimal,
     letters,
     mismatch,
+    parse_json,
     read_text,
     why_invalid,
 )
@@ -101,46 +101,16 @@ def _read_lines(name: str, content: bytes) -> Iterator[Event]:
         if not line or line.isspace():
             continue
         try:
-            event = _parse(line)
+            event = parse_json(line)
         except ValueError as error:
             raise Refusal(f"{name}:{number}: {why_invalid(error)} {_ONE_A_LINE}") from None
-        if fault := _fault_in(event):
+        if fault := _tidy(event):
             raise Refusal(f"{name}:{number}: {fault}")
         yield event
 
 
-def _parse(line: str) -> Any:
-    """As `strict_json.loads`, which copies what it reads. Few lines need that."""
-    if "\\u" in line or line.count("{") + line.count("[") > strict_json.MAX_DEPTH:
-        return strict_json.loads(line)
-    try:
-        return _decode_plain(line)
-    except _Doubtful:
-        return strict_json.loads(line)
-
-
-class _Doubtful(Exception):
-    """The strict reader will say what is wrong."""
-
-
-def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(members := dict(pairs)) < len(pairs):
-        raise _Doubtful
-    return members
-
-
-def _decimal(spelling: str) -> float:
-    if not math.isfinite(number := float(spelling)):
-        raise _Doubtful
-    return number
-
-
-_decode_plain = json.JSONDecoder(
-    object_pairs_hook=_object, parse_float=_decimal, parse_constant=_decimal
-).decode
-
-
-def _fault_in(event: Any) -> str | None:
+def _tidy(event: Any) -> str | None:
+    """Mend what has one meaning, such as 2.0 or "FAILED", and say what else is wrong."""
     if type(event) is not dict:
         return f"{mismatch(dict, event)} {_ONE_A_LINE}"
     kind = event.get("type")
@@ -150,14 +120,18 @@ def _fault_in(event: Any) -> str | None:
             continue
         if key not in event and _OLDER_FIELDS.get(key) not in event:
             return f"{key}: This key is required."
-        if expected is not object:
+        if expected is int and is_whole_decimal(event[key]):
+            event[key] = int(event[key])
+        elif expected is not object:
             return f"{key}: {mismatch(expected, event[key])}"
     if not 0 <= event["index"] <= LARGEST_NUMBER:
         return f"index: This must be between 0 and {LARGEST_NUMBER:,}."
     if abs(event["emitted_at_ms"]) > LARGEST_NUMBER:
         return "emitted_at_ms: This is too large for a time in milliseconds."
     if "status" in required and event["status"] not in _STATUSES:
-        return f"status: {quote(event['status'])} is not one of {', '.join(_STATUSES)}."
+        if (status := event["status"].strip().lower()) not in _STATUSES:
+            return f"status: {quote(event['status'])} is not one of {', '.join(_STATUSES)}."
+        event["status"] = status
     # Passed over as unknown, a "toolCall" would hide a merge.
     if required is _ENVELOPE and (meant := _BY_LETTERS.get(letters(event["type"]))):
         return f"type: Write {quote(meant)}, not {quote(event['type'])}."

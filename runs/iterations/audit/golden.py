@@ -14,7 +14,7 @@ Pattern = tuple[str, ...]
 
 
 def globs(*written: str) -> tuple[Pattern, ...]:
-    return tuple(tuple(glob.lower().split("*")) for glob in written)
+    return tuple(tuple(glob.strip().lower().split("*")) for glob in written)
 
 
 def any_match(patterns: Iterable[Pattern], tool: str) -> bool:
@@ -119,7 +119,7 @@ def _step(fields: Fields) -> Step:
         name=fields.optional("step"),
         tools=_patterns(fields, "tools"),
         plan_fields=fields.texts("plan_fields"),
-        events=tuple(event.lower() for event in fields.texts("events")),
+        events=tuple(event.strip().lower() for event in fields.texts("events")),
         **{flag: fields.flag(flag) for flag in flags},
     )
 
@@ -129,7 +129,7 @@ def _patterns(fields: Fields, key: str) -> tuple[Pattern, ...]:
     for pattern in fields.objects(key):
         name, glob = pattern.value("name", str), pattern.value("glob", str)
         if name is not None:
-            patterns.append((name.lower(),))
+            patterns.append((name.strip().lower(),))
         elif glob is not None:
             patterns += globs(glob)
         elif pattern.data.keys() - {"name", "glob"}:

@@ -29,7 +29,7 @@ def subject_of(value: object) -> Subject | None:
     repo = value["repo"] if isinstance(value.get("repo"), str) else None
     for key in _NUMBER_KEYS:
         if value.get(key) is not None and (repo is not None or key != "number"):
-            return Subject(repo, str(value[key]).removeprefix("#"))
+            return Subject(repo, str(value[key]).removeprefix("#").removesuffix(".0"))
     return None
 
 

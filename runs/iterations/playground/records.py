@@ -63,6 +63,7 @@ class PullRequest:
 
 def read_pull_request(fields: Fields) -> PullRequest:
     fields.expect(*PullRequest.__dataclass_fields__)
+    fields.require("number")
     state = fields.optional("state", "open").lower()
     # A sweep would pass over a pull request whose state is misspelt, and find nothing wrong.
     if fault := one_of("open", "closed", "merged")(state):
