@@ -1,11 +1,10 @@
 """Two Iterations of a merge agent. Its second prompt mends three habits, and adds a worse one."""
 
-import time
 from io import BytesIO
 from pathlib import Path
 from zipfile import ZipFile
 
-from runs.errors import Unavailable
+from artifactize.demo.waiting import await_end
 from runs.iterations.actions import start_iteration
 from runs.iterations.lookups import pinned_in
 from runs.iterations.models import Iteration
@@ -15,8 +14,6 @@ from runs.projects.models import Project
 from runs.snapshots.actions import upload_archive
 
 SAMPLES = Path(__file__).with_name("iterations_sample")
-PATIENCE_SECONDS = 30
-CHECK_SECONDS = 0.02
 
 
 def add_iterations(actor: Actor, project: Project) -> None:
@@ -36,10 +33,5 @@ def _played(actor: Actor, project: Project, folder: str) -> Iteration:
     snapshot = upload_archive(actor, project, body.getvalue())
     earlier = project.iterations.filter(snapshot=snapshot).last()
     iteration = earlier or start_iteration(actor, project, snapshot.digest)
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while iteration.is_open:
-        if time.monotonic() > deadline:
-            raise Unavailable(f"{iteration} has not ended in {PATIENCE_SECONDS} seconds.")
-        time.sleep(CHECK_SECONDS)
-        iteration.refresh_from_db()
+    await_end(iteration)
     return iteration

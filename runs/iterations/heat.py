@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from runs.iterations.models import Cell, Iteration, Outcome
+from runs.iterations.outline import latency
+from runs.wording import dollars
 
 COLUMNS = 10
 MOST_DESCRIBED = 1000
@@ -24,6 +26,7 @@ class Tile(NamedTuple):
     text: str
     """The drift if the cell was judged, and otherwise a word."""
     href: str = ""
+    note: str = ""
 
     @property
     def meaning(self) -> str:
@@ -59,7 +62,8 @@ def tile_of(cell: Cell | None, href: str = "") -> Tile:
         grade = "warned" if cell.drift else "clean"
     else:
         grade = "failed" if cell.errors else "over"
-    return Tile(grade, f"{cell.drift:,}", href)
+    cost = f"{dollars(cell.cost_usd)} · " if cell.cost_known and cell.cost_usd else ""
+    return Tile(grade, f"{cell.drift:,}", href, cost + latency(cell.latency_ms))
 
 
 def columns_of(iteration: Iteration) -> list[Column]:

@@ -15,6 +15,7 @@ MOST_ALIGNED = 400
 """Aligning takes more than linear time, so longer transcripts are paired by place."""
 LONGEST_GIST = 200
 
+_TELLING = {"summary", "reason"}
 _ENVELOPE = {"index", "emitted_at_ms", "frame_depth", "type", "session_id"}
 
 
@@ -30,7 +31,8 @@ class Line(NamedTuple):
     @property
     def gist(self) -> str:
         if isinstance(self.data, dict):
-            members = (f"{key}: {_text(value)}" for key, value in self.data.items())
+            keys = sorted(self.data, key=lambda key: key not in _TELLING)
+            members = (f"{key}: {_text(self.data[key])}" for key in keys)
             return storable(", ".join(members)[:LONGEST_GIST])
         return _text(self.data)[:LONGEST_GIST]
 
@@ -117,10 +119,15 @@ def align(before: Sequence[Event], after: Sequence[Event]) -> list[Pair]:
     """The places of two transcripts' events, with each step beside its like."""
     old, new = list(map(line_of, before)), list(map(line_of, after))
     return [
-        Pair(left, right, left is not None and right is not None and old[left] == new[right])
+        Pair(left, right, left is not None and right is not None and _agree(old[left], new[right]))
         for lefts, rights in _stretches(old, new)
         for left, right in zip_longest(lefts, rights)
     ]
+
+
+def _agree(old: Line, new: Line) -> bool:
+    """Token counts always differ, and marking them would hide the steps that do."""
+    return old == new or old[:2] == new[:2] == ("Turn", "ends")
 
 
 def _stretches(old: Sequence[Line], new: Sequence[Line]) -> Iterator[tuple[range, range]]:

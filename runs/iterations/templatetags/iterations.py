@@ -7,6 +7,7 @@ from django.utils.html import format_html
 
 from runs import wording
 from runs.iterations import heat, outline
+from runs.iterations.audit.types import Finding
 from runs.iterations.models import Cell, Status
 from runs.iterations.ranking import Ranking
 from runs.iterations.scoring import Row
@@ -18,6 +19,10 @@ register.filter(outline.latency)
 register.filter(outline.is_whole)
 register.filter(heat.tile_of)
 
+_TILE = (
+    'class="tile" data-grade="{grade}">{text}'
+    '<span class="unseen"> {meaning} </span><small>{note}</small>'
+)
 _TONES: dict[str, str] = {
     Status.PASSED: "GREEN",
     Status.FAILED: "RED",
@@ -80,11 +85,18 @@ def excesses(cell: Cell | None) -> list[str]:
 @register.simple_tag
 def tile(shown: heat.Tile) -> str:
     """Not a template, because an export draws up to 100,000."""
-    if not shown.href:
-        markup = '<span class="tile" data-grade="{0}" title="{3}">{1}</span>'
-    else:
-        markup = '<a class="tile" data-grade="{0}" title="{3}" href="{2}">{1}</a>'
-    return format_html(markup, *shown, shown.meaning)
+    opening, closing = ('a href="{href}"', "a") if shown.href else ("span", "span")
+    markup = f"<{opening} {_TILE}</{closing}>"
+    return format_html(markup, **shown._asdict(), meaning=shown.meaning)
+
+
+@register.filter
+def tallied(findings: Sequence[Finding]) -> list[tuple[Finding, int]]:
+    """Each that reads the same once, with how often it was found."""
+    alike: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        alike.setdefault((finding["category"], finding["message"]), []).append(finding)
+    return [(group[0], len(group)) for group in alike.values()]
 
 
 @register.simple_tag

@@ -1,5 +1,6 @@
 """One cell with its transcript, and two side by side."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
@@ -57,7 +58,7 @@ def cell_context(
         "cell": cell,
         "description": descriptions_of(iteration).get(cell.scenario_id),
         "neighbours": list(neighbours),
-        "citations": _citations(cell, timeline, f"{home}/cells/{position}"),
+        "citations": _citations(request, cell, timeline, range(len(timeline))),
         "places": places,
         "moments": [timeline.at(place) for place in places],
     }
@@ -84,9 +85,8 @@ def show_pair(
     before, after = cell_in(baseline, baseline_position), cell_in(iteration, position)
     old_events, new_events = _events_of(before), _events_of(after)
     old, new = Timeline(old_events, before.findings), Timeline(new_events, after.findings)
-    pairs = Paginator(align(old_events, new_events), EVENTS_A_PAGE).get_page(
-        request.GET.get("page")
-    )
+    lines = align(old_events, new_events)
+    pairs = Paginator(lines, EVENTS_A_PAGE).get_page(request.GET.get("page"))
     context = {
         "project": iteration.project,
         "iteration": iteration,
@@ -94,8 +94,14 @@ def show_pair(
         "before": before,
         "after": after,
         "sides": [
-            Side("Baseline", before, _citations(before, old, before.get_absolute_url())),
-            Side("Candidate", after, _citations(after, new, after.get_absolute_url())),
+            Side(
+                "Baseline",
+                before,
+                _citations(request, before, old, [each.before for each in lines]),
+            ),
+            Side(
+                "Candidate", after, _citations(request, after, new, [each.after for each in lines])
+            ),
         ],
         "pairs": pairs,
         "moments": [
@@ -110,14 +116,18 @@ def _events_of(cell: Cell) -> list[Event]:
     return [] if cell.transcript is None else transcript_of(cell)
 
 
-def _citations(cell: Cell, timeline: Timeline, address: str) -> list[Citation]:
-    """Those about the whole transcript first, because no event will show them."""
+def _citations(
+    request: HttpRequest, cell: Cell, timeline: Timeline, places: Iterable[int | None]
+) -> list[Citation]:
+    """`places` are the events that the lines of the list show, over all its pages."""
+    lines = {place: line for line, place in enumerate(places)}
     citations = []
     for finding in cell.findings:
         href = ""
         if (place := timeline.place_of(finding)) is not None:
-            pages_before = place // EVENTS_A_PAGE
+            pages_before = lines[place] // EVENTS_A_PAGE
             query = f"?page={pages_before + 1}" if pages_before else ""
-            href = f"{address}{query}#event-{place}"
+            href = f"{request.path}{query}#line-{lines[place]}"
         citations.append(Citation(finding, href))
+    # Those about the whole transcript come first, because no event will show them.
     return sorted(citations, key=lambda each: bool(each.href))[:MOST_LISTED]
