@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from typing import Any, TypeVar
 
+import msgspec
+
 from runs.agents import strict_json
 from runs.artifacts.documents import Fault, Unreadable, decode, dotted
 from runs.artifacts.problems import MOST_SUGGESTIONS, quote
@@ -81,7 +83,7 @@ _decode_plain = json.JSONDecoder(
 
 
 def json_file(value: object) -> bytes:
-    return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
 def why_invalid(error: ValueError) -> str:

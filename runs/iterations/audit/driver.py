@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from runs.iterations.audit.events import Event, compact, kind_of, plan_of
+import msgspec
+
+from runs.iterations.audit.events import Event, kind_of, plan_of
 from runs.iterations.audit.golden import WRITES, Golden, any_match
 from runs.iterations.audit.oracle import audit
 from runs.iterations.audit.spending import Price as Price
@@ -51,14 +53,14 @@ def drive(
     """Sweeps are copies and each is audited by itself, so one audit speaks for all."""
     sweeps = max(sweeps, 1)
     stride = stride_of(events, sweeps, backoff_ms)
-    shifts = [earlier * stride.index for earlier in range(sweeps)]
+    shifts = [earlier * stride.indexes for earlier in range(sweeps)]
     once = audit(events, golden)
     found = once["findings"] if sweeps == 1 else list(_in_each_sweep(once["findings"], shifts))
     errors = sum(finding["severity"] == "error" for finding in found)
     times = [event["emitted_at_ms"] for event in events] or [0]
     spending = spending_of(events, price)
     activity = _activity(events)
-    digest = hashlib.sha256(compact([sweeps, stride, list(events)]).encode()).hexdigest()
+    digest = hashlib.sha256(msgspec.json.encode([sweeps, stride, events])).hexdigest()
     return Driven(
         run_id=f"merge-captain-{digest[:16]}",
         scenario=once["scenario"] or scenario,

@@ -1,9 +1,10 @@
 """Transcripts: one JSON event a line. An event keeps its type and its unknown keys."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from operator import itemgetter
 from typing import Any
+
+import msgspec
 
 from runs.artifacts.problems import quote
 from runs.errors import Refusal
@@ -88,10 +89,7 @@ def check_transcript_size(name: str, size: int) -> None:
 
 
 def write_transcript(events: Iterable[Event]) -> bytes:
-    return b"".join([f"{compact(event)}\n".encode() for event in events])
-
-
-compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
+    return msgspec.json.Encoder().encode_lines(events)
 
 
 def _read_lines(name: str, content: bytes) -> Iterator[Event]:

@@ -13,7 +13,7 @@ MAX_SWEPT_EVENTS = 1_000_000
 class Stride(NamedTuple):
     """How far each sweep lies after the one before."""
 
-    index: int
+    indexes: int
     ms: int
 
 
@@ -37,7 +37,7 @@ def repeat(events: Sequence[Event], sweeps: int, backoff_ms: int) -> list[Event]
     copies = [
         event
         | {
-            "index": event["index"] + earlier * stride.index,
+            "index": event["index"] + earlier * stride.indexes,
             "emitted_at_ms": event["emitted_at_ms"] + earlier * stride.ms,
         }
         for earlier in range(1, sweeps)
