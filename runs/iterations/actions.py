@@ -22,6 +22,9 @@ from runs.projects.models import Project, Role
 from runs.snapshots.actions import ensure_snapshot
 from runs.snapshots.store import Store
 
+PROMPT_CELLS = 10_000
+"""A larger Iteration that is cancelled takes too long to conclude while the caller waits."""
+
 
 def start_iteration(
     actor: Actor,
@@ -100,6 +103,10 @@ def cancel_iteration(actor: Actor, iteration: Iteration) -> None:
     if not may_cancel(actor, iteration):
         raise Forbidden(f"Only its submitter or a maintainer may cancel {iteration}.")
     ending.stop(iteration.pk, f"Cancelled by {actor.user}.", actor.user)
+    if iteration.total <= PROMPT_CELLS:
+        ending.conclude(iteration.pk)
+    else:
+        wake_players()
 
 
 def _new_iteration(actor: Actor, project: Project, **columns: object) -> Iteration:

@@ -10,11 +10,11 @@ from django.utils import timezone
 
 from runs.database import insert_many
 from runs.iterations.budget import exhausted
-from runs.iterations.ending import conclude
+from runs.iterations.ending import conclude, finish_playing
 from runs.iterations.files import Files
 from runs.iterations.fixtures import Fixture
 from runs.iterations.manifest import Budget
-from runs.iterations.models import Batch, Cell, Iteration, Outcome
+from runs.iterations.models import Batch, BatchQuerySet, Cell, Iteration, Outcome
 from runs.iterations.player import Player, Stage
 from runs.snapshots.blobs import store_blobs
 from runs.trees.limits import MIB
@@ -46,8 +46,7 @@ def play_next(worker_id: str) -> bool:
 
 
 def take_batch(worker_id: str) -> Batch | None:
-    # Lowest position first, so that a small Iteration does not wait for the rest of a large one.
-    for batch in iter(Batch.objects.free().order_by("start", "pk").first, None):
+    while batch := Batch.objects.next_free():
         if Batch.objects.filter(pk=batch.pk).take(worker_id):
             return batch
     return None
@@ -56,18 +55,19 @@ def take_batch(worker_id: str) -> Batch | None:
 def play_batch(batch: Batch, worker_id: str) -> None:
     held = Batch.objects.filter(pk=batch.pk).held_by(worker_id)
     try:
+        if batch.concludes:
+            conclude(batch.iteration_id)
+            return
         stage = _stage_of(batch.iteration_id)
         player = Player(stage)
         cells = list(player.play(batch))
         if player.new_blobs:
             store_blobs(stage, player.new_blobs)
-        was_last = _store(batch, worker_id, cells, stage.manifest.budget)
+        _store(held, stage, cells)
     except Exception:
         # As if its worker had died: it is tried again, but not for ever.
         held.update(holder="", deaths=F("deaths") + 1)
         raise
-    if was_last:
-        conclude(batch.iteration_id)
 
 
 @lru_cache(maxsize=4)
@@ -79,21 +79,21 @@ def _stage_of(iteration_id: str) -> Stage:
 
 
 @transaction.atomic(durable=True)
-def _store(batch: Batch, worker_id: str, cells: list[dict[str, Any]], budget: Budget) -> bool:
-    """Whether nothing is left to play. One that was cancelled or handed on stores nothing."""
-    iteration = Iteration.objects.lock_running(batch.iteration_id)
-    if not (iteration and Batch.objects.filter(pk=batch.pk).held_by(worker_id).delete()[0]):
-        return False
+def _store(held: BatchQuerySet, stage: Stage, cells: list[dict[str, Any]]) -> None:
+    """A Batch that was cancelled or handed on meanwhile stores nothing."""
+    iteration = Iteration.objects.lock_running(stage.iteration_id)
+    if not (iteration and held.delete()[0]):
+        return
     insert_many(Cell, cells)
     iteration.done += len(cells)
-    _count(iteration, budget)
+    _count(iteration, stage.manifest.budget)
     if iteration.exhausted_reason:
         # Played in parallel, they are cells that a serial run would never have started.
         iteration.cells.filter(position__gte=iteration.counted).delete()
-        iteration.batches.all().delete()
         iteration.done = iteration.counted
+    if iteration.exhausted_reason or iteration.counted == iteration.total:
+        finish_playing(iteration)
     iteration.announce("done", "counted", "spent_usd", "exhausted_reason")
-    return not iteration.batches.exists()
 
 
 def _count(iteration: Iteration, budget: Budget) -> None:

@@ -1,4 +1,4 @@
-"""The end of an Iteration. One with no Batches left has only to be concluded, by anyone."""
+"""The end of an Iteration: its last cells are skipped, and its variants are ranked."""
 
 from django.db import transaction
 from django.utils import timezone
@@ -15,19 +15,25 @@ from runs.projects.models import User
 ENDING_COLUMNS = "status", "overview", "headline", "done", "ended_at"
 
 
+def finish_playing(iteration: Iteration) -> None:
+    """Call it with the row locked. A Batch that is being played will store nothing."""
+    iteration.batches.all().delete()
+    iteration.batches.create(start=0, stop=0, fixtures=[])
+
+
+@transaction.atomic(durable=True)
 def stop(iteration_id: str, error: str, cancelled_by: User | None = None) -> None:
-    """Keep the cells that are stored, and skip the rest. It is too late once all are played."""
-    with transaction.atomic(durable=True):
-        iteration = Iteration.objects.lock_running(iteration_id)
-        if iteration and iteration.batches.all().delete()[0]:
+    """Keep the cells that are stored, and have the rest skipped. The first reason stands."""
+    if iteration := Iteration.objects.lock_running(iteration_id):
+        finish_playing(iteration)
+        if not iteration.error:
             iteration.error, iteration.cancelled_by = error, cancelled_by
             iteration.announce("error", "cancelled_by")
-    conclude(iteration_id)
 
 
 def conclude(iteration_id: str) -> None:
-    """It may be interrupted or done twice at once. The long reads hold no lock."""
-    played = Iteration.objects.running().filter(pk=iteration_id, batches=None).first()
+    """Once playing has finished. It may be interrupted or done twice; its reads hold no lock."""
+    played = Iteration.objects.running().filter(pk=iteration_id).first()
     if played is None:
         return
     manifest = Manifest.from_json(played.manifest)
@@ -36,6 +42,7 @@ def conclude(iteration_id: str) -> None:
     overview = summarise(manifest, outcomes_of(played), played.exhausted_reason or None)
     with transaction.atomic(durable=True):
         if iteration := Iteration.objects.lock_running(iteration_id):
+            iteration.batches.all().delete()
             end(iteration, overview)
             iteration.announce(*ENDING_COLUMNS)
 
@@ -43,6 +50,7 @@ def conclude(iteration_id: str) -> None:
 def end(iteration: Iteration, overview: Overview) -> None:
     """Set the ENDING_COLUMNS."""
     if iteration.error:
+        overview = {**overview, "pass": False}
         iteration.status = Status.CANCELLED if iteration.cancelled_by_id else Status.ERROR
     else:
         iteration.status = Status.PASSED if overview["pass"] else Status.FAILED

@@ -33,6 +33,7 @@ class Outcome(StrEnum):
 
 
 JUDGED = (Outcome.PASSED, Outcome.FAILED)
+_SCENARIO = "scenario_position"
 
 
 class QuickJsonField(JsonField):
@@ -141,10 +142,8 @@ class CellQuerySet(models.QuerySet["Cell"]):
             least=Min("drift"), most=Max("drift"), outcomes=Count("outcome", distinct=True)
         )
         disputed = spread.filter(Q(least__lt=F("most")) | Q(outcomes__gt=1))
-        return disputed.values_list(_SCENARIO, flat=True)
-
-
-_SCENARIO = "scenario_position"
+        positions: models.QuerySet[Cell, int] = disputed.values_list(_SCENARIO, flat=True)
+        return positions
 
 
 class Cell(models.Model):
@@ -196,11 +195,16 @@ class Cell(models.Model):
 
 
 class BatchQuerySet(HeldQuerySet["Batch"]):
-    pass
+    def next_free(self) -> "Batch | None":
+        """Lowest position first, so that a small Iteration does not wait for a large one."""
+        return self.free().order_by("start", "pk").first()
 
 
 class Batch(HeldWork):
-    """Neighbouring cells that are still to be played. It is deleted as they are stored."""
+    """Neighbouring cells that are still to be played. It is deleted as they are stored.
+
+    An Iteration's last Batch has no cells: whoever holds it concludes the Iteration.
+    """
 
     iteration = models.ForeignKey(Iteration, models.CASCADE, related_name="batches")
     start = models.PositiveIntegerField(db_index=True, help_text="Its first cell's position.")
@@ -213,7 +217,12 @@ class Batch(HeldWork):
         verbose_name_plural = "batches"
 
     def __str__(self) -> str:
-        return f"Cells {self.start} to {self.stop - 1} of {self.iteration_id}"
+        what = "The conclusion" if self.concludes else f"Cells {self.start} to {self.stop - 1}"
+        return f"{what} of {self.iteration_id}"
+
+    @property
+    def concludes(self) -> bool:
+        return self.start == self.stop
 
 
 class Baseline(models.Model):

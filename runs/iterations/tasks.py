@@ -8,7 +8,7 @@ from huey.contrib.djhuey import db_task
 from runs.host import host
 from runs.iterations import ending
 from runs.iterations.batches import play_next
-from runs.iterations.models import Batch, Iteration
+from runs.iterations.models import Batch
 from runs.models import Worker
 from runs.states import MAX_DEATHS, ErrorCode
 
@@ -29,14 +29,6 @@ def play_batches() -> None:
             _players.release()
 
 
-@db_task(expires=60)  # type: ignore[untyped-decorator]
-def conclude_iteration(iteration_id: str, error: str = "") -> None:
-    if error:
-        ending.stop(iteration_id, error)
-    else:
-        ending.conclude(iteration_id)
-
-
 def wake_players() -> None:
     if free := Batch.objects.free().count():
         for _ in range(min(free, PLAYERS_PER_WORKER * max(Worker.objects.count(), 1))):
@@ -44,16 +36,10 @@ def wake_players() -> None:
 
 
 def recover(at: datetime) -> None:
-    """On the leader's thread, so whatever takes long is left to a task."""
-    if not Iteration.objects.running().exists():
-        return
     Batch.objects.free_from_the_dead()
     cause = f"{ErrorCode.OWNER_DIED}: Its worker failed on the same cells {MAX_DEATHS} times."
     for iteration_id in set(Batch.objects.lethal().values_list("iteration", flat=True)):
-        conclude_iteration(iteration_id, cause)
-    played = Iteration.objects.running().filter(batches=None)
-    for iteration_id in played.values_list("pk", flat=True):
-        conclude_iteration(iteration_id)
+        ending.stop(iteration_id, cause)
     wake_players()
 
 

@@ -7,12 +7,12 @@ import pytest
 from django.utils import timezone
 
 from runs.host import host
-from runs.iterations import batches, ending, player, tasks
+from runs.iterations import actions, batches, ending, player, tasks
 from runs.iterations.actions import cancel_iteration
 from runs.iterations.batches import play_batch, play_next, take_batch
 from runs.iterations.models import Batch, Iteration
 from runs.iterations.reading import report_of
-from runs.models import ModelTerms
+from runs.models import ModelTerms, Worker
 from runs.projects.access import Actor
 from runs.snapshots.models import Blob
 from runs.states import MAX_DEATHS
@@ -39,8 +39,7 @@ def worker(monkeypatch):
     """Tasks run at once, as they would on this worker."""
     monkeypatch.setattr(host, "worker_id", "worker-next", raising=False)
     monkeypatch.setattr(tasks, "_retired", set())
-    for name in ("play_batches", "conclude_iteration"):
-        monkeypatch.setattr(tasks, name, getattr(tasks, name).call_local)
+    monkeypatch.setattr(tasks, "play_batches", tasks.play_batches.call_local)
 
 
 def outcomes(iteration):
@@ -75,6 +74,7 @@ def test_in_any_order_the_budget_skips_what_a_serial_run_would(team, budget, jud
     assert len(held) == 5
     for batch in [held[-1], *random.Random(judged).sample(held[:-1], 4)]:
         play_batch(batch, "worker-a")
+    play_all()
     assert report_of(ended(iteration)) == serial
 
 
@@ -100,6 +100,7 @@ def test_a_small_iteration_does_not_wait_for_a_large_one(team):
     large = start(team.member, team.project, matrix(*[CLEAN] * 8))
     play_next("worker-a")
     small = start(team.member, team.project, matrix(CLEAN))
+    play_next("worker-a")
     play_next("worker-a")
     assert ended(small).status == "PASSED"
     assert large.batches.count() == 3
@@ -166,12 +167,25 @@ def test_a_batch_that_keeps_failing_ends_its_iteration_in_error(team, worker, mo
     assert outcomes(iteration) == ["PASSED", "PASSED", "SKIPPED"]
 
 
-def test_the_sweep_concludes_for_a_worker_that_died_after_the_last_batch(team, worker, monkeypatch):
-    monkeypatch.setattr(batches, "conclude", lambda _: None)
-    iteration = played(team.member, team.project, matrix(CLEAN))
-    assert iteration.is_open
+def test_one_worker_concludes_and_another_only_if_it_dies(team, worker):
+    iteration = start(team.member, team.project, matrix(CLEAN))
+    play_next("worker-a")
+    concluding = Worker.objects.create(id="worker-a", host="here", pid=1, slots=1)
+    take_batch(concluding.pk)
+    tasks.recover(timezone.now())
+    assert Iteration.objects.running().exists()
+    concluding.delete()
     tasks.recover(timezone.now())
     assert ended(iteration).status == "PASSED"
+    assert not Batch.objects.exists()
+
+
+def test_a_large_iteration_that_is_cancelled_is_concluded_by_a_worker(team, worker, monkeypatch):
+    monkeypatch.setattr(actions, "PROMPT_CELLS", 0)
+    iteration = start(team.member, team.project, matrix(CLEAN))
+    play_next("worker-a")
+    cancel_iteration(Actor(team.member), iteration)
+    assert (ended(iteration).status, report_of(ended(iteration))["pass"]) == ("CANCELLED", False)
 
 
 def test_a_worker_that_stops_hands_its_batch_back_and_takes_no_other(team, worker):
