@@ -1,13 +1,15 @@
 """Playing the scenes through the real actions and the real worker."""
 
 import logging
-import time
 
+from artifactize.demo.convergence import add_convergence
 from artifactize.demo.files import altered_archive
+from artifactize.demo.iterations import add_iterations
 from artifactize.demo.scenes import PREVIOUS_RELEASE, SCENES, Answer, Scene
+from artifactize.demo.waiting import await_end
 from reviews.actions import claim, submit
 from runs.actions.runs import submit_run
-from runs.errors import Refusal, Unavailable
+from runs.errors import Refusal
 from runs.lookups import request_for
 from runs.models import Run
 from runs.options import RunOptions
@@ -18,9 +20,6 @@ from runs.snapshots.actions import upload_archive
 
 logger = logging.getLogger(__name__)
 
-PATIENCE_SECONDS = 30
-CHECK_SECONDS = 0.02
-
 
 def make_history(project: Project) -> None:
     """Each scene has a request key, so a start that was cut short is taken up where it stopped."""
@@ -29,6 +28,8 @@ def make_history(project: Project) -> None:
     author = _sample_account(project, "sample-author", Role.MAINTAINER)
     reviewer = _sample_account(project, "sample-reviewer", Role.MEMBER)
     try:
+        add_iterations(author, project)
+        add_convergence(author, project)
         for scene in SCENES:
             run = _verify(author, project, scene)
             if scene.answer:
@@ -53,11 +54,7 @@ def _verify(author: Actor, project: Project, scene: Scene) -> Run:
         lane=scene.lane, reuse_only=list(scene.reuse_only), request_key=_request_key(scene)
     )
     run = submit_run(author, project, snapshot.digest, options).run
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while Run.objects.open().filter(pk=run.pk).exists():
-        if time.monotonic() > deadline:
-            raise Unavailable(f"{run} has not ended in {PATIENCE_SECONDS} seconds.")
-        time.sleep(CHECK_SECONDS)
+    await_end(run)
     return run
 
 

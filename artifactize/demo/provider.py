@@ -5,9 +5,12 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from artifactize.demo.script import next_move
+from artifactize.demo import panel
+from artifactize.demo.script import Move, next_move
 from runs.actions.providers import register_provider
 from runs.agents.conversation import Json, Wire
+from runs.convergence.roles.adversary import CAST_VOTE
+from runs.convergence.roles.report import REPORT_FINDINGS
 from runs.models import ModelTerms
 from runs.trees.limits import MIB
 
@@ -19,18 +22,18 @@ LARGEST_REQUEST = 4 * MIB
 
 def start_provider() -> None:
     """It lasts as long as this process. Each start has another port, so each registers it."""
-    server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+    server = _Server(("127.0.0.1", 0), _Handler)
     Thread(target=server.serve_forever, name="scripted-model", daemon=True).start()
     url = f"http://127.0.0.1:{server.server_port}/v1"
     register_provider(PROVIDER, protocol=Wire.CHAT, base_url=url)
     free = {"input_price": 0, "output_price": 0}
-    ModelTerms.objects.get_or_create(provider=PROVIDER, model=MODEL, defaults=free)
+    for model in (MODEL, panel.PRODUCER, *panel.ADVERSARIES):
+        ModelTerms.objects.get_or_create(provider=PROVIDER, model=model, defaults=free)
 
 
 def completion(request: Json) -> Json:
-    tools = [tool["function"]["name"] for tool in request["tools"]]
     results = [each["content"] for each in request["messages"] if each["role"] == "tool"]
-    text, tool, arguments = next_move(tools, results)
+    text, tool, arguments = _move(request, results)
     message: Json = {"role": "assistant", "content": text}
     if tool:
         function = {"name": tool, "arguments": json.dumps(arguments)}
@@ -39,10 +42,24 @@ def completion(request: Json) -> Json:
         ]
     read, written = (len(json.dumps(each)) // BYTES_A_TOKEN for each in (request, message))
     return {
-        "model": MODEL,
+        "model": request["model"],
         "choices": [{"message": message, "finish_reason": "tool_calls" if tool else "stop"}],
         "usage": {"prompt_tokens": read, "completion_tokens": written},
     }
+
+
+def _move(request: Json, results: list[str]) -> Move:
+    tools = [tool["function"]["name"] for tool in request["tools"]]
+    prompt = next(each["content"] for each in request["messages"] if each["role"] == "user")
+    if REPORT_FINDINGS.name in tools:
+        return panel.produce(prompt)
+    if CAST_VOTE.name in tools:
+        return panel.vote(prompt, request["model"])
+    return next_move(tools, results)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 64  # A panel's calls come all at once.
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -12,6 +13,10 @@ from django.utils import timezone
 from reviews import actions
 from reviews.forms.signoff import SignoffForm
 from reviews.views.delta import Delta, Rejection, delta_of, rejection_of
+from runs.convergence.reports import survivors_for
+from runs.convergence.types import Survivor
+from runs.convergence.views.annotations import Annotated, annotated, by_file
+from runs.convergence.views.requests import panel_page
 from runs.errors import Conflict, Refusal
 from runs.lookups import Located, request_for
 from runs.models import Receipt
@@ -20,6 +25,7 @@ from runs.projects.models import Role, User
 from runs.states import Kind, RequestStatus
 from runs.views.common import action, form_page
 from runs.views.covered import CoveredFile
+from runs.views.files import LARGEST_TEXT
 from runs.views.previews import Preview, previews
 from runs.views.requests import RequestPage, machine_page
 from runs.views.standings import Standing
@@ -28,6 +34,14 @@ LARGEST_TEXT_IN_PLACE = 32 * 1024
 MOST_CHANGES = 100
 MOST_UNFOLDED = 5
 RENEWAL_SECONDS = 60
+
+
+class Exhibit(NamedTuple):
+    artifact: str
+    change: CoveredFile | None
+    file: Preview
+    passages: list[Annotated]
+    """Empty unless a Finding in it has survived."""
 
 
 class SignoffPage(RequestPage):
@@ -56,6 +70,17 @@ class SignoffPage(RequestPage):
         return self.standings_of([each for each in siblings if each["kind"] != Kind.HUMAN])
 
     @cached_property
+    def survivors(self) -> list[Survivor]:
+        """Those in the files that it covers, whichever Artifact's panel raised them."""
+        raised = survivors_for(self.run, self.subject.inputs) if self.subject else []
+        paths = {file.path for file in self.covered} if raised else set()
+        return [each for each in raised if each["location"] and each["location"]["file"] in paths]
+
+    @cached_property
+    def survivors_by_file(self) -> dict[str, list[Survivor]]:
+        return by_file(self.survivors)
+
+    @cached_property
     def delta(self) -> Delta | None:
         row = self.located.row
         return delta_of(self.store, row) if row and not self.receipt else None
@@ -82,17 +107,24 @@ class SignoffPage(RequestPage):
         return bool(self.changes) and self.files.paginator.count > MOST_UNFOLDED
 
     def ordered_files(self) -> Sequence[CoveredFile]:
-        return sorted(super().ordered_files(), key=lambda file: file.path not in self.changes)
+        notable = self.changes.keys() | self.survivors_by_file.keys()
+        return sorted(self.covered, key=lambda file: file.path not in notable)
 
     @cached_property
-    def exhibits(self) -> list[tuple[str, CoveredFile | None, Preview]]:
-        """Each file of this page: its Artifact, how it changed, and what can be shown of it."""
+    def exhibits(self) -> list[Exhibit]:
         entries = [(file.path, file.new) for file in self.files if file.new]
         shown = previews(self.store, entries, LARGEST_TEXT_IN_PLACE)
         return [
-            (file.artifact, self.changes.get(file.path), preview)
+            Exhibit(file.artifact, self.changes.get(file.path), preview, self._annotated(preview))
             for file, preview in zip(self.files, shown, strict=True)
         ]
+
+    def _annotated(self, file: Preview) -> list[Annotated]:
+        if not (survivors := self.survivors_by_file.get(file.path)):
+            return []
+        if file.form == "large":  # A panel has read it, so it is small enough.
+            (file,) = previews(self.store, [(file.path, file.entry)], LARGEST_TEXT)
+        return annotated(file.text, survivors)
 
 
 @form_page
@@ -101,6 +133,8 @@ def show_request(request: HttpRequest, actor: Actor, request_id: str) -> HttpRes
     if request.method == "POST":
         return _answer(request, actor, located)
     _, _, kind = located.run.agenda.evals[located.position]
+    if kind == Kind.CONVERGE:
+        return panel_page(request, actor, located)
     if kind != Kind.HUMAN:
         return machine_page(request, actor, located)
     page = SignoffPage(request, actor, located)

@@ -60,13 +60,8 @@ class StartForm(forms.Form):
         try:
             self.settings = read_settings(self._given_settings())
         except InvalidSettings as error:
-            self.show(error)
-
-    def show(self, refusal: Refusal) -> None:
-        """At the fields that it is about, if it names them."""
-        problems = getattr(refusal, "problems", None) or {None: refusal.detail}
-        for name, why in problems.items():
-            self.add_error(name if name in self.fields else None, why)
+            for name, why in error.problems.items():
+                self.add_error(name, why)
 
     def _read_items(self) -> None:
         pasted, file, form = (self.cleaned_data.get(name) for name in ("pasted", "file", "format"))

@@ -107,8 +107,12 @@ class RequestPage:
     def files(self) -> Page[CoveredFile]:
         return paginate(self.request, self.ordered_files(), "files")
 
-    def ordered_files(self) -> Sequence[CoveredFile]:
+    @cached_property
+    def covered(self) -> list[CoveredFile]:
         return covered_files(self.store, self.subject.inputs if self.subject else {}, self.artifact)
+
+    def ordered_files(self) -> Sequence[CoveredFile]:
+        return self.covered
 
     @cached_property
     def fileless(self) -> list[tuple[str, str, str | None]]:

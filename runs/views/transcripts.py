@@ -1,8 +1,10 @@
 """One attempt at a review, cut to what a page can carry."""
 
 import json
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from runs.agents.conversation import Json
 from runs.agents.transcript import Entry, readable
 from runs.models import Execution
 
@@ -55,5 +57,9 @@ def attempt_of(execution: Execution, asked: str | None) -> int:
 
 def conversation_of(execution: Execution, asked: str | None) -> Conversation:
     attempt = attempt_of(execution, asked)
-    turns = [Turn(*each) for each in enumerate(readable(execution.transcript(attempt)))]
-    return Conversation(attempt, range(1, execution.attempt + 1), turns[-MOST_ENTRIES:])
+    turns = last_turns(execution.transcript(attempt))
+    return Conversation(attempt, range(1, execution.attempt + 1), turns)
+
+
+def last_turns(events: Iterable[Json]) -> list[Turn]:
+    return [Turn(*each) for each in enumerate(readable(events))][-MOST_ENTRIES:]

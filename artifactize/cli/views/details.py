@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from artifactize.cli.output import Span, dim, say, say_table
+from artifactize.cli.views.convergence import survivor_words
 from artifactize.cli.views.lines import labelled, request_line, spending_words
 from artifactize.cli.views.words import local_time, plainly
-from runs.states import Kind
+from runs.states import BY_MODELS, Kind
+from runs.wording import judge
 
 if TYPE_CHECKING:
     from runs.reports.types import ReceiptReport, RequestDetails
@@ -50,15 +52,24 @@ def _subject(subject: RequestDetails | ReceiptReport) -> Facts:
 
 def _judgement(receipt: ReceiptReport) -> Facts:
     when, revocation = local_time(receipt["created_at"]), receipt["revocation"]
-    criteria, by_model = receipt["criteria"], receipt["kind"] == Kind.AGENT
-    judge = f"{criteria['backend']}/{criteria['model']}" if by_model else receipt["author"]
+    criteria, kind = receipt["criteria"], receipt["kind"]
+    by = judge(kind, receipt["author"])
+    if kind == Kind.AGENT:
+        by = f"{criteria['backend']}/{criteria['model']}"
     return {
         "Receipt": receipt["id"],
-        "Judged": f"{when} in {receipt['run']}, by {judge}",
+        "Judged": f"{when} in {receipt['run']}, by {by}",
         "Flip": receipt["flip"] and "It contradicts an earlier Receipt for the same content.",
-        "Fields": receipt["fields"],
-        "Rationale" if by_model else "Comment": receipt["comment"],
+        **(_panel(receipt["fields"]) if kind == Kind.CONVERGE else {"Fields": receipt["fields"]}),
+        "Rationale" if kind in BY_MODELS else "Comment": receipt["comment"],
         "Revoked": revocation and f"by {revocation['author']}: {revocation['reason']}",
+    }
+
+
+def _panel(fields: Mapping[str, Any]) -> Facts:
+    return {
+        "Convergence": f"{fields['convergence']}, {fields['outcome']}",
+        "Survivors": "\n".join(map(survivor_words, fields["findings"])),
     }
 
 

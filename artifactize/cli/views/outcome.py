@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from artifactize.cli.client import Client, route
 from artifactize.cli.output import dim, say_all, status
 from artifactize.cli.views import lines
+from artifactize.cli.views.convergence import receipt_lines
 from artifactize.cli.views.lines import Line
 from artifactize.cli.views.words import count, dotted, duration, moment, plainly
 from runs.errors import Refusal
@@ -37,6 +38,7 @@ def show_outcome(client: Client, run: RunReport) -> None:
         [
             # When the whole Run failed, its Requests' errors only repeat the cause.
             *_failures(client, red if run["error"] else [*red, *errors]),
+            *_mild_survivors(client, reused),
             *(
                 line
                 for unmet in by_status.values()
@@ -80,7 +82,28 @@ def _failures(client: Client, failed: Sequence[RequestReport]) -> Iterator[Line]
     yield from lines.at_most([lines.request_line(each) for each in failed[MOST_TAILS:]])
 
 
+def _mild_survivors(client: Client, passed: Sequence[RequestReport]) -> Iterator[Line]:
+    """A panel's GREEN may leave Findings that are below `red_at`."""
+    panels = [each for each in passed if each["kind"] == Kind.CONVERGE and not each["reused"]]
+    for request in panels[:MOST_TAILS]:
+        if survivors := _survivors(client, request):
+            yield from (lines.request_line(request), *survivors, [])
+
+
+def _survivors(client: Client, request: RequestReport) -> list[Line]:
+    if not request["receipt"]:
+        return []
+    try:
+        receipt = client.get(route("receipts", request["receipt"]["id"]))
+    except Refusal as refusal:
+        return [*map(lines.quoted, refusal.detail.splitlines())]
+    return receipt_lines(receipt["fields"], request["url"])
+
+
 def _evidence(client: Client, request: RequestReport) -> Iterator[Line]:
+    if request["kind"] == Kind.CONVERGE:
+        yield from _survivors(client, request) or [["  ", dim(request["url"])]]
+        return
     try:
         text = _grounds(client, request).rstrip().splitlines()
     except Refusal as refusal:  # The verdict stands, and must still be told.
