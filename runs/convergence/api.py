@@ -1,10 +1,10 @@
 from functools import partial
-from typing import Annotated, Any
+from typing import Any
 
 from django.http import HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
-from ninja import Field, Header, Query, Router, Schema
-from pydantic import ConfigDict
+from ninja import Field, Header, Query, Router
+from pydantic import BaseModel, ConfigDict
 
 from runs.api.common import LONGEST_WAIT, Call, Page, Paging, Wait, answer, page_of
 from runs.api.receipts import Grounds
@@ -21,14 +21,15 @@ from runs.projects.access import project_for
 
 router = Router(tags=["Convergences"])
 EVENT_STREAM = "text/event-stream"
+LAST_EVENT_ID: Any = Header(0, alias="Last-Event-ID")  # type: ignore[type-arg]
 
 
-def _setting(kind: str | list[str], name: str) -> Any:
+def _setting(kind: Any, name: str) -> Any:
     """Described here, but checked by `read_settings`, which names every problem at once."""
     return Field(Settings().as_json()[name], json_schema_extra={"type": kind})
 
 
-class NewConvergence(Schema):
+class NewConvergence(BaseModel):
     """Models are written PROVIDER/MODEL."""
 
     model_config = ConfigDict(extra="allow")
@@ -81,9 +82,7 @@ def show_convergence(
 
 
 @router.get("/convergences/{id}/events")
-def follow_convergence(
-    request: Call, id: str, seen: Annotated[Count, Header(alias="Last-Event-ID")] = 0
-) -> HttpResponseBase:
+def follow_convergence(request: Call, id: str, seen: int = LAST_EVENT_ID) -> HttpResponseBase:
     """Server-sent events, from the first: `started`, a `round` for each, and `done`."""
     convergence = convergence_for(request.auth, id)
     if convergence.is_open:

@@ -133,7 +133,7 @@ def test_a_syntax_error_does_not_spread_to_references_to_its_artifact():
         (with_eval(runtime(cwd="/tmp")), "evals.e.profile.cwd", "relative path"),
         (with_eval(runtime(env={"CI": 1})), "evals.e.profile.env.CI", "Expected a string"),
         (with_eval(runtime(env={"A=B": ""})), 'evals.e.profile.env."A=B"', "variable's name"),
-        (with_eval(human(mutex=["db"])), "evals.e.mutex", "Only runtime and agent"),
+        (with_eval(human(mutex=["db"])), "evals.e.mutex", "Only runtime, agent and converge"),
         (with_eval(human(payload={})), "evals.e.payload.instruction", "required"),
         (
             with_eval(agent() | {"profile_variants": {"v": {"kind": "human"}}}),
