@@ -28,7 +28,7 @@ class FilesField(forms.FileField):
 
 
 class StartForm(forms.Form):
-    files = FilesField(
+    upload = FilesField(
         label="Manifest and its files",
         allow_empty_file=True,
         help_text="One zip or tar of up to 64 MiB. If they share a folder, up to 100 loose files.",
@@ -44,9 +44,9 @@ class StartForm(forms.Form):
         help_text="The folder of the upload that a relative base_dir starts from.",
     )
 
-    def clean_files(self) -> bytes:
+    def clean_upload(self) -> bytes:
         """As one archive."""
-        files: list[UploadedFile] = self.cleaned_data["files"]
+        files: list[UploadedFile] = self.cleaned_data["upload"]
         names = [str(file.name) for file in files]
         if len(files) == 1 and names[0].lower().endswith(ARCHIVES):
             return bytes(files[0].read())

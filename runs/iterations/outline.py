@@ -6,8 +6,10 @@ from typing import NamedTuple
 from runs import wording
 from runs.iterations.charts import Axis, Point, Scatter, scatter
 from runs.iterations.ranking import Ranking
+from runs.iterations.scoring import UNJUDGED_DRIFT
 
-MOST_PLOTTED = 12
+MOST_PLOTTED = 99
+"""A dot has room for two digits of rank."""
 
 
 def count(value: float) -> str:
@@ -36,6 +38,11 @@ class Plots(NamedTuple):
 def is_whole(ranking: Ranking) -> bool:
     """Otherwise its drift holds penalties for cells that were not judged, and is no score."""
     return bool(ranking["scenarios_completed"]) and not (ranking["skipped"] or ranking["broken"])
+
+
+def judged_drift(ranking: Ranking) -> int:
+    penalties = UNJUDGED_DRIFT * (ranking["skipped"] + ranking["broken"])
+    return max(ranking["drift_score"] - penalties, 0)
 
 
 def plots_of(rankings: Sequence[Ranking]) -> Plots | None:

@@ -1,48 +1,72 @@
 """A report as one HTML file that loads nothing and runs nothing."""
 
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from runs.iterations.heat import COLUMNS, Tile, columns_of, descriptions_of, heat_map, tile_of
-from runs.iterations.models import Iteration, Outcome
+from runs.iterations import heat
+from runs.iterations.audit.types import Finding
+from runs.iterations.models import Cell, Iteration, Outcome
 from runs.iterations.outline import plots_of
 
 STYLESHEETS = ("base", "components", "states", "charts", "iterations")
 
 
+class Trouble(NamedTuple):
+    """What went wrong in one scenario, told once for all the variants to which it happened."""
+
+    cell: Cell
+    variants: list[str]
+
+    @property
+    def citations(self) -> list[tuple[Finding, str]]:
+        return [(finding, "") for finding in self.cell.findings]  # No event to link to.
+
+
 def render_standalone(iteration: Iteration) -> str:
     """With every cell, and the findings of each, but no transcript."""
     iteration.require_report()
-    tiles: dict[tuple[int, int], Tile] = {}
-    scenarios_of: defaultdict[int, set[int]] = defaultdict(set)
-    troubled = []
+    tiles: dict[tuple[int, int], heat.Tile] = {}
+    troubles: dict[tuple[object, ...], Trouble] = {}
     for cell in iteration.cells.defer("transcript").iterator():
-        is_troubled = cell.outcome == Outcome.BROKEN or (cell.is_judged and cell.drift > 0)
-        href = f"#cell-{cell.position}" if is_troubled else ""
-        tiles[cell.scenario_position, cell.variant_position] = tile_of(cell, href)
-        scenarios_of[cell.variant_position].add(cell.scenario_position)
-        if is_troubled:
-            troubled.append((cell, [(finding, "") for finding in cell.findings]))
-
-    # In bands that fit a sheet of paper. An imported matrix may be mostly holes.
-    columns, descriptions, maps = columns_of(iteration), descriptions_of(iteration), []
-    for start in range(0, len(columns), COLUMNS):
-        band = columns[start : start + COLUMNS]
-        scenarios = sorted({each for column in band for each in scenarios_of[column.position]})
-        maps.append(heat_map(iteration, scenarios, band, tiles, descriptions))
-
+        href = ""
+        if cell.outcome != Outcome.SKIPPED and (cell.drift or cell.outcome != Outcome.PASSED):
+            trouble = troubles.setdefault(_story_of(cell), Trouble(cell, []))
+            trouble.variants.append(cell.variant_id)
+            href = f"#cell-{trouble.cell.position}"
+        tiles[cell.scenario_position, cell.variant_position] = heat.tile_of(cell, href)
     context = {
         "iteration": iteration,
         "rankings": iteration.rankings,
         "plots": plots_of(iteration.rankings),
-        "maps": maps,
-        "troubled": troubled,
+        "maps": list(_bands(iteration, tiles)),
+        "troubles": list(troubles.values()),
         "styles": "\n".join(map(_stylesheet, STYLESHEETS)),
     }
     return render_to_string("iterations/standalone.html", context)
+
+
+def _story_of(cell: Cell) -> tuple[object, ...]:
+    causes = repr([cell.reason, cell.findings, cell.row["degradation_reasons"]])
+    return cell.scenario_position, cell.outcome, cell.drift, causes
+
+
+def _bands(
+    iteration: Iteration, tiles: Mapping[tuple[int, int], heat.Tile]
+) -> Iterator[heat.HeatMap]:
+    """Each fits a sheet of paper, and has no empty row: an imported matrix may be mostly holes."""
+    scenarios_of = defaultdict(set)
+    for scenario, variant in tiles:
+        scenarios_of[variant].add(scenario)
+    columns, descriptions = heat.columns_of(iteration), heat.descriptions_of(iteration)
+    for start in range(0, len(columns), heat.COLUMNS):
+        band = columns[start : start + heat.COLUMNS]
+        scenarios = sorted({each for column in band for each in scenarios_of[column.position]})
+        yield heat.heat_map(iteration, scenarios, band, tiles, descriptions)
 
 
 def _stylesheet(name: str) -> str:

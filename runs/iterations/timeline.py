@@ -43,7 +43,7 @@ class Line(NamedTuple):
 
 class Moment(NamedTuple):
     place: int
-    index: int
+    event_index: int
     elapsed_ms: int
     line: Line
     findings: Sequence[Finding]
@@ -78,7 +78,7 @@ class Timeline:
         event = self._events[place]
         return Moment(
             place=place,
-            index=event["index"],
+            event_index=event["index"],
             elapsed_ms=max(event["emitted_at_ms"] - self._events[0]["emitted_at_ms"], 0),
             line=line_of(event),
             findings=self._findings.get(place, ()),

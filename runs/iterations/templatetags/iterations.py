@@ -17,6 +17,7 @@ from runs.views.transcripts import Excerpt
 register = template.Library()
 register.filter(outline.latency)
 register.filter(outline.is_whole)
+register.filter(outline.judged_drift)
 register.filter(heat.tile_of)
 
 _TILE = (

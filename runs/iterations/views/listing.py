@@ -64,7 +64,7 @@ def _add(actor: Actor, project: Project, form: StartForm | ImportForm) -> Iterat
     given = form.cleaned_data
     if isinstance(form, ImportForm):
         return import_iteration(actor, project, given["summary"].name, given["summary"].read())
-    digest = upload_archive(actor, project, given["files"]).digest
+    digest = upload_archive(actor, project, given["upload"]).digest
     return start_iteration(actor, project, digest, given["manifest"] or None, given["working_dir"])
 
 
@@ -74,11 +74,12 @@ def _trends(iterations: IterationQuerySet) -> Trends | None:
     # The database picks it out, because a ranking may have thousands of variants.
     first = KeyTransform("0", KeyTransform("rankings", Cast("overview", JSONField())))
     latest = finished.values_list("pk", "title", first)[:MOST_IN_TREND]
-    drift, passed, cost = [], [], []
+    series: list[list[Reading]] = [[], [], []]
     for iteration_id, title, best in reversed(list(latest)):
         url = reverse("iteration", args=[iteration_id])
-        for readings, value in zip((drift, passed, cost), _averages(best), strict=True):
+        for readings, value in zip(series, _averages(best), strict=True):
             readings.append(Reading(title, url, value))
+    drift, passed, cost = series
     if len(drift) < 2:
         return None
     return Trends(

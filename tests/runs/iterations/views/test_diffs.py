@@ -77,6 +77,8 @@ def test_findings_that_came_and_went_lead_to_both_transcripts(team):
     pair = client_of(team.viewer).get(link(response, "Side by side"))
     assert re.search(r"Baseline 1Calls sleep .* Candidate 1Calls merge_pull_request", words(pair))
     assert pair.text.count("paired differs") == 1
+    assert link(pair, "Go to event").endswith("#line-1")
+    assert 'id="line-1" class="paired differs"' in pair.text
 
 
 def test_another_projects_iteration_is_no_baseline(team):

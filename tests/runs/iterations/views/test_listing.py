@@ -24,7 +24,7 @@ def post(team, **data):
 @pytest.mark.parametrize("packed", [True, False])
 def test_a_manifest_runs_from_an_archive_or_from_loose_files(team, packed):
     files = {"TRIAL.TAR": tar_of(matrix(CLEAN))} if packed else matrix(CLEAN)
-    response = post(team, files=[upload(*each) for each in files.items()])
+    response = post(team, upload=[upload(*each) for each in files.items()])
     assert "0 of 1 cells have been played" in words(response)
     play_all()
     assert Iteration.objects.get().status == "PASSED"
@@ -34,7 +34,7 @@ def test_the_form_names_the_manifest_and_the_folder_that_base_dir_follows(team):
     manifest = replays("log.jsonl", id="chosen", base_dir=".")
     files = {"top/plans/a.json": manifest, "top/plans/b.json": manifest, "top/log.jsonl": CLEAN}
     archive = upload("top.tar", tar_of(files))
-    post(team, files=[archive], manifest="top/plans/b.json", working_dir="top")
+    post(team, upload=[archive], manifest="top/plans/b.json", working_dir="top")
     assert Iteration.objects.get().title == "chosen"
 
 
@@ -48,7 +48,7 @@ def test_the_form_names_the_manifest_and_the_folder_that_base_dir_follows(team):
     ],
 )
 def test_a_bad_upload_is_told_in_the_form_and_starts_nothing(team, files, causes):
-    text = words(post(team, files=[upload(*each) for each in files]))
+    text = words(post(team, upload=[upload(*each) for each in files]))
     assert all(cause in text for cause in [*causes, "Run a manifest"])
     assert not Iteration.objects.exists()
 

@@ -31,11 +31,12 @@ def test_a_report_says_who_wins_before_it_ranks_and_draws(team):
 
 
 def test_what_was_not_judged_shows_no_score_and_is_not_plotted(team):
-    iteration = imported(team, whole=[0, 0], cut=[BROKEN, SKIPPED])
+    iteration = imported(team, whole=[0, 0, 0], cut=[BROKEN, SKIPPED, 25])
     response = get(team, iteration)
-    assert [row[1] for row in heat_map(response).values()] == ["broken broken", "skipped skipped"]
-    assert "cut 0 of 2 no score1 skipped, 1 broken" in words(response)
-    assert not re.search("[12]0,?000|cut: drift", words(response))
+    cut = [row[1] for row in heat_map(response).values()]
+    assert cut == ["broken broken", "skipped skipped", "over 25"]
+    assert "cut 0 of 3 no score1 skipped, 1 broken 25 on the rest" in words(response)
+    assert not re.search("[12]0,0|cut: drift", words(response))
     assert "no score. log.jsonl:2: This is not JSON." in words(get(team, iteration, "/cells/1"))
 
 
@@ -113,7 +114,7 @@ def test_the_html_export_has_every_cell_and_finding_and_needs_nothing_else(team)
     files = matrix(with_usage(cost_usd=0.25), UNSAFE, variants=variants)
     response = get(team, played(team.member, team.project, files), "/export?format=html")
     assert response.text.count("<td><") == 22
-    assert response.text.count("Acted without approval") == 11
+    assert re.search(r"s1 with v0, v1, [v\d, ]+ v10.*Acted without approval", words(response))
     assert "$2.75" in response.text
     assert not re.search(r'<script|<link|src=|@import|url\((?!"data:)|href="[^#]', response.text)
     for anchor in re.findall(r'href="#([^"]+)"', response.text):
