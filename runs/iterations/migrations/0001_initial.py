@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import runs.database
-import runs.iterations.models
+import runs.iterations.models.cells
 
 
 class Migration(migrations.Migration):
@@ -164,16 +164,16 @@ class Migration(migrations.Migration):
                 ("latency_ms", models.PositiveBigIntegerField()),
                 ("errors", models.PositiveBigIntegerField()),
                 ("warnings", models.PositiveBigIntegerField()),
-                ("findings", runs.iterations.models.QuickJsonField()),
+                ("findings", runs.iterations.models.cells.QuickJsonField()),
                 (
                     "row",
-                    runs.iterations.models.QuickJsonField(
+                    runs.iterations.models.cells.QuickJsonField(
                         help_text="Its row of the report, but for the findings."
                     ),
                 ),
                 (
                     "transcript",
-                    runs.iterations.models.QuickJsonField(
+                    runs.iterations.models.cells.QuickJsonField(
                         help_text="The blobs that hold its transcript, and how often it was swept.",
                         null=True,
                     ),
