@@ -120,10 +120,12 @@ def _ruling_for(actor: Actor, convergence: Convergence, finding_id: str, deed: s
     """Also waits until no other dismissal is changing, and no Convergence is ending."""
     actor.require(convergence.project, Role.MAINTAINER, deed)
     Dismissal.objects.locked(convergence)
+    if convergence.is_open:
+        raise Conflict(f"{convergence} has not ended yet.")
     if ruling := convergence.rulings.filter(finding_id=finding_id).first():
         return ruling
     if any(each["id"] == finding_id for each in convergence.state.get("findings", ())):
-        raise Conflict(f"{convergence} has not run to its end.")
+        raise Conflict(f"{convergence} was broken off, and keeps no record to dismiss.")
     raise NotFound(f"{convergence} has no Finding {finding_id}.")
 
 

@@ -75,13 +75,13 @@ class Recollection(Memory):
         return list(self._standing[item.id].values())
 
     def _recall(self, convergence: Convergence) -> None:
-        """Unjudged Convergences count too, or an ERROR would be a way to a fresh start."""
+        """Unjudged Convergences count too, or an ERROR or a cancellation would be a fresh start."""
         alike = Convergence.objects.filter(
             TRUSTED,
             project=convergence.project_id,
             eval=convergence.eval,
             criteria=convergence.criteria,
-        )
+        ).exclude(pk=convergence.pk)
         fresh_starts = alike.filter(afresh=True, status=Status.JUDGED)
         since = fresh_starts.values_list("created_at", flat=True).first()
         rulings = Ruling.objects.filter(convergence__in=alike, fate__in=_TELLING)

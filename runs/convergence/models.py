@@ -148,7 +148,7 @@ class Claim(models.Model):
 
 
 class Ruling(Claim):
-    """What became of one Finding in a Convergence that ran to its end."""
+    """What became of one Finding in one Convergence."""
 
     convergence = models.ForeignKey(Convergence, models.PROTECT, related_name="rulings")
     finding_id = models.CharField(max_length=20)

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -71,11 +72,18 @@ class Sitting:
         items = list(self.places.items.values())
         rounds = asyncio.create_task(converge(items, self.settings, panel, memory))
         try:
-            rest = NEWS_SECONDS
+            rest, told = NEWS_SECONDS, None
             while not (await asyncio.wait([rounds], timeout=rest))[0]:
-                news, panel.news, began = panel.news, None, time.monotonic()
-                await self.board.scribe.then(partial(self._report, news and news.result(), memory))
-                rest = max(NEWS_SECONDS, REST_PER_REPORT * (time.monotonic() - began))
+                news, began = panel.news, time.monotonic()
+                so_far = news.result() if news and news is not told else None
+                await self.board.scribe.then(partial(self._report, so_far, memory))
+                rest, told = max(NEWS_SECONDS, REST_PER_REPORT * (time.monotonic() - began)), news
+        except asyncio.CancelledError:
+            rounds.cancel()
+            if panel.news:
+                so_far = panel.news.result()
+                await self.board.scribe.then(partial(self._adjourn, so_far, memory, panel))
+            raise
         finally:
             rounds.cancel()
             await asyncio.wait([rounds])
@@ -87,18 +95,28 @@ class Sitting:
         elif not self.held.open().filter(pk=self.convergence.pk).exists():
             raise NoLongerHeld
 
+    def _adjourn(self, so_far: Result, memory: Recollection, panel: StoredPanel) -> None:
+        """Cancelling a Run that is about to be RED must not make its survivors forgotten."""
+        with suppress(NoLongerHeld):
+            self._store(so_far, panel, **endings.columns_of(so_far, self.places, memory))
+
     def _conclude(self, result: Result, memory: Recollection, panel: StoredPanel) -> bool:
         convergence, places, previous = self.convergence, self.places, self.previous
         columns = endings.columns_of(result, places, memory) | endings.ending_of(result)
         if previous and result.judged:
             columns["fixed"] = list(endings.fixed_since(previous, result, places))
-        rulings = list(endings.rulings_of(convergence, result, places, panel.answers))
         with transaction.atomic(durable=True):
             if set(Dismissal.objects.locked(convergence).only("pk")) != set(memory.dismissals.all):
                 return False
-            Ruling.objects.bulk_create(rulings, batch_size=500)
-            self._change(**columns)
+            self._store(result, panel, **columns)
         return True
+
+    @transaction.atomic
+    def _store(self, result: Result, panel: StoredPanel, **columns: object) -> None:
+        rulings = endings.rulings_of(self.convergence, result, self.places, panel.answers)
+        self.convergence.rulings.all().delete()
+        Ruling.objects.bulk_create(rulings, batch_size=500)
+        self._change(**columns)
 
     @transaction.atomic
     def _change(self, **columns: object) -> None:

@@ -1,6 +1,7 @@
 """The items of a stored Convergence."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from runs.agents.conversation import Failure
 from runs.agents.tools.text import decoded, file_name
@@ -17,7 +18,10 @@ _BYTES_PER_CHARACTER = 4
 def items_in(convergence: Convergence, ids: Collection[str] | None = None) -> list[Item]:
     """All of them, or those with these ids. Raises Failure for a file that cannot be shown."""
     if not convergence.eval:
-        return [item for item in items_of(convergence.items) if ids is None or item.id in ids]
+        values = {str(position): value for position, value in enumerate(convergence.items, 1)}
+        chosen = [each for each in values if ids is None or each in ids]
+        items = items_of([values[each] for each in chosen])
+        return [replace(item, id=each) for each, item in zip(chosen, items, strict=True)]
     files = {path: Entry(*entry) for path, entry in convergence.items if ids is None or path in ids}
     return items_for(files, Store(convergence.project_id))
 
@@ -41,6 +45,7 @@ def items_for(files: Mapping[str, Entry], store: Store) -> list[Item]:
         raise Failure(
             ErrorCode.PREPARATION_FAILED,
             f"The panel cannot be shown every file: {'; '.join(refused[:MOST_NAMED])}{more}. "
-            "Leave such files out of the Artifact with fingerprint.ignore.",
+            "Leave such files out with fingerprint.ignore or, if they belong to a part, move this "
+            "eval to an Artifact that selects only text files.",
         )
     return items

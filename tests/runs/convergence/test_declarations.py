@@ -1,21 +1,14 @@
 """What a converge Eval's profile may say, and how much of it is in the Key."""
 
-import pytest
-
-from tests.support.api import Api, answered, refused
+from tests.runs.artifacts.projects import keys_of, problems_of
 from tests.support.panel_models import app
 
 
-@pytest.fixture
-def api(team):
-    return Api(team.member, team.project)
+def key_of(**profile):
+    return keys_of(app({"a.py": "Fine."}, **profile))["app/panel"]
 
 
-def key_of(api, **profile):
-    return answered(api.submit(app({"a.py": "Fine."}, **profile)))["requests"][0]["key"]
-
-
-def test_each_setting_that_could_change_a_verdict_changes_the_key(api):
+def test_each_setting_that_could_change_a_verdict_changes_the_key():
     changes = {
         "backend": "other",
         "model": "other",
@@ -31,21 +24,20 @@ def test_each_setting_that_could_change_a_verdict_changes_the_key(api):
         "producer_prompt": "See {item}.",
         "adversary_prompt": "See {finding}.",
     }
-    keys = {key_of(api), *(key_of(api, **{name: value}) for name, value in changes.items())}
+    keys = {key_of(), *(key_of(**{name: value}) for name, value in changes.items())}
 
     assert len(keys) == len(changes) + 1
 
 
-def test_budgets_and_spelt_out_defaults_leave_the_key_alone(api):
+def test_budgets_and_spelt_out_defaults_leave_the_key_alone():
     budgets = {"max_calls": 5, "max_cost_usd": 1.5, "timeout_ms": 9, "max_tokens": 9}
 
-    assert key_of(api, **budgets, red_at="medium", vote_threshold="7/10") == key_of(api)
+    assert key_of(**budgets, red_at="medium", vote_threshold="7/10") == key_of()
 
 
-def test_every_bad_setting_is_a_problem_at_its_key(api):
+def test_every_bad_setting_is_a_problem_at_its_key():
     bad = {"red_at": "grave", "vote_threshold": 7, "adversaries": 3, "producer_prompt": "No slot."}
-    response = api.submit(app({"a.py": "Fine."}, **bad))
 
-    refused(response, 422, "invalid_declarations")
-    keys = {each["key"] for each in response.json()["problems"]}
+    keys = {each.key for each in problems_of(app({"a.py": "Fine."}, **bad))}
+
     assert keys == {f"evals.panel.profile.{name}" for name in bad}

@@ -12,7 +12,7 @@ from runs.models import ModelTerms, Provider, Receipt, Request, Run
 from tests.support.api import Api, answered, refused
 from tests.support.declarations import artf, review, signoff
 from tests.support.models import http_error, says, stalls, verdict
-from tests.support.panel_models import app, attentive, fates, is_vote, newest, sitting
+from tests.support.panel_models import app, attentive, fates, is_vote, newest, reports, sitting
 
 
 @pytest.fixture
@@ -163,10 +163,13 @@ def test_an_interrupted_attempt_goes_on_from_its_stored_calls(engine, api, provi
     assert list(map(is_vote, provider.requests)) == [False, False, True, True]
 
 
-def test_cancelling_its_run_cancels_the_convergence(engine, api, provider, team):
-    provider.respond = [stalls()]
-    run = answered(api.submit(app({"a.py": "BUG"})))
-    engine.step_until(lambda: provider.requests)
+def test_cancelling_its_run_ends_the_convergence_and_loses_no_survivor(engine, api, provider):
+    provider.respond = sitting(
+        lambda asked: stalls() if "survived" in asked.text else attentive(asked)
+    )
+    declared = app({"a.py": "BUG"}, max_rounds=2)
+    run = answered(api.submit(declared))
+    engine.step_until(lambda: len(provider.requests) == 3)
     path = f"convergences/{newest(api)['convergence']}/cancel"
     assert "Cancel its Run" in refused(api.post(path), 409)
 
@@ -176,6 +179,8 @@ def test_cancelling_its_run_cancels_the_convergence(engine, api, provider, team)
     recover(timezone.now())
 
     assert (newest(api)["outcome"], Receipt.objects.count()) == ("cancelled", 0)
+    provider.respond = sitting(producer=reports())
+    assert api.verify(engine, declared)["status"] == "RED"
 
 
 def test_a_reused_survivor_is_shown_where_its_artifact_now_is(engine, api):
