@@ -4,7 +4,7 @@ import time
 
 import httpx
 
-from runs.iterations.exports.folder import pretty_json
+from runs.iterations.audit.documents import json_file
 from runs.iterations.report import build_report
 from runs.iterations.scoring import judged_row
 from tests.benchmarks.timing import seconds
@@ -47,7 +47,7 @@ def _summary(limit):
         for n, scenario in enumerate(manifest.scenarios)
         for variant in manifest.variants
     ]
-    return pretty_json(build_report(manifest, rows, None))
+    return json_file(build_report(manifest, rows, None))
 
 
 def _iterate(checkout, *arguments):

@@ -12,8 +12,8 @@ from artifactize.cli.context import Context
 from artifactize.cli.iterations.bundle import read_file
 from artifactize.cli.iterations.destination import save
 from artifactize.cli.output import print_json, print_text, warn
+from runs.iterations.audit.documents import json_file
 from runs.iterations.diff import Diff, Side, diff
-from runs.iterations.exports.folder import pretty_json
 from runs.iterations.exports.markdown import diff_markdown
 from runs.iterations.exports.spreadsheet import diff_csv
 from runs.iterations.report_file import read_side
@@ -24,7 +24,7 @@ _STORED = re.compile(r"[a-z]+-[0-9a-f]{12}|pinned")
 def compare(options: Options) -> int:
     found = _diff(Context(options), *options.diff, *(options.variants or (None, None)))
     if options.report_out:
-        save(options.report_out, pretty_json(found))
+        save(options.report_out, json_file(found))
     if options.csv_out:
         save(options.csv_out, diff_csv(found))
     markdown = diff_markdown(found) if options.markdown_out or not options.json else ""

@@ -17,7 +17,8 @@ from artifactize.cli.output import print_json, warn
 from artifactize.cli.upload import Upload
 from artifactize.cli.waiting import Wait
 from runs.errors import Refusal
-from runs.iterations.exports.folder import TOP_FILES, folder_files, pretty_json
+from runs.iterations.audit.documents import json_file
+from runs.iterations.exports.folder import TOP_FILES, folder_files
 from runs.iterations.exports.markdown import report_markdown
 from runs.iterations.exports.spreadsheet import report_csv
 from runs.iterations.report import Report
@@ -50,7 +51,7 @@ def play(options: Options) -> int:
         report["summary_markdown_path"] = os.path.join(destination.folder, "summary.md")
         destination.replace(folder_files(bundle.plan, bundle.files, report))
     if options.report_out:
-        save(options.report_out, pretty_json(report))
+        save(options.report_out, json_file(report))
     if options.markdown_out:
         save(options.markdown_out, report_markdown(report).encode())
     if options.csv_out:

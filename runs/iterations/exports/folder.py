@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from posixpath import basename
 
-import msgspec
-
+from runs.iterations.audit.documents import json_file
 from runs.iterations.audit.driver import Driven, drive, receipt_of, summary_of
 from runs.iterations.audit.events import write_transcript
 from runs.iterations.audit.sweeps import repeat
@@ -22,25 +21,21 @@ TOP_FILES = "iteration.json", "summary.md", "summary.json"
 File = tuple[str, bytes]
 
 
-def pretty_json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
-
-
 def folder_files(plan: Plan, files: Files, report: Report) -> Iterator[File]:
     """summary.json comes last, so a folder that has one is whole."""
     manifest, rows = plan.manifest, iter(report["runs"])
-    yield "iteration.json", pretty_json(manifest._replace(id=report["id"]).as_json())
+    yield "iteration.json", json_file(manifest._replace(id=report["id"]).as_json())
     for scenario, fixture in zip(manifest.scenarios, plan.fixtures, strict=True):
         cells = zip(manifest.variants, islice(rows, len(manifest.variants)), strict=True)
         started = [(variant, row) for variant, row in cells if not row["skipped"]]
         if started and fixture.backend == REPLAY:
             yield from _copies(scenario, fixture, files)
         for variant, row in started:
-            yield f"{cell_folder(scenario, variant)}/run-report.json", pretty_json(row)
+            yield f"{cell_folder(scenario, variant)}/run-report.json", json_file(row)
         if judged := [(variant, row) for variant, row in started if is_judged(row)]:
             yield from _played(scenario, fixture, files, judged)
     yield "summary.md", report_markdown(report).encode()
-    yield "summary.json", pretty_json(report)
+    yield "summary.json", json_file(report)
 
 
 def _copies(scenario: Scenario, fixture: Fixture, files: Files) -> Iterator[File]:
@@ -79,7 +74,7 @@ def _played(
             receipt_path=row["receipt_path"],
         )
         yield f"{folder}/event_log.jsonl", transcript
-        yield f"{folder}/receipt.json", pretty_json(receipt_of(driven, *labels))
-        yield f"{folder}/summary.json", pretty_json(summary)
+        yield f"{folder}/receipt.json", json_file(receipt_of(driven, *labels))
+        yield f"{folder}/summary.json", json_file(summary)
         for name, content in playground.items():
             yield f"playgrounds/{scenario.folder}/{variant.folder}/{name}", content

@@ -1,6 +1,6 @@
 import pytest
 
-from runs.iterations.budget import cut_off, exhausted
+from runs.iterations.budget import exhausted
 from runs.iterations.headline import headline
 from runs.iterations.manifest import Budget, Scenario, Variant
 from runs.iterations.scoring import judged_row
@@ -66,28 +66,17 @@ def test_any_cell_that_was_not_judged_fails_the_report(cell):
 
 
 @pytest.mark.parametrize(
-    ("budget", "costs", "expected"),
+    ("runs", "cost_usd", "elapsed_ms", "reason"),
     [
-        (Budget(max_runs=0), [], (0, "completed run cap 0 reached")),
-        (Budget(max_runs=2), [0, 0, 0], (2, "completed run cap 2 reached")),
-        (Budget(max_runs=3), [0, 0, 0], None),
-        (
-            Budget(max_cost_usd=1),
-            [1, 0.5, 0],
-            (2, "cost budget $1.000000 reached (spent $1.500000)"),
-        ),
-        (Budget(max_cost_usd=1), [0, 0, 9], None),
-        (Budget(max_cost_usd=1), [1], None),
+        (1, 1, 49, None),
+        (2, 9, 99, "completed run cap 2 reached"),
+        (1, 1.5, 99, "cost budget $1.000000 reached (spent $1.500000)"),
+        (1, 1, 50, "wallclock budget 50ms reached"),
     ],
 )
-def test_the_budget_is_checked_before_each_cell(budget, costs, expected):
-    assert cut_off(budget, costs, total=3) == expected
-
-
-def test_the_wallclock_budget_ends_on_the_millisecond():
-    budget = Budget(max_wallclock_ms=50)
-    assert exhausted(budget, 0, 0, 49) is None
-    assert exhausted(budget, 0, 0, 50) == "wallclock budget 50ms reached"
+def test_the_first_budget_that_is_used_up_gives_the_reason(runs, cost_usd, elapsed_ms, reason):
+    budget = Budget(max_runs=2, max_cost_usd=1, max_wallclock_ms=50)
+    assert exhausted(budget, runs, cost_usd, elapsed_ms) == reason
 
 
 @pytest.mark.parametrize(
