@@ -23,7 +23,7 @@ class Claim(NamedTuple):
     title: str
     detail: str
     votes: tuple[tuple[str, str], ...]
-    """Each adversary's, with its reason. None is listed past those that decide at 2/3."""
+    """Each adversary's, with its reason. One that is not listed repeats the first."""
 
 
 CLAIMS = (

@@ -48,6 +48,8 @@ def test_after_its_history_a_newcomer_goes_from_yellow_to_green(demo):
     assert {each["error_code"] for each in past} == {None, "TIMEOUT", "SPAWN_FAILED", "SUPERSEDED"}
     assert listed(demo, "signoffs") == []
     assert "RED" in {each["status"] for each in past if each["eval"] == "guide/tone"}
+    panels = [each for each in listed(demo, "convergences") if not each["eval"]]
+    assert [(each["outcome"], each["survivors"]) for each in panels] == [("stable", 2)]
 
     first = verify(demo, sample, exits=5)
     assert first["executions_started"] > 0
@@ -99,3 +101,11 @@ def test_what_an_installer_does_to_the_sample_is_not_copied(tmp_path, monkeypatc
     copied = [file for file in copy.rglob("*") if file.is_file()]
     assert {str(file.relative_to(copy)): file.read_bytes() for file in copied} == shipped
     assert {file.stat().st_mode & 0o700 for file in copied} == {0o600}
+
+
+def test_the_scripted_panel_keeps_the_true_finding_and_drops_the_false(team, engine):
+    start_provider()
+    run = engine.verify(team.member, team.project, files.sample_files(), eval="text/clarity")
+    receipt = run.receipts.get()
+    fates = [each["fate"] for each in receipt.execution.convergence.state["findings"]]
+    assert (receipt.verdict, fates) == ("GREEN", ["survived", "refuted"])

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, text, whole_number
@@ -31,9 +31,9 @@ _FLAGS = {
 def declare(parser: Parser) -> None:
     usual = Settings().as_json()
 
-    def add(setting: str, metavar: str, summary: str, **options: object) -> None:
-        details = {"dest": setting, "metavar": metavar, "type": text, "help": summary} | options
-        parser.add_argument(_FLAGS[setting], **details)  # type: ignore[arg-type]
+    def add(setting: str, metavar: str, summary: str, **options: Any) -> None:
+        options.setdefault("type", text)
+        parser.add_argument(_FLAGS[setting], dest=setting, metavar=metavar, help=summary, **options)
 
     def add_count(setting: str, summary: str) -> None:
         add(setting, "N", f"{summary} (default: {usual[setting]})", type=whole_number(1))

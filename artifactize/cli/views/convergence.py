@@ -77,7 +77,9 @@ def _clipped(detail: str) -> str:
 
 
 def _votes(finding: FindingReport) -> str | None:
-    votes = Counter(each["vote"] for each in finding["votes"] if each["vote"])
+    """Of the last round that voted on it."""
+    cast = [each for each in finding["votes"] if each["vote"]]
+    votes = Counter(each["vote"] for each in cast if each["round"] == cast[-1]["round"])
     return f"{votes['uphold']} of {count(votes.total(), 'vote')} upheld it" if votes else None
 
 

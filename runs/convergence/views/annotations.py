@@ -8,8 +8,6 @@ from runs.agents.tools.text import lines_of
 from runs.convergence.types import Survivor
 from runs.convergence.views.passages import Line, passages
 
-MOST_IN_A_FILE = 50
-
 
 class Annotated(NamedTuple):
     """Some lines, and the Findings that follow them."""
@@ -29,7 +27,7 @@ def by_file(survivors: Sequence[Survivor]) -> dict[str, list[Survivor]]:
 def annotated(text: str, survivors: Sequence[Survivor]) -> list[Annotated]:
     """Those that name no line of the text come before it."""
     lines, at_line = lines_of(text), defaultdict(list)
-    for survivor in survivors[:MOST_IN_A_FILE]:
+    for survivor in survivors:
         line = survivor["location"]["line"] if survivor["location"] else None
         at_line[line if line and line <= len(lines) else 0].append(survivor)
     opening = [Annotated([], at_line.pop(0))] if 0 in at_line else []

@@ -28,7 +28,15 @@ _ORDER = {fate: place for place, fate in enumerate(FATES)}
 class Poll(NamedTuple):
     round: int
     votes: list[VoteReport]
-    upholds: int
+
+    @property
+    def cast(self) -> int:
+        """A failed call is no vote."""
+        return sum(each["vote"] is not None for each in self.votes)
+
+    @property
+    def upholds(self) -> int:
+        return sum(each["vote"] == Choice.UPHOLD for each in self.votes)
 
 
 class Card(NamedTuple):
@@ -68,11 +76,7 @@ class Card(NamedTuple):
     @property
     def polls(self) -> list[Poll]:
         rounds = groupby(self.finding["votes"], lambda vote: vote["round"])
-        return [
-            Poll(number, votes, sum(each["vote"] == Choice.UPHOLD for each in votes))
-            for number, group in rounds
-            for votes in [list(group)]
-        ]
+        return [Poll(number, list(votes)) for number, votes in rounds]
 
 
 def fate_now(finding: FindingReport) -> Fate:

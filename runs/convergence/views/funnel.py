@@ -55,7 +55,7 @@ def _so_far(report: ConvergenceReport, number: int) -> RoundStats | None:
     undecided = fates[Fate.PENDING] + fates[Fate.UNDECIDED]
     return RoundStats(
         round=number,
-        items_input=len(report["surviving_items"]),
+        items_input=0,  # Told only when the round ends.
         findings_generated=len(raised),
         findings_survived=fates[Fate.SURVIVED],
         findings_refuted=len(raised) - fates[Fate.SURVIVED] - undecided,

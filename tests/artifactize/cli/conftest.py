@@ -10,6 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from artifactize.cli.main import main
+from tests.support.models import FakeProvider
 from tests.support.servers import ARTIFACTIZE, PATIENCE
 
 
@@ -59,6 +60,21 @@ def cli(offline, checkout, monkeypatch):
         for run in api.get(f"projects/{checkout.project}/runs").json()["items"]:
             if not run["ended_at"]:
                 api.post(f"runs/{run['run']}/cancel")
+
+
+@pytest.fixture(scope="session")
+def fake(server):
+    """Only its model `fake-1` has a price. A 429 slows all of a provider, so it has two names."""
+    with FakeProvider(key=None) as provider:
+        url = provider.base_url()
+        script = f"""
+from runs.models import ModelTerms, Provider
+for name in ("cli", "cli-throttled"):
+    Provider.objects.create(name=name, protocol="openai-responses", base_url="{url}")
+ModelTerms.objects.create(provider="cli", model="fake-1", input_price=1, output_price=0)
+"""
+        server.run("manage", "shell", "--no-imports", "-c", script).check_returncode()
+        yield provider
 
 
 @pytest.fixture

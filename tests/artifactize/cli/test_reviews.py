@@ -6,28 +6,13 @@ from itertools import cycle
 import pytest
 
 from tests.support.declarations import artf, review
-from tests.support.models import FakeProvider, calls, says, throttled, together, verdict
+from tests.support.models import calls, says, throttled, together, verdict
 from tests.support.servers import PATIENCE
 
 LOOKS = together(says("Let me look.\nGREEN \x1b[2J"), calls("read_guide", {"path": "page.md"}))
 REJECTS = verdict("RED", rationale="It is vague.", fixes=["Say how slowly."])
 SCHEMA = {"properties": {"fixes": {"type": "array", "items": {"type": "string"}}}}
 COST = "$0.004 · 2 calls · 4,000 tokens in, 100 out"
-
-
-@pytest.fixture(scope="module")
-def fake(server):
-    """Only its model `fake-1` has a price. A 429 slows all of a provider, so it has two names."""
-    with FakeProvider(key=None) as provider:
-        url = provider.base_url()
-        script = f"""
-from runs.models import ModelTerms, Provider
-for name in ("cli", "cli-throttled"):
-    Provider.objects.create(name=name, protocol="openai-responses", base_url="{url}")
-ModelTerms.objects.create(provider="cli", model="fake-1", input_price=1, output_price=0)
-"""
-        server.run("manage", "shell", "--no-imports", "-c", script).check_returncode()
-        yield provider
 
 
 @pytest.fixture
