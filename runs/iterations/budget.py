@@ -1,6 +1,5 @@
 """The budget is checked before each cell, in serial order. A broken cell uses up a run too."""
 
-
 from runs.iterations.manifest import Budget
 
 

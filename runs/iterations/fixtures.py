@@ -83,7 +83,7 @@ class Locator:
                 self._base_note += " That starts at the working folder, not at the manifest."
         paths = [self._resolve(each.backend.path) for each in manifest.scenarios]
         self._files.look_ahead(filter(None, paths))
-        fixtures = []
+        fixtures: list[Fixture] = []
         for index, (scenario, path) in enumerate(zip(manifest.scenarios, paths, strict=True)):
             try:
                 fixtures.extend(self._fixture(scenario, path))

@@ -55,7 +55,9 @@ class Bundle:
         given = Path(manifest_file)
         file, here = given.parent.resolve() / given.name, Path.cwd()
         drive, disk = Path(file.anchor).as_posix(), DiskFiles(file.anchor)
-        on_disk = Place(*(each.as_posix().removeprefix(drive) for each in (file, here)), drive)
+        on_disk = Place(
+            file.as_posix().removeprefix(drive), here.as_posix().removeprefix(drive), drive
+        )
         manifest, fixtures = read_plan(disk, on_disk, manifest_file)
 
         used = disk.were_read.union(*(fixture.paths for fixture in fixtures))
