@@ -49,8 +49,8 @@ class StartForm(forms.Form):
     settings: Settings
 
     def __init__(self, *arguments: Any, providers: list[str]) -> None:
-        initial = {name: value for name, value in _DEFAULTS.items() if value}
-        super().__init__(*arguments, initial=initial)
+        super().__init__(*arguments)
+        self.initial = {name: value for name, value in _DEFAULTS.items() if value}
         known = f"Providers: {', '.join(providers)}." if providers else "No provider is set up."
         self.fields["model"].help_text = f"As PROVIDER/MODEL. {known}"
 

@@ -37,7 +37,10 @@ def test_the_version_is_printed(offline):
         (["verify", "--all", "--detach", "--wait"], "--detach does not go with"),
         (["verify", "--eval", "docs"], "ARTIFACT/EVAL"),
         (["verify", "--all", "docs"], "not both"),
-        (["verify", "--all", "--reuse-only", "agent,robot"], "some of runtime,agent,human"),
+        (
+            ["verify", "--all", "--reuse-only", "agent,robot"],
+            "some of runtime,agent,converge,human",
+        ),
         (["verify", "--al"], "unrecognized arguments"),
         (["request", "submit", "x", "--verdict", "green", "--fields", "{"], "not valid JSON"),
         (["request", "submit", "x", "--verdict", "green", "--fields", "[]"], "a JSON object"),
