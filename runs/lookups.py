@@ -24,7 +24,7 @@ class Located(NamedTuple):
 
 def run_for(actor: Actor, run_id: str) -> Run:
     visible = Run.objects.filter(project__in=actor.projects()).select_related(*SUMMARY_RELATIONS)
-    return _one(visible.filter(pk=run_id), f"Run {run_id}")
+    return the_one(visible.filter(pk=run_id), f"Run {run_id}")
 
 
 def request_for(actor: Actor, request_id: str) -> Located:
@@ -40,18 +40,18 @@ def request_for(actor: Actor, request_id: str) -> Located:
 
 def receipt_for(actor: Actor, receipt_id: int) -> Receipt:
     visible = Receipt.objects.filter(project__in=actor.projects())
-    return _one(visible.filter(pk=receipt_id), f"Receipt {receipt_id}")
+    return the_one(visible.filter(pk=receipt_id), f"Receipt {receipt_id}")
 
 
 def lane_in(project: Project, name: str) -> Lane:
-    return _one(Lane.objects.open().filter(project=project, name=name), f"open Lane {name!r}")
+    return the_one(Lane.objects.open().filter(project=project, name=name), f"open Lane {name!r}")
 
 
 def snapshot_in(project: Project, digest: str) -> Snapshot:
-    return _one(project.snapshots.filter(digest=digest), f"Snapshot {digest}")
+    return the_one(project.snapshots.filter(digest=digest), f"Snapshot {digest}")
 
 
-def _one(candidates: QuerySet[M], name: str) -> M:
+def the_one(candidates: QuerySet[M], name: str) -> M:
     if found := candidates.first():
         return found
     raise _absent(name)

@@ -101,6 +101,13 @@ def engine(transactional_db, tmp_path):
 
 
 @pytest.fixture
+def things(team, engine, provider):
+    from tests.support.specimens import specimens
+
+    return specimens(engine, provider, team.project, team.member, team.maintainer)
+
+
+@pytest.fixture
 def provider(db):
     """A fake that is registered as `fake`, and says GREEN until it is told otherwise."""
     from runs.actions.providers import save_provider

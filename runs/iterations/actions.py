@@ -7,14 +7,14 @@ from django.utils import timezone
 
 from runs.database import batches, insert_many
 from runs.errors import Forbidden
-from runs.iterations import ending
-from runs.iterations.batches import divide
 from runs.iterations.cells import Spot, columns_of
-from runs.iterations.files import Place, SnapshotFiles
+from runs.iterations.manifests.files import Place, SnapshotFiles
+from runs.iterations.manifests.planning import find_manifest, read_plan
 from runs.iterations.models import Batch, Cell, Iteration
-from runs.iterations.planning import find_manifest, read_plan
-from runs.iterations.report import Overview
-from runs.iterations.report_file import read_report
+from runs.iterations.playing import ending
+from runs.iterations.playing.batches import divide
+from runs.iterations.reports.report import Overview
+from runs.iterations.reports.report_file import read_report
 from runs.iterations.tasks import wake_players
 from runs.models.columns import new_id
 from runs.projects.access import Actor

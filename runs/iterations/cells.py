@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from runs.iterations import ranking
-from runs.iterations.diff import Score
 from runs.iterations.models import Cell, Iteration, Outcome
-from runs.iterations.scoring import Row
+from runs.iterations.reports import ranking
+from runs.iterations.reports.diff import Score
+from runs.iterations.reports.scoring import Row
 
 _LARGEST = 2**63 - 1
 

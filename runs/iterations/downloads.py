@@ -8,12 +8,12 @@ from django.utils.http import content_disposition_header
 
 from runs.iterations.audit.events import write_transcript
 from runs.iterations.cells import rows_of
-from runs.iterations.diff import Diff
+from runs.iterations.display.standalone import render_standalone
 from runs.iterations.exports.markdown import diff_markdown, report_markdown
 from runs.iterations.exports.spreadsheet import diff_csv, report_csv
 from runs.iterations.models import Cell, Iteration
 from runs.iterations.reading import report_of, transcript_of
-from runs.iterations.standalone import render_standalone
+from runs.iterations.reports.diff import Diff
 
 ReportFormat = Literal["json", "markdown", "csv", "html"]
 DiffFormat = Literal["json", "markdown", "csv"]

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from runs.errors import NotFound
 from runs.iterations.models import Baseline, Cell, Iteration, Share
-from runs.lookups import _one
+from runs.lookups import the_one
 from runs.projects.access import Actor
 from runs.projects.models import Project
 
@@ -14,11 +14,11 @@ PINNED = "pinned"
 def iteration_for(actor: Actor, iteration_id: str) -> Iteration:
     visible = Iteration.objects.light().filter(project__in=actor.projects())
     found = visible.select_related("project", "submitter", "snapshot").filter(pk=iteration_id)
-    return _one(found, f"Iteration {iteration_id}")
+    return the_one(found, f"Iteration {iteration_id}")
 
 
 def cell_in(iteration: Iteration, position: int) -> Cell:
-    return _one(iteration.cells.filter(position=position), f"cell {position} of {iteration}")
+    return the_one(iteration.cells.filter(position=position), f"cell {position} of {iteration}")
 
 
 def pinned_in(project: Project) -> Iteration | None:
@@ -37,11 +37,11 @@ def baseline_for(candidate: Iteration, name: str) -> Iteration:
     project = candidate.project
     if name == PINNED:
         return baseline_of(project)
-    return _one(project.iterations.light().filter(pk=name), f"Iteration {name} in {project}")
+    return the_one(project.iterations.light().filter(pk=name), f"Iteration {name} in {project}")
 
 
 def share_in(iteration: Iteration, share_id: int) -> Share:
-    return _one(iteration.shares.filter(pk=share_id), f"share link {share_id}")
+    return the_one(iteration.shares.filter(pk=share_id), f"share link {share_id}")
 
 
 def share_for(secret: str) -> Share:

@@ -4,9 +4,9 @@ from runs.errors import NotFound
 from runs.iterations.audit.events import Event, read_transcript
 from runs.iterations.audit.sweeps import repeat
 from runs.iterations.cells import Recording, rows_of, scores_of
-from runs.iterations.diff import Diff, Side, diff
 from runs.iterations.models import Cell, Iteration
-from runs.iterations.report import Overview, Report
+from runs.iterations.reports.diff import Diff, Side, diff
+from runs.iterations.reports.report import Overview, Report
 from runs.snapshots.store import Store
 
 

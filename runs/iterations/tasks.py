@@ -6,9 +6,9 @@ from threading import Semaphore
 from huey.contrib.djhuey import db_task
 
 from runs.host import host
-from runs.iterations import ending
-from runs.iterations.batches import play_next
 from runs.iterations.models import Batch
+from runs.iterations.playing import ending
+from runs.iterations.playing.batches import play_next
 from runs.models import Worker
 from runs.states import MAX_DEATHS, ErrorCode
 

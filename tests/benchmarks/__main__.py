@@ -6,12 +6,13 @@ import tempfile
 from pathlib import Path
 
 from tests.benchmarks.growth import growth
+from tests.benchmarks.iterations import iterations
 from tests.benchmarks.peers import beside_doit
 from tests.benchmarks.reviews import reviews
 from tests.benchmarks.timing import GENERATOR
 from tests.support.servers import Server
 
-BENCHMARKS = {"doit": beside_doit, "growth": growth, "reviews": reviews}
+BENCHMARKS = {"doit": beside_doit, "growth": growth, "reviews": reviews, "iterations": iterations}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=BENCHMARKS)

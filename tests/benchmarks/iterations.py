@@ -5,8 +5,8 @@ import time
 import httpx
 
 from runs.iterations.audit.documents import json_file
-from runs.iterations.report import build_report
-from runs.iterations.scoring import judged_row
+from runs.iterations.reports.report import build_report
+from runs.iterations.reports.scoring import judged_row
 from tests.benchmarks.timing import seconds
 from tests.support.checkouts import Checkout
 from tests.support.matrices import FIXTURE, driven, manifest_of, replays, transcript

@@ -19,15 +19,16 @@ from runs.projects.models import LoginLink, Project, Role, Token, User
 from runs.snapshots.actions import upload_archive
 from runs.snapshots.models import SizeLimits
 from runs.trees.limits import Limits
-from tests.support.declarations import artf, command, review, signoff
+from tests.support.declarations import artf, command, signoff
 from tests.support.engine import tar_of
+from tests.support.specimens import specimens
 
 MODELS = [model for model in apps.get_models() if model.__module__.startswith(("runs", "reviews"))]
 EDITABLE = {"User", "Project", "Membership", "Token", "LoginLink", "SizeLimits"}
 EDITABLE |= {"Provider", "ModelTerms"}
 RECORDS = [model for model in MODELS if model.__name__ not in EDITABLE]
 UNBOUNDED_COLUMNS = re.compile(
-    r'\."(content|encoded|reused|criteria|covers|job|body|inputs|evals|text|details)"'
+    r'\."(content|encoded|reused|criteria|covers|body|inputs|evals|text|details)"|request"\."job"'
 )
 
 
@@ -66,12 +67,10 @@ def add_history(team, engine, provider):
         ensure_member(project, user, Role.MAINTAINER)
         issue_token(Token(user=user, project=project))
         issue_login_link(user)
-        run = engine.verify(user, project, guide(), lane="main")
-        revoke_receipt(Actor(user), run.receipts.get(), "The checker was broken.")
+        things = specimens(engine, provider, project, user, user)
+        revoke_receipt(Actor(user), things.receipt, "The checker was broken.")
         ModelTerms.objects.create(provider="fake", model=name)
-        reviewed = guide() | {"guide/index.artf": artf("guide", {"clarity": review()})}
-        engine.verify(user, project, reviewed)
-        claim(Actor(user), request_for(Actor(user), run.requests.deferred().get().pk))
+        claim(Actor(user), request_for(Actor(user), things.signoff.pk))
 
     return add
 

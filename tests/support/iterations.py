@@ -3,8 +3,8 @@
 import json
 
 from runs.iterations.actions import start_iteration
-from runs.iterations.batches import play_next
 from runs.iterations.models import Iteration
+from runs.iterations.playing.batches import play_next
 from runs.projects.access import Actor
 from runs.snapshots.actions import upload_archive
 from tests.support.engine import tar_of

@@ -3,11 +3,11 @@
 import json
 
 from runs.iterations.audit.driver import Driven
-from runs.iterations.files import SnapshotFiles
-from runs.iterations.fixtures import Fixture
-from runs.iterations.manifest_file import read_manifest
-from runs.iterations.report import build_report
-from runs.iterations.scoring import blank_row, broken_row, skipped_row
+from runs.iterations.manifests.files import SnapshotFiles
+from runs.iterations.manifests.fixtures import Fixture
+from runs.iterations.manifests.manifest_file import read_manifest
+from runs.iterations.reports.report import build_report
+from runs.iterations.reports.scoring import blank_row, broken_row, skipped_row
 from runs.trees.tree import FILE, Entry, build, digest_of
 
 FIXTURE = Fixture("replay", "log.jsonl", ["log.jsonl"])

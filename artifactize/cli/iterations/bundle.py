@@ -8,8 +8,8 @@ from pathlib import Path
 
 from runs.artifacts.paths import parent, relative
 from runs.errors import Refusal
-from runs.iterations.files import Place, SnapshotFiles
-from runs.iterations.planning import locate, read_plan
+from runs.iterations.manifests.files import Place, SnapshotFiles
+from runs.iterations.manifests.planning import locate, read_plan
 from runs.trees.contents import checked_pieces, hash_file
 from runs.trees.tree import FILE, Entry, Tree, build, encode, join
 

@@ -13,10 +13,10 @@ from artifactize.cli.iterations.bundle import read_file
 from artifactize.cli.iterations.destination import save
 from artifactize.cli.output import print_json, print_text, warn
 from runs.iterations.audit.documents import json_file
-from runs.iterations.diff import Diff, Side, diff
 from runs.iterations.exports.markdown import diff_markdown
 from runs.iterations.exports.spreadsheet import diff_csv
-from runs.iterations.report_file import read_side
+from runs.iterations.reports.diff import Diff, Side, diff
+from runs.iterations.reports.report_file import read_side
 
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{12}|pinned")
 

@@ -21,7 +21,7 @@ from runs.iterations.audit.documents import json_file
 from runs.iterations.exports.folder import TOP_FILES, folder_files
 from runs.iterations.exports.markdown import report_markdown
 from runs.iterations.exports.spreadsheet import report_csv
-from runs.iterations.report import Report
+from runs.iterations.reports.report import Report
 
 Iteration = Mapping[str, Any]
 

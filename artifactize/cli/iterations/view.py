@@ -16,10 +16,10 @@ from artifactize.cli.output import (
     warn,
 )
 from artifactize.cli.views.words import count, dotted
-from runs.iterations.headline import headline
-from runs.iterations.ranking import Ranking
-from runs.iterations.report import Report
-from runs.iterations.scoring import Row
+from runs.iterations.reports.headline import headline
+from runs.iterations.reports.ranking import Ranking
+from runs.iterations.reports.report import Report
+from runs.iterations.reports.scoring import Row
 from runs.wording import cost
 
 _MOST_ROWS = 20

@@ -9,13 +9,13 @@ from runs.iterations.audit.driver import Driven, drive, receipt_of, summary_of
 from runs.iterations.audit.events import write_transcript
 from runs.iterations.audit.sweeps import repeat
 from runs.iterations.exports.markdown import report_markdown
-from runs.iterations.files import Files
-from runs.iterations.fixtures import Fixture, load
-from runs.iterations.manifest import REPLAY, Scenario, Variant
-from runs.iterations.manifest_file import stem
-from runs.iterations.planning import Plan
-from runs.iterations.report import Report
-from runs.iterations.scoring import Row, cell_folder, is_judged
+from runs.iterations.manifests.files import Files
+from runs.iterations.manifests.fixtures import Fixture, load
+from runs.iterations.manifests.manifest import REPLAY, Scenario, Variant
+from runs.iterations.manifests.manifest_file import stem
+from runs.iterations.manifests.planning import Plan
+from runs.iterations.reports.report import Report
+from runs.iterations.reports.scoring import Row, cell_folder, is_judged
 
 TOP_FILES = "iteration.json", "summary.md", "summary.json"
 File = tuple[str, bytes]

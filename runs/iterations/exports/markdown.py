@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from runs.iterations.diff import Diff, Entry
-from runs.iterations.headline import headline
-from runs.iterations.report import Report
-from runs.iterations.scoring import Row, is_judged
+from runs.iterations.reports.diff import Diff, Entry
+from runs.iterations.reports.headline import headline
+from runs.iterations.reports.report import Report
+from runs.iterations.reports.scoring import Row, is_judged
 
 _LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
 # An underscore inside a word starts no emphasis, and a lone `$` no formula.

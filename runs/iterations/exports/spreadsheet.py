@@ -5,8 +5,8 @@ import io
 from collections.abc import Iterable, Mapping
 
 from runs.iterations.audit.types import Finding
-from runs.iterations.diff import Diff, Entry
-from runs.iterations.scoring import Row, is_judged
+from runs.iterations.reports.diff import Diff, Entry
+from runs.iterations.reports.scoring import Row, is_judged
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _LABELS = "backend", "model_route", "timeout_tier", "package_revision", "prompt_asset_revision"

@@ -6,11 +6,11 @@ from django.core.paginator import Page
 from django.utils.html import format_html
 
 from runs import wording
-from runs.iterations import heat, outline
 from runs.iterations.audit.types import Finding
+from runs.iterations.display import heat, outline
 from runs.iterations.models import Cell, Status
-from runs.iterations.ranking import Ranking
-from runs.iterations.scoring import Row
+from runs.iterations.reports.ranking import Ranking
+from runs.iterations.reports.scoring import Row
 from runs.templatetags.portal import pager
 from runs.views.transcripts import Excerpt
 

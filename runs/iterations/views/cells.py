@@ -9,12 +9,12 @@ from django.shortcuts import render
 
 from runs.iterations.audit.events import Event
 from runs.iterations.audit.types import Finding
+from runs.iterations.display.heat import COLUMNS, descriptions_of
+from runs.iterations.display.timeline import Timeline, align
 from runs.iterations.downloads import transcript_file
-from runs.iterations.heat import COLUMNS, descriptions_of
 from runs.iterations.lookups import baseline_for, cell_in, iteration_for
 from runs.iterations.models import Cell, Iteration
 from runs.iterations.reading import transcript_of
-from runs.iterations.timeline import Timeline, align
 from runs.projects.access import Actor
 from runs.views.common import page
 

@@ -7,13 +7,13 @@ from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from runs.iterations.diff import Diff, Entry
+from runs.iterations.display.heat import columns_of
 from runs.iterations.downloads import DiffFormat, diff_file
 from runs.iterations.forms import MOST_CHOICES, VariantsForm
-from runs.iterations.heat import columns_of
 from runs.iterations.lookups import baseline_for, iteration_for, pinned_in
 from runs.iterations.models import Cell, Iteration, Status
 from runs.iterations.reading import diff_of
+from runs.iterations.reports.diff import Diff, Entry
 from runs.iterations.views.reports import format_among
 from runs.projects.access import Actor
 from runs.views.common import page, paginate

@@ -10,12 +10,12 @@ from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from runs.errors import Refusal
-from runs.iterations import outline
 from runs.iterations.actions import import_iteration, start_iteration
-from runs.iterations.charts import Axis, Reading, Trend, trend
+from runs.iterations.display import outline
+from runs.iterations.display.charts import Axis, Reading, Trend, trend
 from runs.iterations.forms import ImportForm, StartForm
 from runs.iterations.models import Baseline, Iteration, IterationQuerySet, Status
-from runs.iterations.ranking import Ranking
+from runs.iterations.reports.ranking import Ranking
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Project, Role
 from runs.snapshots.actions import upload_archive

@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from runs.errors import Refusal
-from runs.iterations import heat
 from runs.iterations.actions import cancel_iteration, may_cancel
+from runs.iterations.display import heat
+from runs.iterations.display.outline import plots_of
 from runs.iterations.downloads import ReportFormat, report_file
 from runs.iterations.lookups import iteration_for, pinned_in
 from runs.iterations.models import Iteration, Outcome, Status
-from runs.iterations.outline import plots_of
 from runs.iterations.sharing import pin_baseline, unpin_baseline
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Role

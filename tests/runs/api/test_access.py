@@ -7,22 +7,24 @@ import pytest
 from django.apps import apps
 from django.test import Client
 
+from runs.iterations.downloads import report_file
 from runs.projects.actions import ensure_member, ensure_project, revoke_token
 from runs.projects.models import Membership, Role, User
 from runs.trees.packs import pack
-from tests.support.api import Api, answered, refused
-from tests.support.checkouts import by_eval
-from tests.support.declarations import artf, command, signoff
+from tests.support.api import Api, refused
 from tests.support.engine import tar_of
+from tests.support.iterations import CLEAN
+from tests.support.specimens import api_names, template_of
 
-FILES = {"index.artf": artf("guide", {"spelling": command("true"), "tone": signoff()})}
 ABSENT = {
     "project": "absent",
     "run": "run-000000000000",
     "request": "run-000000000000-1",
     "receipt": "987654321",
+    "convergence": "conv-000000000000",
+    "iteration": "iteration-000000000000",
 }
-OUTSIDE_PROJECTS = {"me", "projects"}
+OUTSIDE_PROJECTS = {"me", "projects", "audits"}
 
 
 class Route(NamedTuple):
@@ -32,28 +34,19 @@ class Route(NamedTuple):
 
     @property
     def writes(self):
-        return self.method != "GET" and not self.template.endswith("/status")
+        return self.method != "GET" and not self.template.endswith(("/status", "audits"))
 
     def call(self, api, names):
         return api.call(self.method, self.template.format(**names), self.body)
 
 
 @pytest.fixture
-def names(team, engine):
-    """A real thing for each parameter of a path."""
-    run = Api(team.member, team.project).verify(engine, FILES, lane="main")
-    return {
-        "project": team.project.name,
-        "run": run["run"],
-        "snapshot": run["snapshot"],
-        "path": "index.artf",
-        "request": by_eval(run)["guide/tone"]["id"],
-        "receipt": str(by_eval(run)["guide/spelling"]["receipt"]["id"]),
-    }
+def names(things):
+    return api_names(things)
 
 
 @pytest.fixture
-def routes(client, names):
+def routes(client, things, names):
     """Each with a valid body, since validation comes before the checks."""
     bodies = {
         "projects": {"name": "shop"},
@@ -67,11 +60,17 @@ def routes(client, names):
         "revoke": {"reason": "It was wrong."},
         "close": {"name": "main"},
         "limits": {"claim_lapse_seconds": 1},
+        "convergences": {"items": [], "model": "fake/x"},
+        "dismiss": {"reason": "It is meant."},
+        "iterations": {"snapshot": things.iteration.snapshot.digest},
+        "import": report_file(things.iteration, "json").content,
+        "shares": {},
+        "audits": {"transcript": CLEAN},
     }
     found = [
         Route(
             method.upper(),
-            re.sub(r"(\w+)s/\{id\}", r"\1s/{\1}", path.removeprefix("/api/v1/")),
+            template_of(path),
             bodies[path.rpartition("/")[2]] if "requestBody" in operation else b"",
         )
         for path, operations in client.get("/api/v1/openapi.json").json()["paths"].items()
@@ -141,17 +140,18 @@ def test_a_viewer_reads_everything_and_writes_nothing(team, routes, names, perso
     assert everything_but_tokens() == before
 
 
-def test_some_writes_are_for_maintainers(team, routes, names):
-    reserved = [
-        r for r in routes if r.writes and re.search("revoke|limits|cancel|close", r.template)
-    ]
+def test_some_writes_are_for_maintainers(team, things, routes, names):
+    deeds = "revoke|limits|cancel|close|dismiss|restore|pin|baseline"
+    reserved = [r for r in routes if r.writes and re.search(deeds, r.template)]
+    running = {"convergence": things.open_convergence.pk, "iteration": things.open_iteration.pk}
     members = Api(team.colleague, team.project), Api(team.owner, team.project, role=Role.MEMBER)
-    assert len(reserved) == 4
+    assert len(reserved) == 10
     apps.get_model("runs.Worker").objects.all().delete()  # Nobody to wait for.
     for route in reserved:
+        named = names | running if route.template.endswith("cancel") else names
         for api in members:
-            refused(route.call(api, names), 403, "forbidden")
-        answered(route.call(Api(team.maintainer, team.project), names))
+            refused(route.call(api, named), 403, "forbidden")
+        assert route.call(Api(team.maintainer, team.project), named).status_code < 300, route
 
 
 def test_no_route_is_left_out_of_the_document():

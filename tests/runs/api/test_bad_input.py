@@ -7,6 +7,7 @@ import pytest
 from runs.models import Run
 from tests.support.api import Api, answered, refused
 from tests.support.declarations import artf, command, signoff
+from tests.support.specimens import api_names, template_of
 
 ODD_VALUES = [
     *(
@@ -53,16 +54,12 @@ def document(client):
     return client.get("/api/v1/openapi.json").json()
 
 
-def test_odd_values_in_every_field_of_every_body(team, engine, document):
-    api = Api(team.owner, None, can_sign=True)
-    run = Api(team.member, team.project).verify(engine, FILES, lane="main")
-    machine, human = run["requests"]
-    valid = {"snapshot": run["snapshot"], "verdict": "GREEN", "reason": "Why.", "name": "other"}
+def test_odd_values_in_every_field_of_every_body(team, things, document):
+    api, real = Api(team.owner, None, can_sign=True), api_names(things)
+    valid = {"snapshot": real["snapshot"], "verdict": "GREEN", "reason": "Why.", "name": "other"}
+    valid |= {"items": [], "model": "fake/x", "transcript": ""}
     for path, operations in document["paths"].items():
-        thing = machine["receipt"]["id"] if "receipts" in path else human["id"]
-        url = path.removeprefix("/api/v1/").format(
-            project=team.project, id=thing, run="", snapshot="", path=""
-        )
+        url = template_of(path).format(**real)
         for method, operation in operations.items():
             content = operation.get("requestBody", {}).get("content", {})
             if "application/json" not in content:
@@ -78,15 +75,15 @@ def test_odd_values_in_every_field_of_every_body(team, engine, document):
                     assert_handled(api.call(method, url, body.encode()), f"{url} {body}")
 
 
-def test_odd_values_in_every_parameter_of_every_read(api, engine, team, document):
-    run = api.verify(engine, {"index.artf": artf("guide", {"a": command("true")})})
-    real = {"project": team.project, "run": run["run"], "snapshot": run["snapshot"], "path": "x"}
-    real["id"] = run["requests"][0]["id"]
+def test_odd_values_in_every_parameter_of_every_read(api, engine, things, document):
+    real = api_names(things)
+    answered(api.sign({"id": things.signoff.pk}, "GREEN"))  # Or a long `wait` would be waited out.
+    engine.settle()
     for path, operations in document["paths"].items():
-        template = path.removeprefix("/api/v1/")
         for parameter in operations.get("get", {}).get("parameters", []):
             for value in ODD_PARAMETERS:
-                url = template.format(**real | {parameter["name"]: value})
+                odd = path.replace(f"{{{parameter['name']}}}", value)
+                url = template_of(odd).format(**real)
                 if parameter["in"] == "query":
                     url += f"?{parameter['name']}={value}"
                 assert_handled(api.get(url), url)

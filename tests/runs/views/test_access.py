@@ -1,12 +1,14 @@
 """Every route of the site is walked, so a new one cannot skip its access check."""
 
 import pytest
-from django.urls import URLResolver, get_resolver, reverse
+from django.urls import URLResolver, get_resolver
 
-from runs.models import Execution, Lane, Receipt, Revocation
-from tests.runs.views.pages import client_of, reviewed_guide
+from runs.models import Execution, Lane, Revocation
+from tests.runs.views.pages import client_of
+from tests.support.specimens import page_addresses
 
 PUBLIC = {"login", "login/<secret>", "logout", "healthz", "favicon.ico"}
+PUBLIC |= {"shared/<secret>", "shared/<secret>/cells/<int:position>"}
 WITH_CHECKS_OF_THEIR_OWN = ("api/", "^api/", "admin/")
 
 
@@ -18,20 +20,8 @@ def routes(resolver):
 
 
 @pytest.fixture
-def addresses(team, engine):
-    run = engine.verify(team.member, team.project, reviewed_guide(), lane="main")
-    values = {
-        "name": team.project.name,
-        "run_id": run.id,
-        "request_id": run.requests.deferred().get().id,
-        "receipt_id": Receipt.objects.get().pk,
-        "path": "guide/page.md",
-    }
-    return {
-        reverse(route.name, kwargs={name: values[name] for name in names}): bool(names)
-        for route in routes(get_resolver())
-        for names in [route.pattern.converters]
-    }
+def addresses(things):
+    return page_addresses(things, routes(get_resolver()))
 
 
 def answers(client, address):

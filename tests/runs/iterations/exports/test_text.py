@@ -7,9 +7,9 @@ import re
 import pytest
 from markdown_it import MarkdownIt
 
-from runs.iterations.diff import Score, Side, diff
 from runs.iterations.exports.markdown import diff_markdown, report_markdown
 from runs.iterations.exports.spreadsheet import diff_csv, report_csv
+from runs.iterations.reports.diff import Score, Side, diff
 from tests.support.matrices import BROKEN, SKIPPED, report_of
 
 

@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from runs.iterations import batches
 from runs.iterations.lookups import pinned_in
+from runs.iterations.playing import batches
 from runs.iterations.sharing import share_iteration
 from runs.iterations.views import cells
 from runs.projects.access import Actor

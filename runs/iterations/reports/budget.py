@@ -1,6 +1,6 @@
 """The budget is checked before each cell, in serial order. A broken cell uses up a run too."""
 
-from runs.iterations.manifest import Budget
+from runs.iterations.manifests.manifest import Budget
 
 
 def exhausted(budget: Budget, runs: int, cost_usd: float, elapsed_ms: float = 0) -> str | None:

@@ -9,13 +9,13 @@ from django.db.models import F, Min
 from django.utils import timezone
 
 from runs.database import insert_many
-from runs.iterations.budget import exhausted
-from runs.iterations.ending import conclude, finish_playing
-from runs.iterations.files import Files
-from runs.iterations.fixtures import Fixture
-from runs.iterations.manifest import Budget
+from runs.iterations.manifests.files import Files
+from runs.iterations.manifests.fixtures import Fixture
+from runs.iterations.manifests.manifest import Budget
 from runs.iterations.models import Batch, BatchQuerySet, Cell, Iteration, Outcome
-from runs.iterations.player import Player, Stage
+from runs.iterations.playing.ending import conclude, finish_playing
+from runs.iterations.playing.player import Player, Stage
+from runs.iterations.reports.budget import exhausted
 from runs.snapshots.blobs import store_blobs
 from runs.trees.limits import MIB
 

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from runs.artifacts.problems import quote, suggest
 from runs.errors import Refusal
 from runs.iterations.audit.types import Finding
-from runs.iterations.scoring import Count
+from runs.iterations.reports.scoring import Count
 
 DIFF_TYPE = "merge_captain_iteration_diff"
 Status = Literal["improved", "regressed", "unchanged", "missing"]

@@ -1,9 +1,9 @@
 import pytest
 
-from runs.iterations.budget import exhausted
-from runs.iterations.headline import headline
-from runs.iterations.manifest import Budget, Scenario, Variant
-from runs.iterations.scoring import judged_row
+from runs.iterations.manifests.manifest import Budget, Scenario, Variant
+from runs.iterations.reports.budget import exhausted
+from runs.iterations.reports.headline import headline
+from runs.iterations.reports.scoring import judged_row
 from tests.support.matrices import BROKEN, FIXTURE, SKIPPED, driven, report_of
 
 USED = {"tool_calls": 3, "model_calls": 2, "cost_usd": 0.5, "latency_ms": 200}

@@ -5,9 +5,9 @@ from contextlib import suppress
 import pytest
 
 from runs.errors import LimitExceeded, Refusal
-from runs.iterations.manifest import Backend, Budget, Manifest
-from runs.iterations.manifest_file import read_manifest
-from runs.iterations.names import cell_id, folder_names
+from runs.iterations.manifests.manifest import Backend, Budget, Manifest
+from runs.iterations.manifests.manifest_file import read_manifest
+from runs.iterations.manifests.names import cell_id, folder_names
 from tests.support.matrices import manifest_of, replays
 
 TOML = """\

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
-from runs.iterations import heat
 from runs.iterations.audit.types import Finding
+from runs.iterations.display import heat
+from runs.iterations.display.outline import plots_of
 from runs.iterations.models import Cell, Iteration, Outcome
-from runs.iterations.outline import plots_of
 
 STYLESHEETS = ("base", "components", "states", "charts", "iterations")
 

@@ -12,9 +12,9 @@ from runs.errors import LimitExceeded, Refusal
 from runs.iterations.audit.documents import read_json
 from runs.iterations.audit.events import MAX_TRANSCRIPT_BYTES, Event, is_event_log, read_transcript
 from runs.iterations.audit.golden import Golden, read_golden
-from runs.iterations.files import Files, Place
-from runs.iterations.manifest import MOCK, REPLAY, Manifest, Scenario
-from runs.iterations.manifest_file import stem
+from runs.iterations.manifests.files import Files, Place
+from runs.iterations.manifests.manifest import MOCK, REPLAY, Manifest, Scenario
+from runs.iterations.manifests.manifest_file import stem
 from runs.iterations.playground.forge import Forge
 from runs.iterations.playground.scenario import BUILTINS, builtin, read_scenario
 from runs.iterations.playground.sweep import sweep

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from runs.iterations.display.outline import latency
 from runs.iterations.models import Cell, Iteration, Outcome
-from runs.iterations.outline import latency
 from runs.wording import dollars
 
 COLUMNS = 10

@@ -1,6 +1,6 @@
 import random
 
-from runs.iterations.charts import Axis, Point, Reading, Scale, scatter, trend
+from runs.iterations.display.charts import Axis, Point, Reading, Scale, scatter, trend
 
 PLAIN = Axis(lambda value: f"{value:g}")
 

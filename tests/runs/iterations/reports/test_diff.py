@@ -3,8 +3,8 @@ import json
 import pytest
 
 from runs.errors import Refusal
-from runs.iterations.diff import diff
-from runs.iterations.report_file import read_report, read_side
+from runs.iterations.reports.diff import diff
+from runs.iterations.reports.report_file import read_report, read_side
 from tests.support.matrices import BROKEN, SKIPPED, report_of
 
 CELL = {"scenario_id": "s", "variant_id": "v", "drift_score": 0}

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from runs.errors import Refusal
-from runs.iterations.files import Place
-from runs.iterations.fixtures import Fixture, load
-from runs.iterations.manifest_file import InvalidManifest
-from runs.iterations.planning import find_manifest, read_plan
+from runs.iterations.manifests.files import Place
+from runs.iterations.manifests.fixtures import Fixture, load
+from runs.iterations.manifests.manifest_file import InvalidManifest
+from runs.iterations.manifests.planning import find_manifest, read_plan
 from runs.trees.tree import FILE, LINK, Entry
 from tests.support.matrices import CountingSource, replays, transcript
 

@@ -1,7 +1,7 @@
 """The sentence that a report opens with: which variant wins, and why."""
 
-from runs.iterations.ranking import Ranking, merit
-from runs.iterations.report import Overview
+from runs.iterations.reports.ranking import Ranking, merit
+from runs.iterations.reports.report import Overview
 from runs.wording import dollars
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple, Self
 
-from runs.iterations.names import folder_names
+from runs.iterations.manifests.names import folder_names
 
 MANIFEST_TYPE = "merge_captain_iteration_manifest"
 MAX_CELLS = 100_000

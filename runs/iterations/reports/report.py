@@ -5,9 +5,9 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from runs.iterations.manifest import Manifest
-from runs.iterations.ranking import Outcome, Ranking, rank
-from runs.iterations.scoring import Row
+from runs.iterations.manifests.manifest import Manifest
+from runs.iterations.reports.ranking import Outcome, Ranking, rank
+from runs.iterations.reports.scoring import Row
 
 REPORT_TYPE = "merge_captain_iteration_report"
 

@@ -4,9 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from runs import wording
-from runs.iterations.charts import Axis, Point, Scatter, scatter
-from runs.iterations.ranking import Ranking
-from runs.iterations.scoring import UNJUDGED_DRIFT
+from runs.iterations.display.charts import Axis, Point, Scatter, scatter
+from runs.iterations.reports.ranking import Ranking
+from runs.iterations.reports.scoring import UNJUDGED_DRIFT
 
 MOST_PLOTTED = 99
 """A dot has room for two digits of rank."""

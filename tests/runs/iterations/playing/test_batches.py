@@ -7,10 +7,11 @@ import pytest
 from django.utils import timezone
 
 from runs.host import host
-from runs.iterations import actions, batches, ending, player, tasks
+from runs.iterations import actions, tasks
 from runs.iterations.actions import cancel_iteration
-from runs.iterations.batches import play_batch, play_next, take_batch
 from runs.iterations.models import Batch, Iteration
+from runs.iterations.playing import batches, ending, player
+from runs.iterations.playing.batches import play_batch, play_next, take_batch
 from runs.iterations.reading import report_of
 from runs.models import ModelTerms, Worker
 from runs.projects.access import Actor

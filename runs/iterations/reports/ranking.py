@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 
 from typing_extensions import TypedDict
 
-from runs.iterations.manifest import Variant
-from runs.iterations.scoring import Row
+from runs.iterations.manifests.manifest import Variant
+from runs.iterations.reports.scoring import Row
 
 
 class Outcome(NamedTuple):

@@ -5,11 +5,11 @@ from django.utils import timezone
 
 from runs.database import batches, insert_many
 from runs.iterations.cells import Spot, columns_of, outcomes_of
-from runs.iterations.headline import headline
-from runs.iterations.manifest import Manifest
+from runs.iterations.manifests.manifest import Manifest
 from runs.iterations.models import Cell, Iteration, Status
-from runs.iterations.report import Overview, summarise
-from runs.iterations.scoring import skipped_row
+from runs.iterations.reports.headline import headline
+from runs.iterations.reports.report import Overview, summarise
+from runs.iterations.reports.scoring import skipped_row
 from runs.projects.models import User
 
 ENDING_COLUMNS = "status", "overview", "headline", "done", "ended_at"

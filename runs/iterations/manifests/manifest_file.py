@@ -10,7 +10,7 @@ from runs.artifacts.problems import quote
 from runs.artifacts.tables import Table, any_text, one_of
 from runs.errors import LimitExceeded, Refusal
 from runs.iterations.audit.documents import read_json
-from runs.iterations.manifest import (
+from runs.iterations.manifests.manifest import (
     MANIFEST_TYPE,
     MAX_CELLS,
     MOCK,

@@ -6,10 +6,10 @@ from typing import NamedTuple
 from runs.artifacts.documents import Fault
 from runs.artifacts.problems import quote
 from runs.errors import Refusal
-from runs.iterations.files import Files, Place, SnapshotFiles
-from runs.iterations.fixtures import Fixture, Locator
-from runs.iterations.manifest import Manifest
-from runs.iterations.manifest_file import MAX_BYTES, Draft, InvalidManifest, check_size
+from runs.iterations.manifests.files import Files, Place, SnapshotFiles
+from runs.iterations.manifests.fixtures import Fixture, Locator
+from runs.iterations.manifests.manifest import Manifest
+from runs.iterations.manifests.manifest_file import MAX_BYTES, Draft, InvalidManifest, check_size
 
 _MOST_LISTED = 10
 

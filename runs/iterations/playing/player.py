@@ -12,14 +12,14 @@ from runs.agents.strict_json import storable
 from runs.errors import Refusal
 from runs.iterations.audit.driver import Driven, drive
 from runs.iterations.audit.events import write_transcript
-from runs.iterations.budget import exhausted
 from runs.iterations.cells import Recording, Spot, columns_of
-from runs.iterations.files import SnapshotFiles
-from runs.iterations.fixtures import Fixture, Loaded, load
-from runs.iterations.manifest import Manifest
+from runs.iterations.manifests.files import SnapshotFiles
+from runs.iterations.manifests.fixtures import Fixture, Loaded, load
+from runs.iterations.manifests.manifest import Manifest
 from runs.iterations.models import Batch, Iteration
-from runs.iterations.prices import PriceList
-from runs.iterations.scoring import broken_row, judged_row, skipped_row
+from runs.iterations.playing.prices import PriceList
+from runs.iterations.reports.budget import exhausted
+from runs.iterations.reports.scoring import broken_row, judged_row, skipped_row
 from runs.snapshots.store import DamagedContent, Store
 from runs.trees.limits import MIB
 from runs.trees.packs import by_size

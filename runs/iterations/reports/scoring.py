@@ -7,12 +7,12 @@ from msgspec import Meta
 from typing_extensions import TypedDict
 
 from runs.iterations.audit.types import Finding
-from runs.iterations.manifest import Scenario, Variant
-from runs.iterations.names import cell_id
+from runs.iterations.manifests.manifest import Scenario, Variant
+from runs.iterations.manifests.names import cell_id
 
 if TYPE_CHECKING:
     from runs.iterations.audit.driver import Driven
-    from runs.iterations.fixtures import Fixture
+    from runs.iterations.manifests.fixtures import Fixture
 
 UNJUDGED_DRIFT = 10_000
 """Of a skipped or broken cell, so that no reader of the JSON takes it for a good one."""

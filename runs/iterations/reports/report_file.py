@@ -10,10 +10,10 @@ from typing_extensions import TypedDict
 from runs.artifacts.documents import Unreadable, decode
 from runs.artifacts.problems import quote
 from runs.errors import LimitExceeded, Refusal
-from runs.iterations.diff import Score, Side, repeated_cell
-from runs.iterations.manifest import MAX_CELLS, Manifest, Scenario, Variant
-from runs.iterations.report import REPORT_TYPE, Report, build_report
-from runs.iterations.scoring import UNJUDGED_DRIFT, Row, blank_row, is_judged
+from runs.iterations.manifests.manifest import MAX_CELLS, Manifest, Scenario, Variant
+from runs.iterations.reports.diff import Score, Side, repeated_cell
+from runs.iterations.reports.report import REPORT_TYPE, Report, build_report
+from runs.iterations.reports.scoring import UNJUDGED_DRIFT, Row, blank_row, is_judged
 
 R = TypeVar("R")
 

@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from runs.iterations import timeline
 from runs.iterations.audit.events import read_transcript
-from runs.iterations.timeline import Timeline, align, line_of
+from runs.iterations.display import timeline
+from runs.iterations.display.timeline import Timeline, align, line_of
 from tests.support.matrices import transcript
 
 

@@ -1,0 +1,1 @@
+"""What pages, share links and the HTML export all show."""

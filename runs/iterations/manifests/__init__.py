@@ -1,0 +1,1 @@
+"""What an Iteration is to play, and the files that it names. Pure."""

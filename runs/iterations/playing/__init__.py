@@ -1,0 +1,1 @@
+"""A worker's part: playing Batches and ending the Iteration."""
