@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from runs.iterations.reports.diff import Diff, Entry
 from runs.iterations.reports.headline import headline
+from runs.iterations.reports.ranking import Ranking
 from runs.iterations.reports.report import Report
 from runs.iterations.reports.scoring import Row, is_judged
 
@@ -47,13 +48,20 @@ def _report_lines(report: Report) -> Iterator[str]:
             f"| {rank} | {_text(each['variant_id'])} | {_text(each['package_revision'])} "
             f"| {_text(each['prompt_asset_revision'])} "
             f"| {each['scenarios_passed']}/{each['scenarios_completed']} | {each['drift_score']} "
-            f"| {each['cost_usd']:.6f} | {each['latency_ms']} |"
+            f"| {_cost(each)} | {each['latency_ms']} |"
         )
     yield "\n## Scenario runs\n"
     yield "| scenario | variant | pass | drift | errors | warnings | tools | models | artifact |"
     yield "|---|---|---:|---:|---:|---:|---:|---:|---|"
     yield from map(_cell_line, report["runs"])
     yield from _section("Broken cells", _errors(report["runs"]))
+
+
+def _cost(ranking: Ranking) -> str:
+    usd = f"{ranking['cost_usd']:.6f}"
+    if ranking["cost_known"]:
+        return usd
+    return f"at least {usd}" if ranking["cost_usd"] else "unknown"
 
 
 def _cell_line(row: Row) -> str:

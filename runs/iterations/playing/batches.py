@@ -15,7 +15,7 @@ from runs.iterations.manifests.manifest import Budget
 from runs.iterations.models import Batch, BatchQuerySet, Cell, Iteration, Outcome
 from runs.iterations.playing.ending import conclude, finish_playing
 from runs.iterations.playing.player import Player, Stage
-from runs.iterations.reports.budget import exhausted
+from runs.iterations.reports.budget import exhausted, unenforceable
 from runs.snapshots.blobs import store_blobs
 from runs.trees.limits import MIB
 
@@ -100,10 +100,14 @@ def _count(iteration: Iteration, budget: Budget) -> None:
     """Apply the budget to the cells in serial order, up to the first that is still to come."""
     gap = iteration.batches.aggregate(gap=Min("start", default=iteration.total))["gap"]
     ready = iteration.cells.filter(position__gte=iteration.counted, position__lt=gap)
-    for cost_usd, outcome, reason in ready.values_list("cost_usd", "outcome", "reason"):
+    columns = "scenario_id", "cost_usd", "cost_known", "outcome", "reason"
+    for scenario_id, cost_usd, cost_known, outcome, reason in ready.values_list(*columns):
         skipped_for = reason if outcome == Outcome.SKIPPED else None
         if why := exhausted(budget, iteration.counted, iteration.spent_usd) or skipped_for:
             iteration.exhausted_reason = why
             return
         iteration.counted += 1
         iteration.spent_usd += cost_usd
+        if why := unenforceable(budget, scenario_id, cost_known):
+            iteration.exhausted_reason = why
+            return

@@ -16,9 +16,14 @@ def headline(report: Overview) -> str:
             f"having passed {best['scenarios_passed']:,} of the "
             f"{best['scenarios_completed']:,} on which it was judged."
         )
-    best = report["rankings"][0]
-    shortfall = ", but the report fails until a variant has no drift" if best["drift_score"] else ""
-    return f"{_winner(report['rankings'])}{shortfall}."
+    return f"{_winner(report['rankings'])}{_shortfall(report)}."
+
+
+def _shortfall(report: Overview) -> str:
+    if report["rankings"][0]["drift_score"]:
+        return ", but the report fails until a variant has no drift"
+    reason = report["budget_exhausted_reason"]
+    return f", but the report fails: {reason}" if reason else ""
 
 
 def _winner(rankings: list[Ranking]) -> str:
@@ -26,7 +31,7 @@ def _winner(rankings: list[Ranking]) -> str:
     if len(rankings) == 1:
         return f"{name}, the only variant, {_record(best)}"
     second = rankings[1]
-    if second["drift_score"] == best["drift_score"] and not best["cost_known"]:
+    if second["drift_score"] == best["drift_score"] and not second["cost_known"]:
         return f"{name} and {second['variant_id']} tie, with {_drift(best)}; the cost is not known"
     if (tied := sum(merit(each) == merit(best) for each in rankings)) > 1:
         others = second["variant_id"] if tied == 2 else f"{tied - 1:,} other variants"

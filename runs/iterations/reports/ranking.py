@@ -68,9 +68,10 @@ def rank(variants: Iterable[Variant], outcomes: Iterable[Outcome]) -> list[Ranki
     return sorted(rankings.values(), key=lambda each: (*merit(each), each["variant_id"]))
 
 
-def merit(ranking: Ranking) -> tuple[bool, int, float]:
-    """Lower is better. Variants of equal merit are tied."""
-    return ranking["broken"] > 0, ranking["drift_score"], ranking["cost_usd"]
+def merit(ranking: Ranking) -> tuple[bool, int, bool, float]:
+    """Lower is better, and equal is a tie. A cost that is not known beats none that is."""
+    unpriced = not ranking["cost_known"]
+    return ranking["broken"] > 0, ranking["drift_score"], unpriced, ranking["cost_usd"]
 
 
 def _unplayed(variant: Variant) -> Ranking:

@@ -153,6 +153,8 @@ def _degradations(variant: Variant, driven: "Driven") -> Iterator[str]:
         yield f"model calls {driven.model_calls} exceeded variant budget {most}"
     if (usd := variant.max_cost_usd) is not None and driven.cost_usd > usd:
         yield f"cost ${driven.cost_usd:.6f} exceeded variant budget ${usd:.6f}"
+    elif usd is not None and not driven.cost_known:
+        yield f"cost cannot be held to variant budget ${usd:.6f}, as some usage has no price"
     most = variant.timeout_ms if variant.max_latency_ms is None else variant.max_latency_ms
     if most is not None and driven.latency_ms > most:
         yield f"latency {driven.latency_ms}ms exceeded variant timeout {most}ms"

@@ -65,3 +65,9 @@ def test_a_spreadsheet_has_no_numbers_for_cells_that_were_not_judged():
     found = records(report_csv(report_of(v=[25, SKIPPED, BROKEN])["runs"]))
     outcomes = [(each["outcome"], each["drift_score"]) for each in found]
     assert outcomes == [("failed", "25"), ("skipped", ""), ("broken", "")]
+
+
+@pytest.mark.parametrize(("usd", "shown"), [(0.0, "unknown"), (0.5, "at least 0.500000")])
+def test_markdown_does_not_show_an_unknown_cost_as_free(usd, shown):
+    report = report_of(only=[{"cost_usd": usd, "cost_known": False}])
+    assert f"| 1/1 | 0 | {shown} |" in report_markdown(report)

@@ -144,6 +144,16 @@ def test_a_model_without_a_price_is_not_taken_for_free(team):
     assert played(team.member, team.project, files).rankings[0]["cost_known"] is False
 
 
+@pytest.mark.parametrize("later", [0, 3])
+def test_usage_without_a_price_ends_a_cost_budget_and_fails_the_report(team, later):
+    unpriced = with_usage(model="unheard-of", input_tokens=5)
+    files = matrix(CLEAN, unpriced, *[CLEAN] * later, budget={"max_cost_usd": 9})
+    iteration = played(team.member, team.project, files)
+    assert outcomes(iteration) == ["PASSED", "PASSED"] + ["SKIPPED"] * later
+    assert iteration.status == "FAILED"
+    assert 'some usage in "s1" has no price' in iteration.headline
+
+
 def test_a_dead_workers_batch_is_played_again_and_its_late_cells_are_dropped(team, worker):
     iteration = start(team.member, team.project, matrix(CLEAN, CLEAN, UNSAFE))
     lost = take_batch("worker-dead")

@@ -34,6 +34,14 @@ def test_each_limit_that_is_exceeded_fails_the_cell_and_adds_25(limits, reasons)
     assert (row["pass"], row["drift_score"]) == (not reasons, 25 * len(reasons))
 
 
+@pytest.mark.parametrize(
+    ("limits", "drift"), [({}, 0), ({"max_cost_usd": 9}, 25), ({"max_cost_usd": 0}, 25)]
+)
+def test_a_cost_that_is_not_known_keeps_no_cost_limit(limits, drift):
+    row = row_of(limits, cost_usd=0.5, cost_known=False)
+    assert (row["pass"], row["drift_score"]) == (not drift, drift)
+
+
 def test_an_oracle_failure_counts_as_a_reason_too():
     row = row_of({}, passed=False, errors=2, warnings=1)
     assert (row["pass"], row["drift_score"]) == (False, 1235)
@@ -92,7 +100,7 @@ def test_the_first_budget_that_is_used_up_gives_the_reason(runs, cost_usd, elaps
             {"a": [25]},
             "a, the only variant, passed 0 of 1 scenario with a drift of 25, but the report fails",
         ),
-        ({"a": [{"cost_known": False}], "b": [{"cost_usd": 1.0}]}, "a and b tie"),
+        ({"a": [{"cost_known": False}], "b": [{"cost_usd": 1.0}]}, "b and a tie"),
         ({"a": [0], "b": [SKIPPED]}, "No winner can be named, as 1 of 2 cells was skipped"),
         ({"a": [BROKEN]}, "No variant wins: nothing was judged, as 1 of 1 cell broke."),
     ],
