@@ -9,6 +9,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from runs.actions.receipts import revoke_receipt
+from runs.agents.providers import HOW_TO_ADD
 from runs.agents.strict_json import storable
 from runs.convergence.endings import break_off
 from runs.convergence.memory import Dismissals
@@ -16,16 +17,32 @@ from runs.convergence.models import Convergence, Dismissal, Ruling
 from runs.convergence.rules.findings import Severity
 from runs.convergence.rules.items import items_of
 from runs.convergence.rules.results import Fate
-from runs.convergence.rules.settings import read_settings
+from runs.convergence.rules.settings import InvalidSettings, Settings, read_settings
 from runs.convergence.tasks import run_convergence
 from runs.errors import Conflict, Forbidden, NotFound, Refusal
-from runs.models import Receipt
+from runs.models import Provider, Receipt
 from runs.models.columns import new_id
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 from runs.states import OPEN_EXECUTION, ErrorCode, Verdict
 
 LONGEST_REASON = 10_000
+_BUILT_IN = {"openai", "anthropic"}
+"""They need only a key, which a worker may have although this process has none."""
+
+
+def check_providers(settings: Settings) -> Settings:
+    """Raises InvalidSettings for each setting that names a provider which no worker can know."""
+    known, problems = Provider.objects.known(), {}
+    for name in settings.models:
+        if (provider := name.partition("/")[0]) not in known.keys() | _BUILT_IN:
+            lists = ("producer_models", "adversary_models")
+            key = next((each for each in lists if name in getattr(settings, each)), "model")
+            others = f"The known ones are: {', '.join(sorted(known))}." if known else HOW_TO_ADD
+            problems[key] = f'There is no provider "{provider}". {others}'
+    if problems:
+        raise InvalidSettings(problems)
+    return settings
 
 
 def start_convergence(
@@ -37,7 +54,7 @@ def start_convergence(
         id=new_id("conv"),
         project=project,
         submitter=actor.user,
-        settings=read_settings(settings).as_json(),
+        settings=check_providers(read_settings(settings)).as_json(),
         items=[item.value for item in items_of(items)],
         item_count=len(items),
         created_at=timezone.now(),

@@ -12,6 +12,7 @@ from runs.agents.reviewing import Assignment
 from runs.agents.switchboard import Switchboard
 from runs.agents.tools.kit import Kit
 from runs.agents.tools.reach import Reach, View
+from runs.agents.tools.text import file_name
 from runs.agents.tools.toolbox import Toolbox
 from runs.convergence.endings import in_brief, survivors_of
 from runs.convergence.memory import TRUSTED
@@ -22,7 +23,7 @@ from runs.convergence.rules.findings import Severity, digest
 from runs.convergence.rules.items import MOST_ITEMS
 from runs.convergence.rules.settings import NAMES, Settings, read_settings
 from runs.convergence.sitting import Sitting, find_models
-from runs.convergence.sources import items_for
+from runs.convergence.sources import assets_among, items_for, listed
 from runs.models import Receipt, Request
 from runs.models.columns import new_id
 from runs.projects.models import Role
@@ -46,7 +47,8 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
     models = find_models(settings, criteria["reasoning"])
     reach = Reach(Kit.from_json(request.job["brief"]), dict(request.inputs), store)
     target = reach.views[reach.kit.named[0]]
-    files = _files_of(target, settings)
+    assets = assets_among(target.files, store)
+    files = _files_of(target, set(assets), settings)
     items, forced = items_for(files, store), request.forced_past is not None
 
     convergence, _ = Convergence.objects.get_or_create(
@@ -58,6 +60,7 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
             "settings": settings.as_json(),
             "items": list(files.items()),
             "item_count": len(files),
+            "not_examined": assets,
             "eval": request.eval,
             "folder": target.folder,
             "red_at": criteria["red_at"],
@@ -88,18 +91,19 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
     )
 
 
-def _files_of(target: View, settings: Settings) -> dict[str, Entry]:
+def _files_of(target: View, assets: set[str], settings: Settings) -> dict[str, Entry]:
     """By the paths that its tools use, which do not depend on where the Artifact lies."""
-    if not any(entry.size or not entry.is_file for entry in target.files.values()):
-        cause = f"{target.name} has no file with content to judge. Ignored files are left out."
+    files = {target.shown(path): e for path, e in target.files.items() if path not in assets}
+    if not any(entry.size or not entry.is_file for entry in files.values()):
+        cause = f"{target.name} has no text to judge. Ignored and binary files are left out."
         raise Failure(ErrorCode.PREPARATION_FAILED, cause)
-    if (count := len(target.files)) > MOST_ITEMS:
+    if (count := len(files)) > MOST_ITEMS:
         cause = f"{target.name} has {count:,} files, and a Convergence takes {MOST_ITEMS:,}."
         raise Failure(ErrorCode.PREPARATION_FAILED, cause)
     if (calls := count * settings.producers_per_item) > settings.max_calls:
         cause = f"Its files need at least {calls:,} calls; max_calls is {settings.max_calls:,}."
         raise Failure(ErrorCode.PROVIDER_BUDGET_EXCEEDED, cause)
-    return {target.shown(path): entry for path, entry in target.files.items()}
+    return files
 
 
 def _previous(request: Request) -> Convergence | None:
@@ -121,6 +125,9 @@ def _judgment(convergence_id: str) -> Judgment:
     comment = f"Surviving Findings: {len(survivors):,}. At {red_at} or above: {grave:,}."
     if ended.fixed:
         comment += f" Fixed: {len(ended.fixed):,}."
+    if ended.not_examined:
+        fields["not_examined"] = ended.not_examined
+        comment += f" Not examined (binary): {listed([*map(file_name, ended.not_examined)])}."
     return Judgment(Verdict.RED if grave else Verdict.GREEN, fields, comment)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django import forms
 
+from runs.convergence.actions import check_providers
 from runs.convergence.rules.items import Item, items_of, read_items
 from runs.convergence.rules.settings import NAMES, InvalidSettings, Settings, read_settings
 from runs.errors import Refusal
@@ -58,7 +59,7 @@ class StartForm(forms.Form):
         if not self.has_error("pasted") and not self.has_error("file"):
             self._read_items()
         try:
-            self.settings = read_settings(self._given_settings())
+            self.settings = check_providers(read_settings(self._given_settings()))
         except InvalidSettings as error:
             for name, why in error.problems.items():
                 self.add_error(name, why)

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from django.db.models import F, Q, QuerySet
 
-from runs.convergence.models import Claim, Convergence, Dismissal, Ruling, Status
+from runs.convergence.models import Convergence, Dismissal, PinnedFinding, Ruling, Status
 from runs.convergence.places import Places
 from runs.convergence.rules.findings import Finding, Severity, identity
 from runs.convergence.rules.items import Item
@@ -14,7 +14,7 @@ from runs.convergence.rules.panel import Down, Memory
 from runs.convergence.rules.results import Fate
 from runs.database import batches
 
-C = TypeVar("C", bound=Claim)
+P = TypeVar("P", bound=PinnedFinding)
 TRUSTED = Q(execution__receipt__revocation=None) | Q(reopened=True)
 """A maintainer who revokes a Receipt by hand says that its panel was wrong."""
 _TELLING = Fate.SURVIVED, Fate.REPLACED, Fate.DISMISSED, Fate.REFUTED
@@ -63,7 +63,7 @@ class Recollection(Memory):
         subject = self._places.subject(item.id, finding)
         for dismissal in self.dismissals.covering(subject, finding.severity):
             return Down(Fate.DISMISSED, f"Dismissed by {dismissal.author}: {dismissal.reason}")
-        if ruling := self._refuted.get(self._places.claim(item.id, finding)):
+        if ruling := self._refuted.get(self._places.allegation(item.id, finding)):
             return Down(Fate.REMEMBERED, f"Refuted in {ruling.convergence_id}: {ruling.reason}")
         return None
 
@@ -98,12 +98,12 @@ class Recollection(Memory):
                 self._keep_down(item_id, finding, ruling)
             seen.add(ruling.subject)
 
-    def _raise_again(self, item_id: str, finding: Finding, claim: Claim) -> None:
-        self._known[item_id][claim.subject] = self._standing[item_id][claim.subject] = finding
+    def _raise_again(self, item_id: str, finding: Finding, pinned: PinnedFinding) -> None:
+        self._known[item_id][pinned.subject] = self._standing[item_id][pinned.subject] = finding
 
     def _keep_down(self, item_id: str, finding: Finding, ruling: Ruling) -> None:
         if ruling.files_read.items() <= self._places.files.items():
-            self._refuted.setdefault(self._places.claim(item_id, finding), ruling)
+            self._refuted.setdefault(self._places.allegation(item_id, finding), ruling)
             self._known[item_id].setdefault(ruling.subject, finding)
 
     def _about_the_items(self, rulings: QuerySet[Ruling]) -> Iterator[Ruling]:
@@ -111,8 +111,8 @@ class Recollection(Memory):
         for sources in batches(self._ids):
             yield from rulings.filter(source__in=sources).order_by("-pk").iterator()
 
-    def _unchanged(self, claims: Iterable[C]) -> Iterator[tuple[str, Finding, C]]:
-        for each in claims:
+    def _unchanged(self, pinned: Iterable[P]) -> Iterator[tuple[str, Finding, P]]:
+        for each in pinned:
             for item_id in self._ids.get(each.source, ()):
                 finding = Finding.from_json(each.finding)
                 if self._places.subject(item_id, finding) == each.subject:

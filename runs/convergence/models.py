@@ -38,7 +38,7 @@ class ConvergenceQuerySet(HeldQuerySet["Convergence"]):
         return self.filter(execution=None)
 
     def light(self) -> Self:
-        return self.defer("items", "state", "fixed", "settings")
+        return self.defer("items", "state", "fixed", "settings", "not_examined")
 
 
 class Convergence(HeldWork):
@@ -57,6 +57,7 @@ class Convergence(HeldWork):
     )
     eval = models.CharField(max_length=129, blank=True)
     folder = models.TextField(blank=True, help_text="Where its paths start in the Snapshot.")
+    not_examined = JsonField(default=list, help_text="The Snapshot paths of its binary files.")
     red_at = state_field(Severity, blank=True)
     criteria = models.CharField(max_length=20, blank=True, help_text="A digest of the Eval's.")
     forced = models.BooleanField(default=False, help_text="It remembers no refutation.")
@@ -134,7 +135,7 @@ class Answer(models.Model):
         return f"{self.convergence_id}, call {self.number}"
 
 
-class Claim(models.Model):
+class PinnedFinding(models.Model):
     """A Finding, together with the content that it points at."""
 
     source = models.CharField(max_length=20, db_index=True, help_text="A digest of its item.")
@@ -147,7 +148,7 @@ class Claim(models.Model):
         abstract = True
 
 
-class Ruling(Claim):
+class Ruling(PinnedFinding):
     """What became of one Finding in one Convergence."""
 
     convergence = models.ForeignKey(Convergence, models.PROTECT, related_name="rulings")
@@ -169,7 +170,7 @@ class DismissalQuerySet(models.QuerySet["Dismissal"]):
         return self.binding(convergence)
 
 
-class Dismissal(Claim):
+class Dismissal(PinnedFinding):
     """A maintainer's word that a Finding is no problem."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="+")

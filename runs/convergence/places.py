@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from runs.convergence.rules.findings import Finding, claim, digest, identity
+from runs.convergence.rules.findings import Finding, allegation, digest, identity
 from runs.convergence.rules.items import Item
 
 
@@ -38,9 +38,9 @@ class Places:
         """The same for the same words about the same content."""
         return identity(self._content(item_id, finding), finding)
 
-    def claim(self, item_id: str, finding: Finding) -> str:
+    def allegation(self, item_id: str, finding: Finding) -> str:
         """Also depends on its severity and its evidence."""
-        return claim(self._content(item_id, finding), finding)
+        return allegation(self._content(item_id, finding), finding)
 
     def _content(self, item_id: str, finding: Finding) -> str:
         """Whole files, since a line that is harmless may stop being so when another one changes."""

@@ -79,6 +79,7 @@ def report_of(convergence: Convergence) -> ConvergenceReport:
         "surviving_findings": [findings[each] for each in state["surviving_findings"]],
         "findings": list(findings.values()),
         "fixed": convergence.fixed,
+        "not_examined": convergence.not_examined,
         "surviving_items": state["surviving_items"],
         "round_stats": state["round_stats"],
         "failures": numbered(state["failures"]),

@@ -125,6 +125,7 @@ class ConvergenceReport(ConvergenceSummary):
     surviving_findings: list[FindingReport]
     findings: list[FindingReport]
     fixed: list[Survivor]
+    not_examined: list[str]
     surviving_items: list[Any]
     round_stats: list[RoundReport]
     failures: list[FailureReport]

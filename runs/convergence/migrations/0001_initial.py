@@ -44,6 +44,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "not_examined",
+                    runs.database.JsonField(
+                        default=list, help_text="The Snapshot paths of its binary files."
+                    ),
+                ),
+                (
                     "red_at",
                     models.CharField(
                         blank=True,

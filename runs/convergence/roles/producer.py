@@ -101,8 +101,9 @@ def _sections(ask: ProducerAsk) -> Iterator[str]:
         yield (
             "This item is a Finding that survived the last round. Check it against its source. "
             "Report it again word for word, unless you can state the same problem more exactly: "
-            f'then report the better version, with "refines": "{ask.survivor.id}". Add a further '
-            "Finding only for another problem that this one leads you to."
+            "then report the better version, of the same kind and at the same place, with "
+            f'"refines": "{ask.survivor.id}". Add a further Finding only for another problem that '
+            "this one leads you to."
         )
     if listed := len(fitting((as_json(each.as_json()) for each in ask.down), _DOWN_BYTES)):
         yield (

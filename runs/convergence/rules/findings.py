@@ -1,4 +1,4 @@
-"""What a producer claims, and when two claims are one."""
+"""What a producer reports, and when two Findings are one."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -82,9 +82,26 @@ def identity(item_id: str, finding: Finding) -> str:
     return digest(item_id, words, finding.location, quotations, finding.data or None)
 
 
-def claim(item_id: str, finding: Finding) -> str:
+def allegation(item_id: str, finding: Finding) -> str:
     """What a vote is about. A refutation says nothing of another severity or other evidence."""
     return digest(identity(item_id, finding), finding.severity, _quotations(finding))
+
+
+def can_refine(refined: Finding, original: Finding) -> bool:
+    """It must keep the original's kind and place, and may not be milder.
+
+    A producer's word is not enough: to dismiss a refinement also dismisses what it replaced.
+    """
+    (file, line), (new_file, new_line) = (
+        each.location or (None, None) for each in (original, refined)
+    )
+    same_spot = line == new_line if line else {*_quotations(original)} <= {*_quotations(refined)}
+    return (
+        _folded(refined.kind) == _folded(original.kind)
+        and file in (None, new_file)
+        and same_spot
+        and refined.severity.reaches(original.severity)
+    )
 
 
 def merged(duplicates: Sequence[Finding]) -> Finding:

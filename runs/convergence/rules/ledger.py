@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from runs.convergence.rules.doubts import Sources
-from runs.convergence.rules.findings import Finding, claim, identity, merged
+from runs.convergence.rules.findings import Finding, allegation, can_refine, identity, merged
 from runs.convergence.rules.panel import ProducerAsk
 from runs.convergence.rules.results import Ballot, Fate, Producer, Record
 
@@ -24,8 +24,8 @@ class Motion:
     refines: tuple[str, ...]
 
     @property
-    def claim(self) -> str:
-        return claim(self.item, self.finding)
+    def allegation(self) -> str:
+        return allegation(self.item, self.finding)
 
 
 class Ledger:
@@ -38,7 +38,7 @@ class Ledger:
         return [record for record in self.records.values() if record.fate is Fate.SURVIVED]
 
     def was_refuted(self, motion: Motion) -> bool:
-        return motion.claim in self._refuted
+        return motion.allegation in self._refuted
 
     def enter(self, reports: Iterable[Report]) -> list[Motion]:
         """Merge what a round's producers reported."""
@@ -54,12 +54,16 @@ class Ledger:
     def settle(self, motion: Motion, fate: Fate, note: str = "") -> None:
         record = self.records[motion.id]
         if fate is Fate.REFUTED:
-            self._refuted.add(motion.claim)
-        # What was upheld is undone neither by an outage nor by the fall of a graver claim.
+            self._refuted.add(motion.allegation)
+        # What was upheld is undone neither by an outage nor by the fall of a graver version.
         if record.fate in _UPHELD and fate is Fate.UNDECIDED:
             return
-        if record.fate in _UPHELD and fate is not Fate.SURVIVED and motion.claim != record.claim:
-            note = f"It was raised again as {motion.finding.severity}, and only that claim fell."
+        if (
+            record.fate in _UPHELD
+            and fate is not Fate.SURVIVED
+            and motion.allegation != record.allegation
+        ):
+            note = f"It was raised again as {motion.finding.severity}, and only that fell."
             self.records[motion.id] = replace(record, note=note)
             return
         self.records[motion.id] = replace(
@@ -102,6 +106,5 @@ class Ledger:
 
 
 def _may_replace(refined: Record, original: Record) -> bool:
-    """Upholding a milder Finding does not refute the graver one, so both stand."""
     both_stand = refined.fate is original.fate is Fate.SURVIVED
-    return both_stand and refined.finding.severity.reaches(original.finding.severity)
+    return both_stand and can_refine(refined.finding, original.finding)

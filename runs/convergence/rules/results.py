@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any, NamedTuple
 
-from runs.convergence.rules.findings import Finding, Severity, claim
+from runs.convergence.rules.findings import Finding, Severity, allegation
 
 
 class Outcome(StrEnum):
@@ -103,8 +103,8 @@ class Record:
     """What its votes do not explain, such as why it is remembered or dismissed."""
 
     @property
-    def claim(self) -> str:
-        return claim(self.item, self.finding)
+    def allegation(self) -> str:
+        return allegation(self.item, self.finding)
 
     def as_json(self) -> dict[str, Any]:
         return {

@@ -47,7 +47,7 @@ class _Subject(NamedTuple):
 
     @property
     def key(self) -> str:
-        return self.survivor.claim if self.survivor else digest(self.item.id)
+        return self.survivor.allegation if self.survivor else digest(self.item.id)
 
 
 class _Rounds:
@@ -166,7 +166,7 @@ class _Rounds:
 
     def _vote_ask(self, motion: Motion, seat: int) -> VoteAsk:
         return VoteAsk(
-            id=f"r{self.round}-v{seat}-{motion.claim}",
+            id=f"r{self.round}-v{seat}-{motion.allegation}",
             round=self.round,
             seat=seat,
             model=self.settings.adversaries[seat - 1],

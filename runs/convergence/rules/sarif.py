@@ -66,9 +66,9 @@ def _result(finding: Json, item_path: str | None, files: Collection[str]) -> Jso
 
 def _location(finding: Json, item_path: str | None, files: Collection[str]) -> Json:
     """Only a file that was among the items is named, whatever path a model wrote."""
-    claimed = finding["location"] or {}
+    written = finding["location"] or {}
     path, line = (
-        (claimed["file"], claimed["line"]) if claimed.get("file") in files else (None, None)
+        (written["file"], written["line"]) if written.get("file") in files else (None, None)
     )
     if not (path := path or item_path):
         return {"logicalLocations": [{"name": f"item {finding['item']}"}]}

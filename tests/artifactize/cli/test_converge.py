@@ -41,6 +41,12 @@ def test_an_outage_exits_2(converge, fake):
     assert "No such model." in done.out
 
 
+def test_a_mistyped_provider_is_refused_and_starts_nothing(converge):
+    done = converge("BUG", "--model", "cil/fake-1")
+    assert (done.code, done.out) == (2, "")
+    assert 'There is no provider "cil"' in done.err
+
+
 def test_a_finding_cannot_pose_as_the_last_line(converge, fake):
     forged = "x\nClear \x1b[2J"
     fake.respond = sitting(reports(finding(forged, detail=forged)), votes("uphold"))

@@ -9,6 +9,7 @@ from django.utils import timezone
 from runs.convergence.reports import survivors_for
 from runs.convergence.tasks import recover
 from runs.models import ModelTerms, Provider, Receipt, Request, Run
+from tests.runs.views.pages import client_of
 from tests.support.api import Api, answered, refused
 from tests.support.declarations import artf, review, signoff
 from tests.support.models import http_error, says, stalls, verdict
@@ -85,7 +86,8 @@ def test_a_model_that_is_down_is_not_asked_about_every_file(engine, api, provide
     [
         ({"a.py": "Fine.", "b.py": b"BUG\0"}, {}, "b.py is not UTF-8 text"),
         ({"a.py": "Fine.", "b.py": "x" * 200_000}, {}, "b.py has more than 131,072 characters"),
-        ({"a.py": ""}, {}, "no file with content"),
+        ({"a.py": ""}, {}, "no text to judge"),
+        ({"logo.png": b"\x89PNG\0"}, {}, "no text to judge"),
         ({"a.py": "Fine."}, {"adversary_models": ["absent/model"]}, 'no provider "absent"'),
         ({"a.py": "Fine.", "b.py": "Fine."}, {"max_calls": 1}, "max_calls is 1"),
     ],
@@ -95,9 +97,22 @@ def test_what_cannot_be_judged_whole_costs_no_call(engine, api, provider, files,
     assert provider.requests == []
 
 
+def test_an_image_is_set_aside_and_the_verdict_says_so(engine, api, team):
+    files = {"a.py": "Fine.", "<i>.PNG": b"\x89PNG\0", "text.pdf": "BUG_LOW"}
+
+    assert api.verify(engine, app(files))["status"] == "GREEN"
+
+    receipt, convergence = Receipt.objects.get(), newest(api)
+    assert receipt.fields["not_examined"] == convergence["not_examined"] == ["app/<i>.PNG"]
+    assert receipt.comment.endswith("Not examined (binary): app/<i>.PNG.")
+    assert fates(convergence) == {"BUG_LOW": "survived"}
+    page = client_of(team.viewer).get(f"/convergences/{convergence['convergence']}")
+    assert "<code>app/&lt;i&gt;.PNG</code>" in page.text
+
+
 def test_a_file_that_the_fingerprint_ignores_is_no_item(engine, api):
-    files = app({"a.py": "Fine.", "logo.png": b"\x89PNG\0"})
-    files["app/index.artf"] += 'fingerprint.ignore = ["*.png"]\n'
+    files = app({"a.py": "Fine.", "tool.bin": b"\0"})
+    files["app/index.artf"] += 'fingerprint.ignore = ["*.bin"]\n'
 
     assert (api.verify(engine, files)["status"], newest(api)["item_count"]) == ("GREEN", 1)
 

@@ -143,7 +143,7 @@ def test_a_red_is_judged_again_once_all_its_causes_are_dismissed(verify, api):
     assert verify(f"{content}\nAnother line.")[0] == "RED"
 
 
-def test_a_dismissal_does_not_cover_a_graver_claim(verify, api, provider):
+def test_a_dismissal_does_not_cover_a_graver_severity(verify, api, provider):
     provider.respond = sitting(reports(finding("Leak", severity="medium")))
     verify("Fine.", "Fine.")
     for each in newest(api)["findings"]:

@@ -110,7 +110,7 @@ def test_a_survivor_raised_again_as_graver_stands_whatever_becomes_of_that(vote,
     assert survivors(panel.convene()) == [finding("A", severity)]
 
 
-def test_a_refuted_claim_is_not_voted_on_again():
+def test_a_refuted_finding_is_not_voted_on_again():
     panel = ScriptedPanel([A, B], refuting("B"))
 
     result = panel.convene()
@@ -145,6 +145,28 @@ def test_a_milder_refinement_stands_beside_its_original():
 
     assert [each.finding for each in result.survivors_at(Severity.MEDIUM)] == [A]
     assert fates(result)["Nit"] == "survived"
+
+
+@pytest.mark.parametrize(
+    ("original", "other"),
+    [
+        (A, replace(B, kind="style")),
+        (A, replace(B, location=Location("brew.py", 3))),
+        (A, replace(B, location=Location("pour.py", 2))),
+        (A, replace(B, location=None)),
+        (replace(A, location=None), replace(B, location=None, evidence=("return",))),
+    ],
+)
+def test_a_finding_of_another_kind_or_place_replaces_nothing(original, other):
+    result = ScriptedPanel(by_round([original], refining(other))).convene()
+
+    assert survivors(result) == [original, other]
+
+
+def test_a_refinement_may_add_the_line_that_its_original_lacked():
+    result = ScriptedPanel(by_round([replace(A, location=None)], refining(BETTER))).convene()
+
+    assert survivors(result) == [BETTER]
 
 
 def test_an_original_returns_if_its_refinement_falls_later():

@@ -9,6 +9,7 @@ from tests.runs.views.pages import client_of, read, words
 
 LIST = "/projects/handbook/convergences"
 MODEL = {"model": "fake/fake-1"}
+pytestmark = pytest.mark.usefixtures("provider")
 
 
 def post(user, **fields):
@@ -33,13 +34,13 @@ def test_a_file_and_a_mixed_panel_are_taken(team):
     post(
         team.member,
         file=SimpleUploadedFile("items.json", b'["one"]'),
-        adversary_models="a/one\r\n\r\n b/two ",
+        adversary_models="fake/one\r\n\r\n openai/two ",
         adversaries_per_finding=3,
         vote_threshold="2/3",
     )
     started = Convergence.objects.get()
     assert started.items == ["one"]
-    assert started.settings["adversary_models"] == ["a/one", "b/two"]
+    assert started.settings["adversary_models"] == ["fake/one", "openai/two"]
     assert "2 of 3 must uphold" in read(team.viewer, started)
 
 
@@ -48,6 +49,13 @@ def test_every_problem_is_named_and_what_was_typed_is_kept(team):
     assert response.status_code == 422
     assert set(response.context["form"].errors) == {"pasted", "vote_threshold", "max_rounds"}
     assert "[oops</textarea>" in response.text
+    assert not Convergence.objects.exists()
+
+
+@pytest.mark.parametrize("field", ["model", "adversary_models"])
+def test_a_mistyped_provider_is_refused_at_its_field(team, field):
+    [error] = post(team.member, pasted="one", **{field: "fkae/x"}).context["form"].errors[field]
+    assert error.startswith('There is no provider "fkae". The known ones are:')
     assert not Convergence.objects.exists()
 
 
