@@ -52,6 +52,16 @@ class Project(models.Model):
         default=False,
         help_text="Ask people only for CI tokens and for verify --request-review.",
     )
+    protect_criteria = models.BooleanField(
+        default=False,
+        help_text="Every Run needs a maintainer's sign-off on the declarations and on the files "
+        "that artifactize.toml protects. It is asked once for each change of them.",
+    )
+    forbid_self_approval = models.BooleanField(
+        "forbid self-approval",
+        default=False,
+        help_text="Nobody may approve a sign-off that their own Run asks for.",
+    )
     monthly_cap_usd = models.DecimalField(
         "monthly cap in USD",
         max_digits=14,
