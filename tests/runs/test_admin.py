@@ -28,7 +28,8 @@ EDITABLE = {"User", "Project", "Membership", "Token", "LoginLink", "SizeLimits"}
 EDITABLE |= {"Provider", "ModelTerms"}
 RECORDS = [model for model in MODELS if model.__name__ not in EDITABLE]
 UNBOUNDED_COLUMNS = re.compile(
-    r'\."(content|encoded|reused|criteria|covers|body|inputs|evals|text|details)"|request"\."job"'
+    r'\."(content|encoded|reused|covers|body|inputs|evals|text|details|items)"'
+    r'|(request|receipt)"\."(job|criteria)"'
 )
 
 
