@@ -1,0 +1,1 @@
+"""Showing and comparing files. Nothing here knows of Django."""
