@@ -91,7 +91,7 @@ class Cell(models.Model):
         ]
 
     def __str__(self) -> str:
-        return f"{self.scenario_id} with {self.variant_id}"
+        return f"Cell {self.position} of {self.iteration_id}"
 
     def get_absolute_url(self) -> str:
         return reverse("iteration-cell", args=[self.iteration_id, self.position])
