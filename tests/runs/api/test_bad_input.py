@@ -146,7 +146,7 @@ def test_a_body_with_a_byte_order_mark_is_read(api):
 
 
 def test_a_query_with_too_many_parameters(api):
-    refused(api.get("./runs?" + "limit=1&" * 2000), 400, "malformed")
+    refused(api.get("./runs?" + "limit=1&" * 6000), 400, "malformed")
 
 
 @pytest.mark.parametrize("path", ["", "nothing", "projects/", "../v2/me"])
