@@ -1,5 +1,7 @@
 // Redraws a page when its socket says that something changed, and says so when it cannot.
 
+import { catchUp } from "./steady.js";
+
 const SHORTEST_PAUSE_MS = 100;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 15_000;
@@ -16,15 +18,17 @@ export function follow(notice) {
   function connect() {
     socket = new WebSocket(address);
     // The server speaks once on connecting, so a page that reconnects redraws.
-    socket.onmessage = () => {
-      stale = true;
-      redraw();
-    };
+    socket.onmessage = outdate;
     socket.onclose = () => {
       if (retryMs > FIRST_RETRY_MS) notice.hidden = false;
       setTimeout(connect, retryMs);
       retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);
     };
+  }
+
+  function outdate() {
+    stale = true;
+    redraw();
   }
 
   function redraw() {
@@ -49,6 +53,7 @@ export function follow(notice) {
     }, Math.min(pause, LONGEST_RETRY_MS));
   });
 
+  catchUp(document.getElementById("catch-up"), outdate);
   document.addEventListener("visibilitychange", redraw);
   // By then htmx has read the page.
   addEventListener("load", connect);

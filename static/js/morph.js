@@ -1,6 +1,8 @@
 // Makes a part of the page match a fresh copy while keeping its nodes, and so focus, scroll,
 // open folds and selected text. An element with an id is matched by it, and any other by place.
 
+import { isHeld } from "./steady.js";
+
 export function morph(current, fresh) {
   const focused = document.activeElement;
   update(current, fresh);
@@ -16,7 +18,8 @@ function update(current, fresh) {
   } else if (!current.matches("form")) {
     const following = current.matches("[data-follow]") && isAtEnd(current);
     updateAttributes(current, fresh);
-    updateChildren(current, fresh);
+    if (isHeld(current)) updateInPlace(current, fresh);
+    else updateChildren(current, fresh);
     if (following) current.scrollTop = current.scrollHeight;
   }
 }
@@ -52,11 +55,27 @@ function updateChildren(parent, fresh) {
   }
 }
 
-/** What was typed stays, but nothing around it that might no longer be true. */
+/** No row changes its place: those that have left are struck out, and new ones come last. */
+function updateInPlace(list, fresh) {
+  const order = (parent) => [...parent.children].map((row) => row.id).join();
+  const wanted = order(fresh);
+  const rows = new Map([...fresh.children].map((row) => [row.id, row]));
+  for (const old of list.children) {
+    if (rows.has(old.id)) update(old, rows.get(old.id));
+    else old.setAttribute("data-gone", "");
+    rows.delete(old.id);
+  }
+  list.append(...rows.values());
+  list.toggleAttribute("data-out-of-order", order(list) !== wanted);
+}
+
+/** What was typed or is pointed at stays, but nothing around it that might no longer be true. */
 function retire(node) {
   if (node.matches?.("[data-edited], summary:has(~ [data-edited])")) return;
-  if (node.querySelector?.("[data-edited]")) [...node.childNodes].forEach(retire);
-  else node.remove();
+  const inside = [...(node.querySelectorAll?.("[data-edited], [data-steady]") ?? [])];
+  if (isHeld(node)) updateInPlace(node, node.cloneNode());
+  else if (!inside.some((each) => each.matches("[data-edited]") || isHeld(each))) node.remove();
+  else [...node.childNodes].forEach(retire);
 }
 
 function isAtEnd(box) {

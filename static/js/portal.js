@@ -1,13 +1,17 @@
 import { follow } from "./live.js";
 import { morph } from "./morph.js";
+import "./shortcuts.js";
+import { steadily } from "./steady.js";
 import { retellTimes } from "./times.js";
 
 htmx.defineExtension("morph", {
   handleSwap(style, target, fresh) {
     if (style !== "morph") return false;
-    morph(target, fresh);
+    steadily(() => {
+      morph(target, fresh);
+      retellTimes();
+    });
     htmx.process(target);
-    retellTimes();
     return true;
   },
 });
@@ -23,6 +27,13 @@ document.addEventListener("click", ({ target }) => {
   for (const popover of document.querySelectorAll(".menu[open], .confirm[open]")) {
     if (!popover.contains(target)) popover.open = false;
   }
+});
+
+document.addEventListener("keydown", ({ key }) => {
+  const popover = key === "Escape" && document.querySelector(".menu[open], .confirm[open]");
+  if (!popover) return;
+  popover.open = false;
+  popover.querySelector("summary").focus();
 });
 
 for (const log of document.querySelectorAll("[data-follow]")) log.scrollTop = log.scrollHeight;
