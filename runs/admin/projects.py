@@ -1,4 +1,4 @@
-"""Projects and their members."""
+"""Projects, their members and their secrets."""
 
 from typing import Any
 
@@ -6,7 +6,10 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
-from runs.projects.models import Membership, Project
+from runs.admin.common import ActionAdmin
+from runs.projects.access import Actor
+from runs.projects.models import Membership, Project, Secret
+from runs.projects.secrets import delete_secret
 from runs.snapshots.models import Blob, Folder
 
 
@@ -27,6 +30,7 @@ class ProjectAdmin(admin.ModelAdmin[Project]):
     search_fields = ["name"]
     fieldsets = [
         (None, {"fields": ["name", "trusted"]}),
+        ("Sign-offs", {"fields": ["protect_criteria", "forbid_self_approval"]}),
         (
             "Limits",
             {
@@ -61,3 +65,27 @@ class MembershipAdmin(admin.ModelAdmin[Membership]):
     list_filter = ["role", "project"]
     search_fields = ["user__username"]
     autocomplete_fields = ["project", "user"]
+
+
+@admin.register(Secret)
+class SecretAdmin(ActionAdmin[Secret]):
+    """A value is set in its Project's settings, and is not shown even here."""
+
+    list_display = fields = ["name", "project", "set_by", "set_at"]
+    list_select_related = ["project", "set_by"]
+    list_filter = ["project"]
+    search_fields = ["name"]
+    actions = ["delete"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Secret | None = None) -> bool:
+        return False
+
+    @admin.action(description="Delete")
+    def delete(self, request: HttpRequest, secrets: QuerySet[Secret]) -> None:
+        def act(actor: Actor, secret: Secret) -> None:
+            delete_secret(actor, secret.project, secret.name)
+
+        self.act_on_each(request, secrets, act, "Deleted")

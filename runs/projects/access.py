@@ -2,11 +2,22 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from django.db.models import QuerySet
 
 from runs.errors import Forbidden, NotFound
 from runs.projects.models import Project, Role, Token, User
+
+
+class Rights(NamedTuple):
+    """What a worker may do for the commands of one Run, or of one `status`."""
+
+    project: int
+    trusted: bool
+    """They get secrets, and workspaces that no untrusted command has used."""
+    unconfined: bool
+    """They run even on a worker that cannot confine them."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +72,16 @@ class Actor:
                 "or use a token made with `artifactize token create --sign`."
             )
 
+    def rights_in(self, project: Project) -> Rights:
+        role = self.role_in(project) or 0
+        is_member, is_maintainer = role >= Role.MEMBER, role >= Role.MAINTAINER
+        return Rights(
+            project.pk,
+            trusted=is_maintainer or (is_member and self.is_ci),
+            unconfined=is_member if project.trusted else is_maintainer and self.user.is_superuser,
+        )
+
     def may_run_commands(self, project: Project) -> bool:
-        """Commands have the worker's rights, so they run only for those who are trusted."""
         return self.has_role(project, Role.MEMBER if project.trusted else Role.MAINTAINER)
 
 

@@ -34,8 +34,8 @@ class Project(models.Model):
     )
     trusted = models.BooleanField(
         default=False,
-        help_text="Run the commands of every member, not only of maintainers. "
-        "A command has all the rights of the worker's account.",
+        help_text="Run its members' commands even on a worker that cannot confine them. "
+        "There a command has all the rights of the worker's account.",
     )
     signoff_idle_grace_seconds = models.PositiveIntegerField(
         default=120,
@@ -139,3 +139,30 @@ class LoginLink(models.Model):
 
     def __str__(self) -> str:
         return f"Login link of {self.user}"
+
+
+class Secret(models.Model):
+    """A value for the commands of trusted Runs. Nobody is shown it again."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="secrets", db_index=False)
+    name = models.CharField(
+        max_length=128,
+        validators=[
+            RegexValidator(
+                r"\A[A-Za-z_][A-Za-z0-9_]*\Z",
+                "It names an environment variable: letters, digits and _, with no digit first.",
+            )
+        ],
+    )
+    encrypted = models.TextField(editable=False)
+    set_by = models.ForeignKey(User, models.PROTECT, related_name="+")
+    set_at = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [
+            models.UniqueConstraint(fields=["project", "name"], name="one_secret_per_name")
+        ]
+
+    def __str__(self) -> str:
+        return self.name
