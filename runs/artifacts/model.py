@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 from runs.artifacts.commands import Command
 from runs.convergence.rules.findings import Severity
@@ -11,6 +11,13 @@ from runs.states import Kind
 
 Json = dict[str, Any]
 ArtifactKind = Literal["folder", "file", "aspect", "graph"]
+
+MAINTAINERS = "@maintainers"
+"""Among `reviewers`, the Project's maintainers. Any other `@NAME` is a group."""
+PROTECTED_CRITERIA = "_project/criteria"
+"""The id of the sign-off that protects criteria. No Artifact can have such a name."""
+FILE_REFERENCE = "file"
+"""In an Eval with `each`, `{file}` is the one file that is judged."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +28,11 @@ class RuntimeProfile:
     cwd: str | None = None
     """A Snapshot path; None for the Artifact's folder."""
     env: tuple[tuple[str, str], ...] = ()
+    setup: tuple[str, ...] = ()
+    cache: tuple[str, ...] = ()
+    """Paths from the working folder."""
+    secrets: tuple[str, ...] = ()
+    runs_on: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +55,14 @@ class ConvergeProfile(AgentProfile):
 
 @dataclass(frozen=True, slots=True)
 class HumanProfile:
-    pass
+    reviewers: tuple[str, ...] = ()
+    """Usernames and `@GROUP`s, sorted; none stands for every member."""
+    approvals: int = 1
+
+    @classmethod
+    def of(cls, criteria: Mapping[str, Any]) -> Self:
+        """The policy of a stored sign-off."""
+        return cls(tuple(criteria.get("reviewers", ())), criteria.get("approvals", 1))
 
 
 Profile = RuntimeProfile | AgentProfile | HumanProfile
@@ -104,10 +123,18 @@ class Eval(NamedTuple):
     loose_paths: tuple[str, ...] = ()
     """Paths that it is sure to read and that those Artifacts' fingerprints leave out."""
     command: Command | None = None
+    each: tuple[str, ...] = ()
+    """Patterns. In a Scope, such an Eval is replaced by one obligation for each matching file."""
+    file: str | None = None
+    """The path of that file, from the Artifact's folder."""
+
+    @property
+    def family(self) -> str:
+        return family_of(self.id)
 
     @property
     def name(self) -> str:
-        return self.id.partition("/")[2]
+        return self.family.partition("/")[2]
 
     @property
     def named(self) -> tuple[str, ...]:
@@ -119,11 +146,20 @@ class Input(NamedTuple):
     """One thing that a Key covers."""
 
     kind: str
-    """An Artifact's kind, or `path` for a loose path."""
+    """An Artifact's kind, `path` for a loose path, `setup`, `toolchain` or `criteria`."""
     folder: str
     fingerprint: str | None
     files: str | None
     """The digest of a tree, rooted at `folder`, that holds only the covered files."""
+
+
+def family_of(eval_id: str) -> str:
+    """The id as declared: `artifact/eval`, also for `artifact/eval:PATH`."""
+    return eval_id.partition(":")[0]
+
+
+def file_of(eval_id: str) -> str | None:
+    return eval_id.partition(":")[2] or None
 
 
 def loose_name(path: str) -> str:

@@ -31,10 +31,15 @@ class Plan:
         self._scopes: Memo[Choice, Scope] = Memo(CHOICES_KEPT)
 
     def select(
-        self, selectors: Sequence[str], *, recursive: bool = False, profile: str | None = None
+        self,
+        selectors: Sequence[str],
+        *,
+        recursive: bool = False,
+        profile: str | None = None,
+        protect: bool = False,
     ) -> Scope:
         """Each selector is `ARTIFACT` or `ARTIFACT/EVAL`; none stands for all."""
-        choice = Choice(frozenset(selectors), recursive, profile)
+        choice = Choice(frozenset(selectors), recursive, profile, protect)
         return self._scopes.recall(choice, lambda: Scope(self._blueprint, self._folder, choice))
 
     def own_trees(self, names: Iterable[str]) -> Mapping[str, Tree]:

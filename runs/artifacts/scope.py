@@ -1,6 +1,6 @@
 """The obligations of one Run on one Snapshot, and their Keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from runs.artifacts.blueprint import Blueprint
 from runs.artifacts.commands import Command
@@ -12,6 +12,7 @@ from runs.artifacts.model import Eval, Input, Json, loose_name
 from runs.artifacts.paths import is_within, relative
 from runs.artifacts.problems import InvalidDeclarations, Problem, quote
 from runs.artifacts.selection import Choice
+from runs.trees.tree import Tree
 
 
 class Scope:
@@ -86,7 +87,16 @@ class Scope:
             )
         return cover
 
-    def command(self, obligation: Eval) -> Command:
+    def own_trees(self, named: Iterable[str]) -> Mapping[str, Tree]:
+        """The trees behind the covers of `named` that the Snapshot may lack, children first."""
+        names = set(named)
+        names |= self._graph.with_parts(names & self._graph.artifacts.keys())
+        pruned = [self._files[name] for name in names if name in self._files]
+        for folder in pruned:
+            pruned += [child for child in folder.children.values() if child.is_pruned]
+        return {folder.digest: folder.entries for folder in reversed(pruned)}
+
+    def command(self, obligation: Eval, printed: Mapping[str, str] = {}) -> Command:
         """A runtime Eval's command. Refused if the Snapshot lacks a path that it names."""
         if obligation.command is None:
             raise ValueError(f"{obligation.id} is not a runtime eval.")

@@ -18,6 +18,7 @@ class Choice(NamedTuple):
     selectors: frozenset[str]
     recursive: bool
     profile: str | None
+    protect: bool = False
 
 
 class Selection(NamedTuple):
