@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from runs.agents.conversation import Budget
 from runs.agents.review.brief import brief_of
-from runs.agents.review.brief import runs_commands as has_commands
 from runs.artifacts.model import AgentProfile, ConvergeProfile, Eval
 from runs.artifacts.problems import InvalidDeclarations
 from runs.convergence.rules.findings import digest
@@ -60,8 +59,7 @@ class Opening:
         if self.rows:
             self._tell_stale_from_unreviewed()
             # `status` and reviewers compare these with later ones.
-            covered = {name for cover in self.covers.values() for name in cover["inputs"]}
-            store_folders(Store(run.project_id), planned.plan.own_trees(covered))
+            store_folders(Store(run.project_id), self.scope.own_trees(self.covers))
 
     def commit(self) -> None:
         """Call it in a transaction that has created or locked the Run."""
@@ -137,20 +135,17 @@ class Opening:
         if declared.kind is Kind.HUMAN:
             return {}
         try:
-            start, runs_commands = self._job(declared)
+            return self._job(declared)
         except InvalidDeclarations as invalid:
             hint = IGNORED if any(problem.missing for problem in invalid.problems) else ""
             return _error(ErrorCode.PREPARATION_FAILED, invalid.detail + hint)
-        if runs_commands and not self.run.runs_commands:
-            return _error(ErrorCode.NOT_TRUSTED, NOT_TRUSTED)
-        return start
 
-    def _job(self, declared: Eval) -> tuple[dict[str, Any], bool]:
-        """The columns that tell a worker what to do, and whether that includes commands."""
+    def _job(self, declared: Eval) -> dict[str, Any]:
+        """The columns that tell a worker what to do."""
         profile = declared.profile
         if not isinstance(profile, AgentProfile):
-            command = self.scope.command(declared)
-            return {"job": command, "allowance": str(command.timeout_ms)}, True
+            command = self.scope.command(declared, self.printed)
+            return {"job": command, "allowance": str(command.timeout_ms)}
         brief = brief_of(self.plan, self.scope, declared)
         budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
         own_money = self.run.id if self.options.max_cost_usd is not None else None
@@ -163,7 +158,7 @@ class Opening:
             settings = profile.settings.as_json()
             caps = columns["job"]["caps"] = {name: settings[name] for name in BUDGETS}
             columns["allowance"] += f" {digest(caps)}"
-        return columns, has_commands(brief)
+        return columns
 
     def _tell_stale_from_unreviewed(self) -> None:
         unselected = [row for row in self.rows if not row["selected"]]

@@ -9,17 +9,17 @@ from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from runs.actions.lanes import use_lane
-from runs.artifacts.scope import Scope
 from runs.errors import Forbidden
 from runs.models import Agenda, Notice, Run, Topic
 from runs.models.columns import new_id
 from runs.models.receipts import Stub
 from runs.models.workers import News
-from runs.opening import NOT_TRUSTED, Opening, fail_to_open
+from runs.opening import Opening
 from runs.options import RunOptions
-from runs.planning import plan_selection
+from runs.planning import Planned, plan_selection
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
+from runs.reuse import homes_of
 from runs.snapshots.actions import ensure_snapshot
 from runs.states import RunStatus
 from runs.tasks import prepare_run
@@ -38,17 +38,19 @@ def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions)
         return Submitted(earlier)
 
     snapshot = ensure_snapshot(actor, project, digest)
-    planned = plan_selection(snapshot, options)
+    planned = plan_selection(snapshot, options, protect=project.protect_criteria)
+    rights = actor.rights_in(project)
     run = Run(
         id=new_id("run"),
         project=project,
         snapshot=snapshot,
-        agenda=_agenda_of(project, planned.scope),
+        agenda=_agenda_of(project, planned),
         submitter=actor.user,
         request_key=options.request_key or "",
         options=options.model_dump(mode="json"),
         role=actor.role_in(project) or Role.MEMBER,
-        runs_commands=actor.may_run_commands(project),
+        trusted=rights.trusted,
+        runs_unconfined=rights.unconfined,
         asks_people=actor.is_ci or options.request_review or not project.signoffs_on_request,
         idle_grace_seconds=project.signoff_idle_grace_seconds,
         eval_count=len(planned.scope.evals),
@@ -73,19 +75,18 @@ def _save(actor: Actor, run: Run, lane: str | None, opening: Opening | None) -> 
     run.save(force_insert=True)
     if opening:
         opening.commit()
-    elif run.runs_commands:
+    else:
         Topic.touch([Topic.of_project(run.project_id)])
         # If this is lost, the sweep finds a Run that nobody is preparing.
         transaction.on_commit(partial(prepare_run, run.id), robust=True)
-    else:
-        fail_to_open(run.id, f"It has fingerprint scripts. {NOT_TRUSTED}")
-        run.refresh_from_db(fields=["status", "error", "ended_at"])
 
 
-def _agenda_of(project: Project, scope: Scope) -> Agenda:
+def _agenda_of(project: Project, planned: Planned) -> Agenda:
+    scope = planned.scope
     content = {
         "project_id": project.pk,
         "evals": [(each.id, each.title, each.kind) for each in scope.evals],
+        "homes": homes_of(planned),
         "gates": scope.gates,
         "unreviewed": list(scope.unreviewed),
     }

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from runs.actions.lanes import close_lane
 from runs.actions.runs import cancel_run
 from runs.admin.common import RecordAdmin
-from runs.models import Agenda, Cover, Execution, Lane, Log, Request, Run
+from runs.models import Agenda, Cover, Execution, Lane, Log, Request, Run, TracedInputs
 
 
 @admin.register(Run)
@@ -52,8 +52,8 @@ class LaneAdmin(RecordAdmin[Lane]):
         self.act_on_each(request, lanes & Lane.objects.open(), close_lane, "Closed")
 
 
-@admin.register(Agenda, Cover)
-class SharedRecordAdmin(RecordAdmin[Agenda | Cover]):
+@admin.register(Agenda, Cover, TracedInputs)
+class SharedRecordAdmin(RecordAdmin[Agenda | Cover | TracedInputs]):
     list_display = ["digest", "project"]
     list_select_related = ["project"]
     list_filter = ["project"]

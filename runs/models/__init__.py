@@ -2,6 +2,7 @@
 
 from runs.models.calls import Call, TranscriptEvent
 from runs.models.covers import Cover
+from runs.models.evidence import Evidence
 from runs.models.executions import Execution, Log
 from runs.models.lanes import Lane
 from runs.models.providers import ModelTerms, Provider
@@ -9,12 +10,14 @@ from runs.models.receipts import Receipt, Revocation
 from runs.models.requests import Request
 from runs.models.runs import Agenda, Run
 from runs.models.topics import Topic
+from runs.models.traces import TracedInputs
 from runs.models.workers import Notice, Worker
 
 __all__ = [
     "Agenda",
     "Call",
     "Cover",
+    "Evidence",
     "Execution",
     "Lane",
     "Log",
@@ -26,6 +29,7 @@ __all__ = [
     "Revocation",
     "Run",
     "Topic",
+    "TracedInputs",
     "TranscriptEvent",
     "Worker",
 ]

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -5,14 +6,17 @@ from django.db import models
 from django.urls import reverse
 from django.utils import timezone
 
+from runs.artifacts.views import is_command
 from runs.database import JsonField, batches, insert_many
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
 from runs.models.executions import Execution
 from runs.models.requests import Request
 from runs.models.runs import Run
+from runs.models.traces import TracedInputs, trace_field
 from runs.projects.models import Project, User
 from runs.states import Kind, Verdict
+from runs.traces import Trace, judged_alike
 
 
 class Stub(NamedTuple):
@@ -26,14 +30,20 @@ class Stub(NamedTuple):
     author: str
     flip: bool
     revocation: int | None
+    trusted: bool
+    trace: str | None
+    waiver: bool
+    self_approved: bool
+
+
+_STUB = [{"author": "author__username"}.get(name, name) for name in Stub._fields]
 
 
 class ReceiptQuerySet(models.QuerySet["Receipt"]):
     def stubs(self, column: str, values: Iterable[object]) -> Iterator[Stub]:
         """Of the Receipts whose `column` is among `values`, of which there may be any number."""
-        columns = "id", "key", "verdict", "execution", "run", "author__username", "flip"
         for batch in batches(values):
-            rows = self.filter(**{f"{column}__in": batch}).values_list(*columns, "revocation")
+            rows = self.filter(**{f"{column}__in": batch}).values_list(*_STUB)
             yield from map(Stub._make, rows)
 
     def newest(self, project_id: int, keys: Iterable[str | None]) -> dict[str, Stub]:
@@ -61,10 +71,20 @@ class Receipt(Subject):
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="receipts", db_index=False)
     key = key_field()
-    eval = models.CharField(max_length=129)
+    eval = models.TextField()
     kind = state_field(Kind)
     verdict = state_field(Verdict)
-    flip = models.BooleanField(help_text="It contradicts an earlier Receipt with its Key.")
+    flip = models.BooleanField(help_text="It contradicts an earlier Receipt for the same inputs.")
+    trusted = models.BooleanField(
+        default=True, help_text="Off if commands of an untrusted Run had a part in it."
+    )
+    trace = trace_field("It holds only where these are unchanged.")
+    waiver = models.BooleanField(
+        default=False, help_text="A maintainer let a RED or an ERROR pass. The comment says why."
+    )
+    self_approved = models.BooleanField(
+        "self-approved", default=False, help_text="Someone approved their own Run."
+    )
     execution = models.OneToOneField(Execution, models.PROTECT, related_name="receipt")
     request = models.ForeignKey(Request, models.PROTECT, related_name="+", db_index=False)
     run = models.ForeignKey(Run, models.PROTECT, related_name="receipts", db_index=False)
@@ -85,6 +105,15 @@ class Receipt(Subject):
         indexes = [
             models.Index(fields=["project", "key"], name="receipts_by_key"),
             models.Index(fields=["project", "eval"], name="receipts_by_eval"),
+            models.Index(fields=["project", "-id"], name="newest_receipts"),
+            models.Index(
+                fields=["project", "created_at"],
+                condition=models.Q(kind="human"),
+                name="signed_receipts",
+            ),
+            models.Index(
+                fields=["project", "created_at"], condition=models.Q(flip=True), name="flips"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -111,39 +140,72 @@ class Judgement(NamedTuple):
     signer: int | None = None
     fields: Mapping[str, Any] = {}
     comment: str = ""
+    trace: Trace | None = None
+    waiver: bool = False
+    self_approved: bool = False
+
+
+def runs_commands(criteria: Mapping[str, Any]) -> bool:
+    """Whether the submitter's code has a part in the verdict, so that trust matters."""
+    return criteria["kind"] == Kind.RUNTIME or any(
+        is_command(tool)
+        for views in criteria.get("tools", {}).values()
+        for tool in views.get("agent_tools", {}).values()
+    )
+
+
+_COPIED = "key", "eval", "kind", "title", "criteria", "covers", "run_id"
+_OF_RUN = "run__project", "run__submitter", "run__trusted"
 
 
 def write_receipts(judgements: Sequence[Judgement]) -> None:
     """The only way that a Receipt is made."""
-    copied = "key", "eval", "kind", "title", "criteria", "covers", "run_id"
     for batch in batches(judgements):
         found = Request.objects.filter(pk__in=[each.request for each in batch])
-        requests = {
-            row["id"]: row for row in found.values("id", "run__project", "run__submitter", *copied)
-        }
-        earlier = Receipt.objects.filter(
-            project__in={row["run__project"] for row in requests.values()},
-            key__in={row["key"] for row in requests.values()} - {""},
-        )
-        verdicts = set(earlier.values_list("project", "key", "verdict"))
-        now, rows = timezone.now(), []
-        for each in batch:
-            request = requests[each.request]
-            project, key = request["run__project"], request["key"]
-            opposite = Verdict.RED if each.verdict is Verdict.GREEN else Verdict.GREEN
-            rows.append(
-                {name: request[name] for name in copied}
-                | {
-                    "project_id": project,
-                    "request_id": each.request,
-                    "execution_id": each.execution,
-                    "verdict": each.verdict.value,
-                    "flip": bool(key) and (project, key, opposite) in verdicts,
-                    "author_id": each.signer or request["run__submitter"],
-                    "fields": each.fields,
-                    "comment": each.comment,
-                    "created_at": now,
-                }
-            )
-            verdicts.add((project, key, each.verdict))
+        requests = {row["id"]: row for row in found.values("id", *_OF_RUN, *_COPIED)}
+        projects = [requests[each.request]["run__project"] for each in batch]
+        traces = TracedInputs.store(zip(projects, (each.trace for each in batch), strict=True))
+        now = timezone.now()
+        rows = [
+            _receipt_row(each, requests[each.request]) | {"trace_id": trace, "created_at": now}
+            for each, trace in zip(batch, traces, strict=True)
+        ]
+        _mark_flips(rows)
         insert_many(Receipt, rows)
+
+
+def _receipt_row(judgement: Judgement, request: Mapping[str, Any]) -> dict[str, Any]:
+    vouched_for = bool(judgement.signer or request["run__trusted"])
+    return {name: request[name] for name in _COPIED} | {
+        "project_id": request["run__project"],
+        "request_id": judgement.request,
+        "execution_id": judgement.execution,
+        "verdict": judgement.verdict.value,
+        "author_id": judgement.signer or request["run__submitter"],
+        "fields": judgement.fields,
+        "comment": judgement.comment,
+        "trusted": vouched_for or not runs_commands(request["criteria"]),
+        "waiver": judgement.waiver,
+        "self_approved": judgement.self_approved,
+        "flip": False,
+    }
+
+
+def _mark_flips(rows: list[dict[str, Any]]) -> None:
+    """A waiver is no opinion on the content, so it neither is a flip nor makes one."""
+    opinions = [row for row in rows if row["key"] and not row["waiver"]]
+    earlier = Receipt.objects.filter(
+        project__in={row["project_id"] for row in opinions},
+        key__in={row["key"] for row in opinions},
+        waiver=False,
+    )
+    traces: defaultdict[tuple[int, str, str], set[str | None]] = defaultdict(set)
+    for project, key, verdict, trace in earlier.values_list("project", "key", "verdict", "trace"):
+        traces[project, key, verdict].add(trace)
+    for row in opinions:
+        project, key, own = row["project_id"], row["key"], row["trace_id"]
+        opposite = Verdict.RED if row["verdict"] == Verdict.GREEN else Verdict.GREEN
+        if others := traces.get((project, key, opposite)):
+            loaded = TracedInputs.load([own, *others])
+            row["flip"] = any(judged_alike(loaded.get(own), loaded.get(each)) for each in others)
+        traces[project, key, row["verdict"]].add(own)

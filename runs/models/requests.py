@@ -8,6 +8,7 @@ from runs.database import JsonField
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
 from runs.models.runs import Run
+from runs.models.traces import trace_field
 from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 UNSCHEDULED = 1
@@ -38,7 +39,7 @@ class Request(Subject):
     id = models.CharField(primary_key=True, max_length=32)
     run = models.ForeignKey(Run, models.PROTECT, related_name="requests", db_index=False)
     position = models.PositiveIntegerField(help_text="In its Run's agenda.")
-    eval = models.CharField(max_length=129)
+    eval = models.TextField()
     kind = state_field(Kind)
     key = key_field()
     work = models.CharField(max_length=90, help_text="Requests with the same work share it.")
@@ -54,7 +55,10 @@ class Request(Subject):
     reason = models.TextField(blank=True)
     revision = models.PositiveBigIntegerField(default=0, help_text="Rises with each change.")
 
+    trace = trace_field("Of its own last attempt, if that left no Receipt.")
+
     mutex = JsonField()
+    runs_on = models.TextField(blank=True, db_default="", help_text="A worker's label.")
     provider = models.CharField(max_length=64, blank=True)
     allowance = models.CharField(max_length=100, blank=True, help_text="Its timeout and budgets.")
     job = JsonField(null=True, help_text="A Command, or a review's brief and budget.")

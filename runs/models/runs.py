@@ -6,6 +6,7 @@ from django.urls import reverse
 from runs.database import JsonField
 from runs.models.columns import state_field
 from runs.models.lanes import Lane
+from runs.projects.access import Rights
 from runs.projects.models import Project, User
 from runs.snapshots.models import Snapshot
 from runs.states import OPEN_RUN, RunStatus
@@ -19,9 +20,14 @@ class Agenda(models.Model):
     evals = JsonField(help_text="The id, title and kind of each obligation.")
     gates = JsonField(help_text="What each waits for, by position. Further entries are groups.")
     unreviewed = JsonField(help_text="Needed Artifacts that have no Evals, parts or basis.")
+    homes = JsonField(default=list, help_text="The folder of each obligation's target.")
 
     def __str__(self) -> str:
         return self.digest[:12]
+
+    def home(self, position: int) -> str | None:
+        """None in an Agenda from before tracing."""
+        return self.homes[position] if self.homes else None
 
 
 class RunQuerySet(models.QuerySet["Run"]):
@@ -42,10 +48,17 @@ class Run(models.Model):
     submitter = models.ForeignKey(User, models.PROTECT, related_name="runs")
     request_key = models.CharField(max_length=128, blank=True)
     options = JsonField()
+    # A repeat keeps the submitter and the trust of its original: the content is still theirs.
+    repeats = models.ForeignKey("self", models.PROTECT, null=True, related_name="+", db_index=False)
+    repeated_by = models.ForeignKey(
+        User, models.PROTECT, null=True, related_name="+", db_index=False
+    )
+    retried = models.TextField(blank=True, help_text="The Eval whose RED it tries anew.")
 
     # Fixed when it starts, whatever becomes of the Project or the submitter.
     role = models.PositiveSmallIntegerField(help_text="The submitter's role.")
-    runs_commands = models.BooleanField()
+    trusted = models.BooleanField(default=False, help_text="A maintainer or CI submitted it.")
+    runs_unconfined = models.BooleanField(help_text="Its commands may run without confinement.")
     asks_people = models.BooleanField()
     idle_grace_seconds = models.PositiveIntegerField()
 
@@ -88,6 +101,10 @@ class Run(models.Model):
     @property
     def is_open(self) -> bool:
         return self.status in OPEN_RUN
+
+    @property
+    def rights(self) -> Rights:
+        return Rights(self.project_id, self.trusted, self.runs_unconfined)
 
     @property
     def failure(self) -> str:
