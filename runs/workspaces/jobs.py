@@ -9,6 +9,7 @@ from runs.artifacts.commands import Command
 from runs.states import ErrorCode
 from runs.trees.tree import Source
 from runs.workspaces.logs import render
+from runs.workspaces.reads import UNTRACED, Reads
 
 
 class Content(Source, Protocol):
@@ -38,6 +39,12 @@ class Job(NamedTuple):
     stdout_bytes: int = 128 * 1024
     output_bytes: int = 0
     """Return files from the output folder, as many as fit in this many bytes."""
+    trusted: bool = False
+    """Trusted and untrusted jobs never share a workspace."""
+    secrets: Mapping[str, str] = {}
+    """Values by name. The command and each setup get those that they list; all are masked."""
+    cache_owner: str = ""
+    """The Eval to which the folders in `command.cache` belong."""
 
 
 class Outputs(NamedTuple):
@@ -45,6 +52,8 @@ class Outputs(NamedTuple):
 
     folder: str = ""
     files: Mapping[str, bytes] = {}
+    left_out: int = 0
+    """How many more did not fit."""
 
 
 class Ending(NamedTuple):
@@ -57,6 +66,8 @@ class Ending(NamedTuple):
     log: str
     stdout: bytes
     outputs: Outputs = Outputs()
+    reads: Reads = UNTRACED
+    """With those of its setups, and of all that its kept cache has seen."""
 
 
 STOPPED = Ending(None, None, "", 0, "", b"")

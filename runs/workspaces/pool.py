@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
@@ -10,11 +10,12 @@ from pathlib import Path
 from threading import Condition
 
 from runs.states import ErrorCode
+from runs.workspaces.confinement.policy import Confinement, confinement_available
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
 from runs.workspaces.orphans import own_subfolder, reap_orphans, remove_abandoned
 from runs.workspaces.workspace import Lost, NotPrepared, Workspace
 
-__all__ = ["Pool", "reap_orphans"]
+__all__ = ["Pool", "confinement_available", "reap_orphans"]
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,8 @@ class Pool:
         folder: Path,
         content_of: Callable[[str], Content],
         *,
+        confinement: Confinement | None = Confinement(),  # noqa: B008
+        setup_environment: Mapping[str, str] = {},
         max_idle: int = 8,
         max_watches: int = sys.maxsize,
     ) -> None:

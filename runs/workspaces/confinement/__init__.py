@@ -1,0 +1,1 @@
+"""Keeping commands from the portal, with Landlock and seccomp. See docs/confinement.md."""
