@@ -4,16 +4,18 @@ from itertools import accumulate
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 
-from runs.downloads import download
+from runs.downloads import LARGEST_RESPONSE, attachment, download, embeddable, file_in
 from runs.errors import NotFound
 from runs.lookups import run_for
-from runs.projects.access import Actor
+from runs.projects.access import Actor, project_for
 from runs.snapshots.store import Store
 from runs.trees.limits import MIB
-from runs.trees.tree import FOLDER, find, join
+from runs.trees.tree import FILE, FOLDER, Entry, find, join
+from runs.viewers.changes import Change
 from runs.views.common import page, paginate
-from runs.views.previews import image_type, previews
+from runs.views.viewing import Viewer
 
 LARGEST_TEXT = MIB
 
@@ -30,12 +32,16 @@ def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -
     children = [(name, join(path, name), child) for name, child in tree.items()]
     children.sort(key=lambda child: child[2].kind != FOLDER)
     names = path.split("/")
+    whole = Change.unchanged(path, entry)
     context = {
         "project": run.project,
         "run": run,
+        "path": path,
         "name": names[-1],
         "folders": zip(names[:-1], accumulate(names, join), strict=False),
-        "file": previews(store, [(path, entry)], LARGEST_TEXT)[0],
+        "size": entry.size,
+        "downloadable": entry.is_file and entry.size <= LARGEST_RESPONSE,
+        "shown": None if entry.kind == FOLDER else Viewer(request, run).show([whole])[0],
         "children": paginate(request, children),
     }
     return render(request, "files/file.html", context)
@@ -47,10 +53,26 @@ def download_file(request: HttpRequest, actor: Actor, run_id: str, path: str) ->
 
 
 @page
-def show_image(request: HttpRequest, actor: Actor, run_id: str, path: str) -> HttpResponse:
-    """Its bytes decide what it is, not its name. Anything else stays a download."""
-    response = download(request, run_for(actor, run_id).snapshot, path)
-    if response.status_code == 200 and (content_type := image_type(response.content)):
-        response["Content-Type"] = content_type
-        del response["Content-Disposition"]
-    return response
+def show_raw(request: HttpRequest, actor: Actor, run_id: str, path: str) -> HttpResponse:
+    """By path, so that what a document names is found beside it."""
+    run = run_for(actor, run_id)
+    entry = file_in(run.snapshot, path)
+    if request.GET.get("digest", entry.ref) != entry.ref:
+        raise NotFound(f"The Snapshot has another version of {path!r}.")
+    neighbours = request.build_absolute_uri(reverse("raw", args=[run.pk, "-"])[:-1])
+    return embeddable(request, Store(run.project_id), entry, path, neighbours)
+
+
+@page
+def show_blob(
+    request: HttpRequest, actor: Actor, name: str, digest: str, path: str
+) -> HttpResponse:
+    """By digest, so that it is the very content that a Key covers. `path` only names it."""
+    store = Store(project_for(actor, name).pk)
+    if (size := store.sizes([digest]).get(digest)) is None:
+        raise NotFound(f"The Project has no file with the digest {digest}.")
+    send = attachment if "download" in request.GET else embeddable
+    return send(request, store, Entry(FILE, digest, size), path)
+
+
+show_image = show_raw
