@@ -9,6 +9,7 @@ from runs.models.providers import ModelTerms, Provider
 from runs.models.receipts import Receipt, Revocation
 from runs.models.requests import Request
 from runs.models.runs import Agenda, Run
+from runs.models.savings import Saving
 from runs.models.topics import Topic
 from runs.models.traces import TracedInputs
 from runs.models.workers import Notice, Worker
@@ -28,6 +29,7 @@ __all__ = [
     "Request",
     "Revocation",
     "Run",
+    "Saving",
     "Topic",
     "TracedInputs",
     "TranscriptEvent",

@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from runs import wording
-from runs.iterations.display.charts import Axis, Point, Scatter, scatter
+from runs.charts import Axis
+from runs.iterations.display.charts import Point, Scatter, scatter
 from runs.iterations.reports.ranking import Ranking
 from runs.iterations.reports.scoring import UNJUDGED_DRIFT
 

@@ -9,10 +9,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from runs.charts import Axis, Reading, Trend, trend
 from runs.errors import Refusal
 from runs.iterations.actions import import_iteration, start_iteration
 from runs.iterations.display import outline
-from runs.iterations.display.charts import Axis, Reading, Trend, trend
 from runs.iterations.forms import ImportForm, StartForm
 from runs.iterations.models import Baseline, Iteration, IterationQuerySet, Status
 from runs.iterations.reports.ranking import Ranking

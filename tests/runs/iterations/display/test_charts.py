@@ -1,6 +1,7 @@
 import random
 
-from runs.iterations.display.charts import Axis, Point, Reading, Scale, scatter, trend
+from runs.charts import Axis, Reading, Scale, trend
+from runs.iterations.display.charts import Point, scatter
 
 PLAIN = Axis(lambda value: f"{value:g}")
 

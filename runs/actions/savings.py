@@ -1,0 +1,44 @@
+"""Adding up what reuse saved each Run. The leader does it later, so that no `verify` waits."""
+
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Sum
+
+from runs.database import batches
+from runs.models import Execution, Run, Saving, Topic
+from runs.projects.models import Project
+from runs.reports.money import spent_and_saved
+from runs.reports.trends import DAYS
+from runs.states import Kind
+
+RUNS_AT_ONCE = 20
+"""The scheduler stands still meanwhile."""
+
+
+def tally_savings(at: datetime) -> None:
+    # Naming the Projects lets the database use its index of each one's newest Runs.
+    projects, since = Project.objects.values("pk"), at - timedelta(days=DAYS)
+    recent = Run.objects.filter(project__in=projects, created_at__gte=since)
+    untallied = recent.filter(saving=None).exclude(ended_at=None).order_by()
+    if savings := [_saving_of(run) for run in untallied[:RUNS_AT_ONCE]]:
+        with transaction.atomic():
+            Saving.objects.bulk_create(savings, ignore_conflicts=True)
+            Topic.touch(Topic.of_project(each.project_id) for each in savings)
+
+
+def _saving_of(run: Run) -> Saving:
+    reused = [Execution.objects.filter(pk__in=run.requests.reused().values("execution"))]
+    reused += [Execution.objects.filter(receipt__in=b) for b in batches(filter(None, run.reused))]
+    machines = (each.exclude(receipt__kind=Kind.HUMAN) for each in reused)
+    _, saved = spent_and_saved(run)
+    return Saving(
+        run=run,
+        project_id=run.project_id,
+        day=run.created_at.date(),
+        evals=run.eval_count,
+        reused=run.reused_count,
+        duration_ms=sum(each.aggregate(ms=Sum("duration_ms"))["ms"] or 0 for each in machines),
+        known_usd=saved["known_usd"],
+        unpriced=saved["usd"] is None,
+    )
