@@ -1,4 +1,4 @@
-"""Running a Snapshot's fingerprint scripts. They take no slot, so no Eval holds them up."""
+"""Running fingerprint scripts and toolchain commands. They take no slot, so no Eval delays them."""
 
 import json
 import os
@@ -6,8 +6,9 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from runs.agents.strict_json import storable
-from runs.artifacts.commands import Command, read_fingerprint
+from runs.artifacts.commands import Command, is_toolchain, read_printed, script_title
 from runs.errors import Refusal
+from runs.projects.access import Rights
 from runs.scheduling.driver.jobs import run_job
 from runs.snapshots.models import Snapshot
 from runs.workspaces.jobs import Control, Ending, Job
@@ -23,17 +24,17 @@ class Interrupted(Exception):
 
 def run_scripts(
     pool: Pool,
+    rights: Rights,
     snapshot: Snapshot,
     scripts: Mapping[str, Command],
     still_wanted: Callable[[], bool] = lambda: True,
 ) -> dict[str, str]:
-    """What each Artifact's script prints. A Refusal names the first, by name, that fails."""
-    controls = {artifact: Control() for artifact in sorted(scripts)}
+    """What each of a Scope's scripts prints. A Refusal names the first, by name, that fails."""
+    controls = {name: Control() for name in sorted(scripts)}
 
-    def run(artifact: str) -> Ending:
-        stdin = json.dumps({"version": 1, "artifactId": artifact}, separators=(",", ":")).encode()
-        job = Job(str(snapshot.project_id), snapshot.digest, scripts[artifact], (), stdin, True)
-        return run_job(pool, job, controls[artifact])
+    def run(name: str) -> Ending:
+        job = Job(str(rights.project), snapshot.digest, scripts[name], (), _stdin(name), True)
+        return run_job(pool, rights, job, controls[name])
 
     def await_ending(pending: Future[Ending]) -> Ending:
         while wait([pending], CHECK_SECONDS).not_done:
@@ -42,7 +43,7 @@ def run_scripts(
         return pending.result()
 
     with ThreadPoolExecutor(os.cpu_count(), "fingerprint") as threads:
-        pending = {artifact: threads.submit(run, artifact) for artifact in controls}
+        pending = {name: threads.submit(run, name) for name in controls}
         try:
             return {name: _printed(name, await_ending(each)) for name, each in pending.items()}
         finally:
@@ -50,15 +51,23 @@ def run_scripts(
                 control.stop()
 
 
-def _printed(artifact: str, ending: Ending) -> str:
+def _stdin(name: str) -> bytes:
+    if is_toolchain(name):
+        return b""
+    return json.dumps({"version": 1, "artifactId": name}, separators=(",", ":")).encode()
+
+
+def _printed(name: str, ending: Ending) -> str:
     if ending.exit_code is None and ending.error_code is None:
         raise Interrupted
     if ending.exit_code != 0:
         cause = ending.message or f"It exited with {ending.exit_code}."
         cause = f"{cause}\n{ending.log[-LOG_TAIL:]}".strip()
     else:
+        # Some toolchains, such as Java, give their version on stderr.
+        on_stderr = is_toolchain(name) and not ending.stdout.strip()
         try:
-            return read_fingerprint(ending.stdout)
+            return read_printed(name, ending.log.encode() if on_stderr else ending.stdout)
         except Refusal as refusal:
             cause = refusal.detail
-    raise Refusal(storable(f"The fingerprint script of {artifact} failed. {cause}"))
+    raise Refusal(storable(f"{script_title(name)} failed. {cause}"))

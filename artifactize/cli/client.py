@@ -63,6 +63,12 @@ class Client:
     def patch(self, path: str, body: Mapping[str, object]) -> Any:
         return self._call("PATCH", path, body)
 
+    def put(self, path: str, body: Mapping[str, object]) -> Any:
+        return self._call("PUT", path, body)
+
+    def delete(self, path: str) -> None:
+        self._call("DELETE", path)
+
     def items(self, path: str, most: int | None = None, **query: object) -> Iterator[Any]:
         """Every item of a paginated list, or the first `most`."""
         offset = 0

@@ -12,6 +12,7 @@ from artifactize import state
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, text, whole_number
 from artifactize.cli.output import bold, say, warn
+from artifactize.cli.working import add_worker_options, worker_settings
 from artifactize.server.serve import Serving, serve
 from runs.errors import Refusal
 
@@ -21,13 +22,8 @@ def add_serving_options(parser: Parser) -> None:
     add("--host", default="127.0.0.1", type=text, help="where to listen (default: %(default)s)")
     add("--port", default=8417, type=whole_number(0), help="0 takes a free one (default: 8417)")
     add("--public-url", metavar="URL", help="the address that people use, behind a proxy")
-    add_slots(parser)
+    add_worker_options(parser)
     add("--no-worker", action="store_true", help="leave the work to `artifactize worker`")
-
-
-def add_slots(parser: Parser) -> None:
-    summary = "how many commands run at once (default: the CPUs)"
-    parser.add_argument("--slots", metavar="N", type=whole_number(1), help=summary)
 
 
 def serve_and_greet(
@@ -52,8 +48,7 @@ def serve_and_greet(
         host=options.host,
         port=options.port,
         public_url=options.public_url,
-        slots=options.slots,
-        worker=not options.no_worker,
+        worker=None if options.no_worker else worker_settings(options),
         prepare=prepare,
         ready=lambda serving: Thread(target=announce, args=[serving], daemon=True).start(),
     )

@@ -12,6 +12,7 @@ from artifactize import state
 from artifactize.server.setup import open_installation
 from artifactize.server.supervisor import supervised_worker
 from runs.errors import Refusal, Unavailable
+from runs.worker.settings import WorkerSettings
 
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -33,8 +34,7 @@ def serve(
     host: str,
     port: int,
     public_url: str | None,
-    slots: int | None,
-    worker: bool,
+    worker: WorkerSettings | None,
     prepare: Callable[[], None] | None = None,
     ready: Callable[[Serving], None],
 ) -> None:
@@ -53,14 +53,14 @@ def serve(
     if prepare:
         prepare()
 
-    with supervised_worker(slots or os.cpu_count() or 1) if worker else nullcontext():
+    with supervised_worker(worker) if worker else nullcontext():
         from django.db import connection
         from django.urls import reverse
 
         from artifactize.server.web import WebServer  # isort: skip
         from artifactize.asgi import application
 
-        serving = Serving(port, url, public_url, *_owner_and_token(state_folder), worker)
+        serving = Serving(port, url, public_url, *_owner_and_token(state_folder), bool(worker))
         state.write_server(state_folder, url=url, public_url=public_url, token=serving.token)
         reverse("projects")  # Imports every view now, not during the first request.
         # This connection stays open, which keeps SQLite from tidying up after every request.

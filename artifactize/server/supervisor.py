@@ -1,11 +1,14 @@
 """Keeping a worker alive beside the web server."""
 
+import json
 import logging
 import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+from runs.worker.settings import WorkerSettings
 
 logger = logging.getLogger(__name__)
 RESTART_SECONDS = 0.5
@@ -14,9 +17,9 @@ CHECK_SECONDS = 0.1
 
 
 @contextmanager
-def supervised_worker(slots: int) -> Iterator[None]:
+def supervised_worker(settings: WorkerSettings) -> Iterator[None]:
     stopping = threading.Event()
-    thread = threading.Thread(target=_supervise, args=(slots, stopping), name="supervisor")
+    thread = threading.Thread(target=_supervise, args=(settings, stopping), name="supervisor")
     thread.start()
     try:
         yield
@@ -25,9 +28,9 @@ def supervised_worker(slots: int) -> Iterator[None]:
         thread.join()
 
 
-def _supervise(slots: int, stopping: threading.Event) -> None:
+def _supervise(settings: WorkerSettings, stopping: threading.Event) -> None:
     # -P keeps the current folder, which may be anybody's checkout, off the import path.
-    command = [sys.executable, "-P", "-m", "artifactize.server.worker", str(slots)]
+    command = [sys.executable, "-P", "-m", "artifactize.server.worker", json.dumps(settings)]
     while not stopping.is_set():
         # The worker ends when its standard input does, so it cannot outlive a killed server.
         with subprocess.Popen(command, stdin=subprocess.PIPE) as worker:

@@ -1,22 +1,24 @@
 """Starting a worker. Run as a module, it is the one that `serve` supervises."""
 
 import gc
+import json
 import os
 import sys
 import threading
-from collections.abc import Sequence
 
 import django
 
+from runs.worker.settings import WorkerSettings
 
-def work(slots: int, labels: Sequence[str] = ()) -> None:
+
+def work(settings: WorkerSettings) -> None:
     """Needs an open installation."""
     from runs.reports.requests import request_url
     from runs.worker.process import WorkerProcess
 
     request_url("")  # Loads the URL map now, not in the middle of the first Run.
     gc.freeze()
-    WorkerProcess(slots, labels).run()
+    WorkerProcess(settings).run()
 
 
 def _end_with_parent() -> None:
@@ -28,4 +30,4 @@ def _end_with_parent() -> None:
 if __name__ == "__main__":
     threading.Thread(target=_end_with_parent, daemon=True).start()
     django.setup()
-    work(int(sys.argv[1]))
+    work(WorkerSettings(*json.loads(sys.argv[1])))

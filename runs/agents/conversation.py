@@ -49,6 +49,8 @@ class Model:
     """What a Chat Completions server calls the limit on output."""
     max_concurrent: int = 8
     """How many conversations its provider takes at once."""
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+    """Values that are masked, as its key is, in all that is kept of a conversation."""
 
 
 class Budget(NamedTuple):

@@ -30,6 +30,8 @@ class Account(NamedTuple):
     job: str = ""
     """The id of a Convergence or an Iteration."""
     job_cap_usd: float | None = None
+    secrets: tuple[str, ...] = ()
+    """The Project's, to be masked in the transcript."""
 
 
 @dataclass

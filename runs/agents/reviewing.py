@@ -10,6 +10,7 @@ from runs.agents.records import Account, Record
 from runs.agents.review.task import Earlier, Judgment, Review
 from runs.agents.switchboard import Switchboard
 from runs.models import Receipt, Request, Run
+from runs.projects.secrets import values_to_mask
 from runs.snapshots.store import Store
 from runs.states import Verdict
 
@@ -24,7 +25,8 @@ class Assignment(NamedTuple):
 
     def account(self, run: Run) -> Account:
         cap = run.options.get("max_cost_usd")
-        return Account(run.project_id, run.id, self.execution, self.attempt, cap)
+        secrets = values_to_mask(run.rights)
+        return Account(run.project_id, run.id, self.execution, self.attempt, cap, secrets=secrets)
 
 
 async def review(board: Switchboard, assignment: Assignment) -> Judgment:
@@ -46,7 +48,7 @@ def _prepare(board: Switchboard, assignment: Assignment) -> tuple[Review, Budget
         criteria,
         dict(request.inputs),
         Store(run.project_id),
-        partial(board.run_tool, run.project_id),
+        partial(board.run_tool, run.rights),
         _earlier(request),
         model.context_tokens,
     )
@@ -60,7 +62,7 @@ def _earlier(request: Request) -> Earlier | None:
         return None
     run = request.run
     reviews = Receipt.objects.filter(
-        project=run.project_id, criteria=request.criteria, revocation=None
+        project=run.project_id, criteria=request.criteria, revocation=None, waiver=False
     )
     latest = reviews.latest_of([request.eval], run.lane.name if run.lane else None)
     if not latest:

@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from typing import TypeVar
 
 from runs.agents.conversation import Budget, Model, Task
@@ -12,11 +13,12 @@ from runs.agents.scribe import Scribe
 from runs.agents.throttle import Throttle
 from runs.agents.tools.commands import ToolJob
 from runs.agents.wire.transport import Clients
+from runs.projects.access import Rights
 from runs.workspaces.jobs import Ending
 
 A = TypeVar("A")
-RunTool = Callable[[int, ToolJob], Awaitable[Ending]]
-"""Runs a command tool of the Project with that id."""
+RunTool = Callable[[Rights, ToolJob], Awaitable[Ending]]
+"""Runs a command tool with the rights of its Run."""
 
 
 class Lines:
@@ -42,7 +44,7 @@ class Switchboard:
 
     async def converse(self, task: Task[A], budget: Budget, bill: Bill, session: str) -> A:
         """The timeout starts once the provider has room. Raises Failure."""
-        model = bill.model
+        model = replace(bill.model, secrets=bill.account.secrets)
         throttle = self._throttles[model.provider, model.base_url, model.key]
         async with self._lines.to(model):
             return await converse(

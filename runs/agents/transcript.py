@@ -14,6 +14,7 @@ from runs.agents.strict_json import map_text, storable
 from runs.agents.wire.dialogue import Call, Reply
 from runs.agents.wire.faults import HIDDEN
 from runs.states import ErrorCode
+from runs.workspaces.masking import mask_text
 
 SHORTEST_SECRET = 12
 """A shorter key is a word such as "ollama". Hiding it would garble what the model read."""
@@ -42,7 +43,7 @@ class Transcript:
     def safe(self, text: str) -> str:
         if len(self._model.key) >= SHORTEST_SECRET:
             text = text.replace(self._model.key, HIDDEN)
-        return storable(text)
+        return storable(mask_text(text, self._model.secrets) if self._model.secrets else text)
 
     async def opened(self, system: str, tools: Sequence[Tool], opening: Sequence[Part]) -> None:
         await self.feedback(Feedback.SYSTEM, [system])

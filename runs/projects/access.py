@@ -81,9 +81,6 @@ class Actor:
             unconfined=is_member if project.trusted else is_maintainer and self.user.is_superuser,
         )
 
-    def may_run_commands(self, project: Project) -> bool:
-        return self.has_role(project, Role.MEMBER if project.trusted else Role.MAINTAINER)
-
 
 def project_for(actor: Actor, name: str) -> Project:
     if project := actor.projects().filter(name=name).first():

@@ -48,8 +48,7 @@ def reveal(rights: Rights, names: Collection[str]) -> dict[str, str]:
     if not rights.trusted:
         raise Refusal(
             f"It needs {_the_secrets(names)}. Only trusted Runs get secrets: "
-            "those of maintainers and of CI tokens.",
-            code="not_trusted",
+            "those of maintainers and of CI tokens."
         )
     stored = Secret.objects.filter(project=rights.project, name__in=names)
     values = {each.name: value for each in stored if (value := decrypt(each.encrypted))}
@@ -62,6 +61,12 @@ def reveal(rights: Rights, names: Collection[str]) -> dict[str, str]:
             f"A maintainer can run `artifactize secret set {min(missing)}`."
         )
     return values
+
+
+def values_to_mask(rights: Rights) -> tuple[str, ...]:
+    """None for an untrusted Run, whose submitter could test guesses against the mask."""
+    stored = Secret.objects.filter(project=rights.project) if rights.trusted else ()
+    return tuple(value for each in stored if (value := decrypt(each.encrypted)))
 
 
 def encrypt(secret: str) -> str:

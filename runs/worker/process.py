@@ -3,7 +3,7 @@
 import logging
 import signal
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import datetime
@@ -12,15 +12,17 @@ from django.db import connection
 from django.utils import timezone
 from huey.contrib.djhuey import HUEY
 
+from runs.actions.savings import tally_savings
 from runs.host import host
 from runs.models.holding import DELIVERY
 from runs.scheduling.driver.follower import Follower
-from runs.scheduling.driver.jobs import content_of
 from runs.scheduling.driver.journal import LeaseLost
 from runs.scheduling.driver.leader import Leader
 from runs.scheduling.driver.runner import Runner
 from runs.worker import sweeps
 from runs.worker.lease import Lease, bury_dead_workers, workspaces_folder
+from runs.worker.policy import open_pool
+from runs.worker.settings import WorkerSettings
 from runs.workspaces.pool import Pool, reap_orphans
 
 logger = logging.getLogger(__name__)
@@ -44,8 +46,8 @@ class Chore:
 
 
 class WorkerProcess:
-    def __init__(self, slots: int, labels: Sequence[str] = ()) -> None:
-        self._slots, self._labels = slots, list(labels)
+    def __init__(self, settings: WorkerSettings) -> None:
+        self._settings = settings
         self._stopping = False
         self._consumer = HUEY.create_consumer(
             workers=TASK_THREADS, initial_delay=TASK_POLL_SECONDS, max_delay=TASK_POLL_SECONDS
@@ -55,7 +57,7 @@ class WorkerProcess:
     def run(self) -> None:
         """Work until SIGINT or SIGTERM. A lost lease, or any fault, only starts a new shift."""
         reap_orphans(workspaces_folder())
-        with closing(Pool(workspaces_folder(), content_of)) as pool:
+        with closing(open_pool(workspaces_folder(), self._settings)) as pool:
             host.pool = pool
             while not self._stopping:
                 try:
@@ -67,8 +69,8 @@ class WorkerProcess:
             self._consumer.stop()
 
     def _work_a_shift(self, pool: Pool) -> None:
-        lease = Lease()
-        with lease.held(self._slots, self._labels), closing(Runner(pool, self._slots)) as runner:
+        lease, slots = Lease(), self._settings.slots
+        with lease.held(slots, self._settings.labels), closing(Runner(pool, slots)) as runner:
             host.reviews, host.worker_id = runner.reviews, lease.worker_id
             self._start_consuming()
             shift = Shift(lease, runner)
@@ -126,4 +128,5 @@ class Shift:
                 Chore(sweeps.retry_preparations, DELIVERY.total_seconds()),
                 Chore(sweeps.recover_held_work, DELIVERY.total_seconds()),
                 Chore(sweeps.end_idle_lanes, 60),
+                Chore(tally_savings, 5),
             ]

@@ -47,7 +47,7 @@ class Kit(NamedTuple):
     @classmethod
     def from_json(cls, data: Json) -> Self:
         tools = [
-            ToolSpec(**tool | {"command": tool["command"] and Command(*tool["command"])})
+            ToolSpec(**tool | {"command": tool["command"] and Command.from_json(tool["command"])})
             for tool in data["tools"]
         ]
         return cls(**data)._replace(tools=tools)

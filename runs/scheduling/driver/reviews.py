@@ -15,6 +15,7 @@ from runs.agents.switchboard import Switchboard
 from runs.agents.tools.commands import ToolJob
 from runs.convergence.evals import judge
 from runs.errors import Refusal
+from runs.projects.access import Rights
 from runs.scheduling.driver.jobs import run_job, tool_pool_name
 from runs.scheduling.machine.events import Result
 from runs.snapshots.folders import store_folders
@@ -92,12 +93,14 @@ class Reviews:
         verdict, fields, comment = judging.result()
         return Result(verdict, duration_ms=duration_ms, fields=fields, comment=storable(comment))
 
-    async def _run_tool(self, project_id: int, tool: ToolJob) -> Ending:
+    async def _run_tool(self, rights: Rights, tool: ToolJob) -> Ending:
         control = Control()
+        if isinstance(rights, int):
+            rights = Rights(rights, trusted=False, unconfined=False)
 
         def run() -> Ending:
-            store_folders(Store(project_id), tool.trees)
-            return run_job(self._pool, tool.job(tool_pool_name(project_id)), control)
+            store_folders(Store(rights.project), tool.trees)
+            return run_job(self._pool, rights, tool.job(tool_pool_name(rights.project)), control)
 
         running = self._tool_threads.submit(run)
         try:

@@ -11,10 +11,11 @@ from django.db import transaction
 
 from runs.agents.reviewing import Assignment
 from runs.models import Log, Topic
-from runs.scheduling.driver.jobs import ReviewJob, result_of, run_job
+from runs.scheduling.driver.jobs import CommandJob, ReviewJob, judge, why_no_commands
 from runs.scheduling.driver.reviews import Reviews
 from runs.scheduling.machine.events import AttemptEnded, Result
-from runs.workspaces.jobs import Control, Job
+from runs.states import ErrorCode
+from runs.workspaces.jobs import Control
 from runs.workspaces.pool import Pool
 
 LOG_SECONDS = 0.25
@@ -45,13 +46,16 @@ class Runner:
     def holds(self, attempt: Attempt) -> bool:
         return attempt in self._controls
 
-    def start(self, attempt: Attempt, job: Job | ReviewJob) -> None:
+    def start(self, attempt: Attempt, job: CommandJob | ReviewJob) -> None:
         control = self._controls[attempt] = Control()
-        if isinstance(job, ReviewJob):
+        if isinstance(job, CommandJob):
+            self._threads.submit(self._run, attempt, job, control)
+        elif job.has_commands and (cause := why_no_commands(job.rights)):
+            # Now, and not at the first call of a tool, when the model has been paid.
+            self._end(attempt, Result(None, ErrorCode.NOT_TRUSTED, cause))
+        else:
             work = Assignment(job.request, *attempt)
             self.reviews.start(job.kind, work, control, partial(self._end, attempt))
-        else:
-            self._threads.submit(self._run, attempt, job, control)
 
     def stop(self, attempt: Attempt) -> None:
         """One that never started here still has to be reported as ended."""
@@ -93,8 +97,8 @@ class Runner:
                 Log.store((*attempt, self._controls[attempt].log()) for attempt in grown)
                 Topic.touch(Topic.of_log(attempt.execution) for attempt in grown)
 
-    def _run(self, attempt: Attempt, job: Job, control: Control) -> None:
-        self._end(attempt, result_of(run_job(self._pool, job, control)))
+    def _run(self, attempt: Attempt, job: CommandJob, control: Control) -> None:
+        self._end(attempt, judge(self._pool, job, *attempt, control))
 
     def _end(self, attempt: Attempt, result: Result) -> None:
         self._ended.put(AttemptEnded(*attempt, result))

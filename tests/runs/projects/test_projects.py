@@ -53,19 +53,25 @@ def test_trust_and_limits_out_of_range_cannot_be_set(team, change):
 
 
 @pytest.mark.parametrize(
-    ("trusted", "allowed"),
-    [(False, {"owner", "maintainer"}), (True, {"owner", "maintainer", "member"})],
+    ("trusted", "unconfined"), [(False, {"owner"}), (True, {"owner", "maintainer", "member"})]
 )
-def test_who_may_run_commands(team, trusted, allowed):
+def test_whose_runs_are_trusted_and_whose_commands_need_no_confinement(team, trusted, unconfined):
     team.project.trusted = trusted
     people = team.owner, team.maintainer, team.member, team.viewer, team.outsider
-    assert {str(each) for each in people if Actor(each).may_run_commands(team.project)} == allowed
+    rights = {str(each): Actor(each).rights_in(team.project) for each in people}
+    assert {name for name, own in rights.items() if own.trusted} == {"owner", "maintainer"}
+    assert {name for name, own in rights.items() if own.unconfined} == unconfined
 
 
-def test_a_maintainers_member_token_runs_no_commands_in_an_untrusted_project(team):
+def test_a_token_narrows_rights_unless_it_is_a_members_for_ci(team):
+    def rights(user, **limits):
+        token = Token(user=user, project=team.project, **limits)
+        return Actor(user, token).rights_in(team.project)[1:]
+
     team.project.trusted = False
-    token = Token(user=team.maintainer, project=team.project, role=Role.MEMBER)
-    assert not Actor(team.maintainer, token).may_run_commands(team.project)
+    assert rights(team.owner, role=Role.MEMBER) == (False, False)
+    assert rights(team.member, ci=True) == (True, False)
+    assert rights(team.viewer, ci=True) == (False, False)
 
 
 def test_ensuring_a_member_raises_a_role_and_never_lowers_one(team):
