@@ -1,114 +1,182 @@
-"""Claiming and submitting sign-offs. Each race is settled by one conditional UPDATE."""
+"""Claiming and answering sign-offs. Each action locks its review first, and so settles races."""
 
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from runs.artifacts.schemas import result_errors, with_constants
+from reviews import drafts, quorum
+from reviews.answers import Answer, Comment, check_comments, checked
+from reviews.policy import Standing
+from reviews.review import Member, Review, path_of
+from runs.database import batches
 from runs.errors import Conflict, Refusal
 from runs.lookups import Located
-from runs.models import Execution, Notice, Request, Topic
-from runs.models.receipts import Judgement, write_receipts
-from runs.models.workers import News
+from runs.models import Request
+from runs.models.signoffs import Claim, Submission, announce_claims
 from runs.projects.access import Actor
-from runs.projects.models import Role
-from runs.states import ExecutionState, Kind, RequestStatus, Verdict
-
-MOST_RESULT_CHARACTERS = 256_000
-
-
-class InvalidFields(Refusal):
-    code = "invalid_fields"
-
-    def __init__(self, errors: dict[str, str]) -> None:
-        causes = (f"{name}: {cause}" if name else cause for name, cause in errors.items())
-        super().__init__("The fields do not fit the schema. " + " ".join(causes))
-        self.errors = errors
-
-    def extra(self) -> dict[str, object]:
-        return {"fields": self.errors}
-
-
-def schema_for(request: Request, verdict: Verdict) -> dict[str, Any] | None:
-    criteria: dict[str, dict[str, Any] | None] = request.criteria
-    return criteria["pass_schema" if verdict is Verdict.GREEN else "fail_schema"]
+from runs.projects.models import Role, User
+from runs.states import Verdict
 
 
 @transaction.atomic(durable=True)
 def claim(actor: Actor, located: Located) -> None:
-    """Claiming again is how a claimant shows activity: it puts off the lapse."""
-    project = located.run.project
-    actor.require_signer(project)
-    execution, now = _waiting(located), timezone.now()
-    lapses_at = now + timedelta(seconds=project.claim_lapse_seconds)
-    free = Execution.objects.claimable(actor.user, now).filter(pk=execution.pk)
-    if free.filter(claimant=actor.user).update(claim_lapses_at=lapses_at):
-        return
-    if not free.update(claimant=actor.user, claim_lapses_at=lapses_at):
-        raise _lost(execution)
-    execution.announce_claim(claimed=True)
-
-
-@transaction.atomic(durable=True)
-def unclaim(actor: Actor, located: Located) -> None:
-    """A maintainer may release anyone's claim."""
-    project = located.run.project
-    actor.require_signer(project)
-    execution = _waiting(located)
-    held = Execution.objects.waiting_for_people().filter(pk=execution.pk)
-    if not actor.has_role(project, Role.MAINTAINER):
-        held = held.filter(claimant=actor.user)
-    if held.update(claimant=None, claim_lapses_at=None):
-        execution.announce_claim(claimed=False)
-    elif execution.claimant_id:
-        raise _lost(execution)
-
-
-@transaction.atomic(durable=True)
-def submit(
-    actor: Actor, located: Located, verdict: Verdict, fields: dict[str, Any], comment: str
-) -> None:
-    actor.require_signer(located.run.project)
-    execution = _waiting(located)
-    assert located.row
-    if len(repr(fields)) + len(comment) > MOST_RESULT_CHARACTERS:
-        raise Refusal(f"Fields and comment may have {MOST_RESULT_CHARACTERS:,} characters in all.")
-    schema = schema_for(located.row, verdict)
-    fields = with_constants(schema, fields)
-    if errors := result_errors(schema, fields):
-        raise InvalidFields(errors)
-    mine = Execution.objects.waiting_for_people().filter(pk=execution.pk, claimant=actor.user)
-    if not mine.update(state=ExecutionState.JUDGED, verdict=verdict, claim_lapses_at=None):
-        raise _lost(execution)
-    # The Receipt names the Request that the person looked at, whichever first asked.
-    write_receipts(
-        [Judgement(execution.pk, located.row.pk, verdict, actor.user.pk, fields, comment)]
+    """Of every file of the review that is free. Claiming again puts off the lapse."""
+    review = _locked(actor, located)
+    if not review.answerable:
+        raise review.refusal()
+    now = timezone.now()
+    lapses_at = now + timedelta(seconds=review.project.claim_lapse_seconds)
+    fresh = [each.execution for each in review.answerable if each.standing is Standing.OPEN]
+    quorum.void_uncounted(review.answerable)
+    for batch in batches(fresh):
+        Claim.objects.filter(execution__in=batch).lapsed(now).delete()
+    for claims in _claims_on(review.answerable):
+        claims.filter(user=actor.user).update(lapses_at=lapses_at)
+    Claim.objects.bulk_create(
+        Claim(execution_id=each, user=actor.user, since=now, lapses_at=lapses_at) for each in fresh
     )
-    Notice.post(News.SIGNED, work=execution.work, execution=execution.pk, verdict=verdict)
-    Topic.touch([Topic.of_project(execution.project_id)])
+    announce_claims(fresh)
 
 
-def _waiting(located: Located) -> Execution:
-    request = located.row
-    name = located.run.request_id(located.position)
-    if request is None and located.run.prepared:
-        raise Conflict(f"{name} already has a verdict.", code="not_waiting")
-    if request and request.kind != Kind.HUMAN:
-        raise Conflict(f"{name} is not a sign-off.", code="not_waiting")
-    if request is None or request.status != RequestStatus.DEFERRED or not request.execution:
-        state = f"It is {request.status}. {request.reason}" if request else "It is QUEUED."
-        raise Conflict(f"{name} is not waiting for anyone. {state}".strip(), code="not_waiting")
-    return request.execution
+@transaction.atomic(durable=True)
+def unclaim(actor: Actor, located: Located, claimant: str | None = None) -> None:
+    """One's own claim. A maintainer may name another's, and without one of their own frees all."""
+    review = _locked(actor, located)
+    if not review.members:
+        raise review.refusal()
+    own, holders = actor.user.username, [each.name for each in review.claims]
+    names = [claimant] if claimant else [own] if own in holders or not holders else holders
+    if names != [own] and not actor.has_role(review.project, Role.MAINTAINER):
+        cause = f"Only a maintainer may release the claim of {', '.join(names)}."
+        raise Conflict(cause, code="claimed")
+    released: set[str] = set()
+    for claims in _claims_on(review.members):
+        theirs = claims.filter(user__in=User.objects.filter(username__in=names))
+        released.update(theirs.values_list("execution", flat=True))
+        theirs.delete()
+    announce_claims(released)
 
 
-def _lost(execution: Execution) -> Conflict:
-    execution.refresh_from_db()
-    if execution.state == ExecutionState.JUDGED:
-        return Conflict(f"{execution.claimant} has already submitted it.", code="not_waiting")
-    if execution.state != ExecutionState.WAITING_HUMAN:
-        return Conflict("This sign-off has been withdrawn.", code="not_waiting")
-    if execution.claimant:
-        return Conflict(f"{execution.claimant} has claimed this sign-off.", code="claimed")
-    return Conflict("Claim this sign-off before you submit it.", code="not_claimed")
+def submit(
+    actor: Actor,
+    located: Located,
+    verdict: Verdict,
+    fields: dict[str, Any],
+    comment: str,
+    comments: Sequence[Comment] = (),
+) -> None:
+    """For this Request alone, even if it is one file of several."""
+    request_id = located.run.request_id(located.position)
+    submit_review(actor, located, {request_id: Answer(verdict, fields, comment)}, comments)
+
+
+@transaction.atomic(durable=True)
+def submit_review(
+    actor: Actor,
+    located: Located,
+    answers: Mapping[str, Answer],
+    comments: Sequence[Comment] = (),
+    *,
+    claiming: bool = False,
+) -> None:
+    """All of the answers, by Request, or none. Repeating it does nothing.
+
+    Files that are left out go on waiting. `claiming` spares a free sign-off the prior claim.
+    """
+    review = _locked(actor, located)
+    check_comments(comments)
+    requests = _requests_named(review, list(answers))
+    placed = _placed(comments, requests, answers)
+    members = {each.request.pk: each for each in review.members}
+    earlier, now = _own_submissions(actor.user, requests), timezone.now()
+    fresh = []
+    for request in requests:
+        member = members.get(request.pk)
+        may_answer = member and member.standing.may_answer
+        if not may_answer and request.pk not in earlier:
+            raise review.refusal(request.pk)
+        answer = checked(request, answers[request.pk])
+        if not may_answer and earlier[request.pk] == (*answer, placed[request.pk]):
+            continue
+        if not (member and may_answer and (claiming or member.standing is Standing.CLAIMED)):
+            raise review.refusal(request.pk)
+        submission = Submission(
+            project=review.project,
+            work=request.work,
+            request=request,
+            author=actor.user,
+            comments=placed[request.pk],
+            created_at=now,
+            **answer._asdict(),
+        )
+        fresh.append((member, submission))
+    if fresh:
+        drafts.discard_submitted(review, len(fresh), comments)
+        quorum.count(fresh)
+
+
+@transaction.atomic(durable=True)
+def retract(actor: Actor, located: Located) -> None:
+    """Take back one's approvals in a review that still waits for others."""
+    review = _locked(actor, located)
+    answered = [each for each in review.members if each.standing is Standing.ANSWERED]
+    if not review.members:
+        raise review.refusal()
+    if not answered:
+        raise Conflict("You have no approval here to retract.")
+    for batch in batches(each.request.work for each in answered):
+        own = Submission.objects.pending().filter(work__in=batch, author=actor.user)
+        own.update(voided_at=timezone.now())
+    announce_claims([each.execution for each in answered])
+
+
+def _locked(actor: Actor, located: Located) -> Review:
+    actor.require_signer(located.run.project)
+    return Review(actor, located).lock()
+
+
+def _claims_on(members: Sequence[Member]) -> list[QuerySet[Claim]]:
+    executions = batches(each.execution for each in members)
+    return [Claim.objects.filter(execution__in=batch) for batch in executions]
+
+
+def _requests_named(review: Review, names: Sequence[str]) -> list[Request]:
+    if not names:
+        raise Refusal("Give a verdict for at least one file.")
+    known = {each.pk for each in review.requests}
+    for name in names:
+        if name == review.id and name not in known:
+            raise review.refusal(name)
+        if name not in known:
+            raise Refusal(f"{name} is not a Request of the review of {review.family}.")
+    wanted = set(names)
+    return [each for each in review.requests if each.pk in wanted]
+
+
+def _placed(
+    comments: Sequence[Comment], requests: Sequence[Request], answers: Mapping[str, Answer]
+) -> dict[str, list[dict[str, Any]]]:
+    """By Request. One that is on none of their files goes with a RED, where it will be read."""
+    by_path = {path_of(each): each.pk for each in requests}
+    reds = (each.pk for each in requests if answers[each.pk].verdict is Verdict.RED)
+    otherwise = next(reds, requests[0].pk)
+    placed: dict[str, list[dict[str, Any]]] = {each.pk: [] for each in requests}
+    for comment in comments:
+        if comment.text.strip():
+            placed[by_path.get(comment.path, otherwise)].append(comment.model_dump())
+    return placed
+
+
+def _own_submissions(user: User, requests: Sequence[Request]) -> dict[str, tuple[Any, ...]]:
+    """By Request, what this person submitted there and still stands."""
+    standing = Submission.objects.filter(author=user, voided_at=None, receipt__revocation=None)
+    columns = "request", "verdict", "fields", "comment", "comments"
+    return {
+        request: tuple(said)
+        for batch in batches(requests)
+        for request, *said in standing.filter(request__in=batch).values_list(*columns)
+    }
