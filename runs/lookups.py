@@ -6,6 +6,7 @@ from django.db.models import Model, QuerySet
 
 from runs.errors import NotFound
 from runs.models import Lane, Receipt, Request, Run
+from runs.models.runs import place_of
 from runs.projects.access import Actor
 from runs.projects.models import Project
 from runs.reports.runs import SUMMARY_RELATIONS
@@ -28,9 +29,9 @@ def run_for(actor: Actor, run_id: str) -> Run:
 
 
 def request_for(actor: Actor, request_id: str) -> Located:
-    run_id, _, number = request_id.rpartition("-")
     try:
-        run, position = run_for(actor, run_id), int(number) - 1
+        run_id, position = place_of(request_id)
+        run = run_for(actor, run_id)
         if 0 <= position < run.eval_count and run.request_id(position) == request_id:
             return Located(run, position, Request.objects.filter(pk=request_id).first())
     except (NotFound, ValueError):

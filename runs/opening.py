@@ -16,7 +16,6 @@ from runs.convergence.rules.settings import BUDGETS
 from runs.database import insert_many
 from runs.errors import Forbidden
 from runs.models import Cover, Notice, Receipt, Request, Run, Topic
-from runs.models.executions import shared_work
 from runs.models.receipts import Stub
 from runs.models.requests import UNSCHEDULED
 from runs.models.workers import News
@@ -25,14 +24,11 @@ from runs.planning import Planned
 from runs.projects.models import Role
 from runs.reports.forecast import NOT_SELECTED
 from runs.reports.gate import gate_of
+from runs.reuse import Need, Reuse, homes_of, work_for
 from runs.snapshots.folders import store_folders
 from runs.snapshots.store import Store
 from runs.states import ErrorCode, Kind, RequestStatus, RunStatus, Verdict, overall
 
-NOT_TRUSTED = (
-    "Commands run only for maintainers, unless an admin marks the Project as trusted: "
-    "they have all the rights of the worker's account."
-)
 IGNORED = " If it is on disk, it is ignored: a Snapshot leaves out what git would."
 _CHANGED = "prepared", "reused", "reused_count", "status", "ended_at"
 
@@ -45,13 +41,14 @@ class Opening:
         self.plan, self.scope = planned
         self.options = RunOptions(**run.options)
         keys = self.scope.keys(printed)
-        newest = Receipt.objects.newest(run.project_id, keys)
+        self.reuse = Reuse.of(run)
+        newest = self.reuse.newest(list(map(Need, keys, homes_of(planned))))
         self.reused: dict[int, Stub] = {}
         self.covers: dict[str, dict[str, Any]] = {}
         self.rows: list[dict[str, Any]] = []
-        for position, (declared, key) in enumerate(zip(self.scope.evals, keys, strict=True)):
-            stub = newest.get(key) if key else None
-            forced = self.options.force and declared.id in self.scope.explicit
+        to_force = self.scope.explicit if self.options.force else {run.retried}
+        for position, (declared, stub) in enumerate(zip(self.scope.evals, newest, strict=True)):
+            key, forced = keys[position], declared.id in to_force
             if stub and not stub.revocation and not forced:
                 self.reused[position] = stub
             else:
@@ -97,6 +94,8 @@ class Opening:
         # People are never asked the same thing twice at once. Nor is a model by a member, whose
         # second try would overrule a RED that came first.
         shared = key and not (forced and may_overrule and declared.kind is not Kind.HUMAN)
+        criteria, history = self.scope.criteria(declared), self.reuse.history.get(key)
+        work = work_for(run.project_id, key or "", criteria, trusted=run.trusted)
         return {
             "id": request_id,
             "run_id": run.id,
@@ -104,14 +103,15 @@ class Opening:
             "eval": declared.id,
             "kind": declared.kind.value,
             "key": key or "",
-            "work": shared_work(run.project_id, key or "") if shared else request_id,
+            "work": work if shared else request_id,
             "selected": declared.id in self.scope.selected,
-            "forced_past": (stub.id if stub else 0) if forced else None,
+            "forced_past": (history[0].id if history else 0) if forced else None,
             "revision": UNSCHEDULED,
             "title": declared.title,
             "mutex": declared.mutex,
-            "criteria": self.scope.criteria(declared),
+            "criteria": criteria,
             "covers": [self._cover(name) for name in declared.named],
+            "runs_on": "",
             "provider": "",
             "allowance": "",
             "job": None,
@@ -145,7 +145,8 @@ class Opening:
         profile = declared.profile
         if not isinstance(profile, AgentProfile):
             command = self.scope.command(declared, self.printed)
-            return {"job": command, "allowance": str(command.timeout_ms)}
+            runs_on = command.runs_on or ""
+            return {"job": command, "allowance": str(command.timeout_ms), "runs_on": runs_on}
         brief = brief_of(self.plan, self.scope, declared)
         budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
         own_money = self.run.id if self.options.max_cost_usd is not None else None

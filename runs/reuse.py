@@ -4,11 +4,12 @@ Opening a Run, the scheduler, the Gate and `status` all ask here, and nowhere el
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from runs.models import Receipt, Run, TracedInputs
-from runs.models.receipts import Stub
+from runs.models.executions import shared_work
+from runs.models.receipts import Stub, runs_commands
 from runs.planning import Planned
 from runs.snapshots.store import Store
 from runs.traces import Layout, Trace, outdates
@@ -24,12 +25,24 @@ class Need(NamedTuple):
     home: str | None
     taken: int | None = None
     """The Receipt that its Request has, if it has one. It keeps that one even if outdated."""
+    forced_past: int | None = None
+    """Only a Receipt newer than this one will do."""
 
 
 def homes_of(planned: Planned) -> list[str]:
     """The folder of each obligation's target."""
     targets = (planned.plan.artifacts.get(each.artifact) for each in planned.scope.evals)
     return [target.folder if target else "" for target in targets]
+
+
+def work_for(project_id: int, key: str, criteria: Mapping[str, Any], *, trusted: bool) -> str:
+    """The work to join. A trusted Run never waits for the commands of an untrusted one."""
+    work = shared_work(project_id, key)
+    return trusted_twin(work) if trusted and runs_commands(criteria) else work
+
+
+def trusted_twin(work: str) -> str:
+    return f"{work}:trusted"
 
 
 class Reuse:
@@ -51,15 +64,23 @@ class Reuse:
         keys = {need.key for need in needs if need.key}
         for stub in sorted(receipts.stubs("key", keys), reverse=True):
             self.history[stub.key].append(stub)
+        # A result without a Key counts for its own Run alone.
+        keyless = [need.taken for need in needs if need.taken and not need.key]
+        own: dict[int | None, Stub] = {each.id: each for each in receipts.stubs("id", keyless)}
         candidates = [self.candidates(need) for need in needs]
         self._load(stubs[0] for stubs in candidates if stubs)
-        return list(map(self._choose, needs, candidates))
+        return [
+            self._choose(need, stubs) if need.key else own.get(need.taken)
+            for need, stubs in zip(needs, candidates, strict=True)
+        ]
 
     def candidates(self, need: Need) -> list[Stub]:
         """The Receipts of its Key that this Run may rely on, whatever they traced."""
         stubs = self.history.get(need.key, [])
         if self._trusted:
             stubs = [stub for stub in stubs if stub.trusted]
+        if need.forced_past:
+            stubs = [stub for stub in stubs if stub.id > need.forced_past]
         return stubs if need.taken else stubs[:MOST_TRIED]
 
     def trace_of(self, stub: Stub) -> Trace | None:
@@ -69,6 +90,8 @@ class Reuse:
         return self._traces[stub.trace]
 
     def _choose(self, need: Need, candidates: list[Stub]) -> Stub | None:
+        if candidates and candidates[0].trace is None:
+            return candidates[0]
         for at, stub in enumerate(candidates):
             if at % MOST_TRIED == 1:
                 self._load(candidates[at : at + MOST_TRIED])

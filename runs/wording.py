@@ -32,6 +32,6 @@ def tokens(usage: Mapping[str, Any]) -> str:
     return f"{read:,} tokens in{f' ({cached:,} cached)' if cached else ''}, {written:,} out"
 
 
-def judge(kind: str, author: str) -> str:
-    """The author of a model's Receipt only submitted the Run."""
-    return _JUDGES.get(kind, author)
+def judge(kind: str, author: str, waiver: bool = False) -> str:
+    """The author of a model's Receipt only submitted the Run. A waiver is always a person's."""
+    return author if waiver else _JUDGES.get(kind, author)

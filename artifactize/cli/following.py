@@ -12,7 +12,7 @@ from artifactize.cli.output import is_terminal, print_json, warn
 from artifactize.cli.views.outcome import show_outcome
 from artifactize.cli.views.progress import PlainProgress
 from artifactize.cli.waiting import Wait, how_to_go_on, leaving_it_running
-from runs.states import OPEN_RUN, RunStatus
+from runs.states import OPEN_RUN, Kind, RunStatus
 
 if TYPE_CHECKING:
     from runs.reports.types import Progress, RunReport
@@ -52,9 +52,12 @@ def _watch(client: Client, wait: Wait, run: RunReport) -> RunReport:
             latest = news
             requests.update((each["id"], each) for each in latest["requests"])
             display.update(latest)
-    if all(each["status"] == RunStatus.GREEN for each in (latest, *requests.values())):
+    by_machines = all(each["kind"] != Kind.HUMAN for each in requests.values())
+    if by_machines and all(
+        each["status"] == RunStatus.GREEN for each in (latest, *requests.values())
+    ):
         # Nothing is left that only the whole Run could tell, and fetching a large one is slow.
-        return {**latest, "requests": list(requests.values()), "unreviewed": run["unreviewed"]}
+        return {**run, **latest, "requests": list(requests.values())}
     whole: RunReport = client.get(route("runs", run["run"]))
     return whole
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from runs.actions.lanes import use_lane
+from runs.actions.lanes import may_use, use_lane
 from runs.errors import Forbidden
 from runs.models import Agenda, Notice, Run, Topic
 from runs.models.columns import new_id
@@ -21,6 +21,7 @@ from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 from runs.reuse import homes_of
 from runs.snapshots.actions import ensure_snapshot
+from runs.snapshots.models import Snapshot
 from runs.states import RunStatus
 from runs.tasks import prepare_run
 from runs.trees.tree import digest_of
@@ -37,7 +38,23 @@ def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions)
     if options.request_key and (earlier := keyed.first()):
         return Submitted(earlier)
 
-    snapshot = ensure_snapshot(actor, project, digest)
+    run, planned = draft_run(actor, project, ensure_snapshot(actor, project, digest), options)
+    opening = opening_of(run, planned)
+    try:
+        with transaction.atomic(durable=True):
+            if options.lane:
+                run.lane = use_lane(actor, project, options.lane, run.created_at)
+            save_run(run, opening)
+    except IntegrityError:
+        if options.request_key and (earlier := keyed.first()):
+            return Submitted(earlier)
+        raise
+    return Submitted(run, opening.reused.values() if opening else ())
+
+
+def draft_run(
+    actor: Actor, project: Project, snapshot: Snapshot, options: RunOptions
+) -> tuple[Run, Planned]:
     planned = plan_selection(snapshot, options, protect=project.protect_criteria)
     rights = actor.rights_in(project)
     run = Run(
@@ -56,22 +73,18 @@ def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions)
         eval_count=len(planned.scope.evals),
         created_at=timezone.now(),
     )
-    opening = None if planned.scope.scripts else Opening(run, planned, {})
-    try:
-        _save(actor, run, options.lane, opening)
-    except IntegrityError:
-        if options.request_key and (earlier := keyed.first()):
-            return Submitted(earlier)
-        raise
-    return Submitted(run, opening.reused.values() if opening else ())
+    return run, planned
 
 
-@transaction.atomic(durable=True)
-def _save(actor: Actor, run: Run, lane: str | None, opening: Opening | None) -> None:
+def opening_of(run: Run, planned: Planned) -> Opening | None:
+    """None if a worker has to run scripts before its Keys are known."""
+    return None if planned.scope.scripts else Opening(run, planned, {})
+
+
+def save_run(run: Run, opening: Opening | None) -> None:
+    """Call it in the transaction that gives the Run its Lane."""
     if not Agenda.objects.filter(pk=run.agenda_id).exists():
         Agenda.objects.bulk_create([run.agenda], ignore_conflicts=True)
-    if lane:
-        run.lane = use_lane(actor, run.project, lane, run.created_at)
     run.save(force_insert=True)
     if opening:
         opening.commit()
@@ -94,7 +107,9 @@ def _agenda_of(project: Project, planned: Planned) -> Agenda:
 
 
 def may_cancel(actor: Actor, run: Run) -> bool:
-    own = run.submitter_id == actor.user.pk
+    # Cancelling ends sign-offs for the whole Lane, which may be CI's.
+    repeated = run.repeated_by_id == actor.user.pk and (not run.lane or may_use(actor, run.lane))
+    own = run.submitter_id == actor.user.pk or repeated
     return actor.has_role(run.project, Role.MEMBER if own else Role.MAINTAINER)
 
 

@@ -14,6 +14,7 @@ from runs.admin.common import RecordAdmin
 from runs.models import Receipt, Revocation
 
 MOST_NAMED = 20
+_MARKS = "flip", "waiver", "self_approved"
 
 
 class GroundsForm(forms.Form):
@@ -27,20 +28,21 @@ class ReceiptAdmin(RecordAdmin[Receipt]):
     list_display = ["id", "eval", "project", "marked_verdict", "revoked", "author", "created_at"]
     list_display_links = ["id", "eval"]
     list_select_related = ["project", "author", "revocation"]
-    list_filter = ["verdict", "kind", "flip", "project"]
+    list_filter = ["verdict", "kind", "flip", "waiver", "self_approved", "trusted", "project"]
     search_fields = ["eval__exact", "key__exact"]
     search_help_text = "An Eval's id, or a Key."
     readonly_fields = ["revoked"]
     actions = ["revoke"]
 
     def get_fields(self, request: HttpRequest, obj: Receipt | None = None) -> list[Any]:
-        fields = [field for field in super().get_fields(request, obj) if field != "flip"]
+        fields = [field for field in super().get_fields(request, obj) if field not in _MARKS]
         return ["marked_verdict" if field == "verdict" else field for field in fields]
 
     @admin.display(description="verdict")
     def marked_verdict(self, receipt: Receipt) -> str:
         """The admin's icon for "no flip" is a red cross, which would read as a RED."""
-        return f"{receipt.verdict} (flip)" if receipt.flip else receipt.verdict
+        marks = ", ".join(mark.replace("_", "-") for mark in _MARKS if getattr(receipt, mark))
+        return f"{receipt.verdict} ({marks})" if marks else receipt.verdict
 
     @admin.display(description="revoked")
     def revoked(self, receipt: Receipt) -> str | None:

@@ -2,12 +2,16 @@ from django.http import HttpResponse
 from ninja import Router
 from typing_extensions import TypedDict
 
+from runs.actions.repeats import retry
+from runs.actions.waivers import waive
 from runs.api.common import Call, answer
+from runs.api.receipts import Grounds
 from runs.downloads import transcript_file
 from runs.lookups import request_for
 from runs.options import Count
-from runs.reports.receipts import detail_request, execution_of
-from runs.reports.types import RequestDetails
+from runs.reports.receipts import detail_receipt, detail_request, execution_of
+from runs.reports.runs import report_run
+from runs.reports.types import ReceiptDetails, RequestDetails, RunReport
 
 router = Router(tags=["Requests"])
 
@@ -37,3 +41,15 @@ def show_transcript(request: Call, id: str, attempt: Count | None = None) -> Htt
     """A review's events so far, as JSON Lines: of its last attempt, unless another is named."""
     execution = execution_of(*request_for(request.auth, id))
     return transcript_file(id, execution.transcript(attempt) if execution else [])
+
+
+@router.post("/requests/{id}/retry", response=RunReport)
+def retry_red(request: Call, id: str) -> HttpResponse:
+    """Repeat its Run with a new try at this command's RED. Returns the new Run."""
+    return answer(report_run(retry(request.auth, request_for(request.auth, id))))
+
+
+@router.post("/requests/{id}/waive", response=ReceiptDetails)
+def waive_failure(request: Call, id: str, body: Grounds) -> HttpResponse:
+    """For maintainers, with a token that can sign. Returns the waiver, which is a Receipt."""
+    return answer(detail_receipt(waive(request.auth, request_for(request.auth, id), body.reason)))

@@ -3,6 +3,7 @@ from functools import partial
 from django.http import HttpResponse
 from ninja import Query, Router
 
+from runs.actions.repeats import run_again
 from runs.actions.runs import cancel_run, submit_run
 from runs.actions.status import status_of
 from runs.api.common import LONGEST_WAIT, Call, Digest, Page, Paging, Wait, answer, page_of
@@ -82,6 +83,12 @@ def show_gate(request: Call, run: str, wait: Wait = 0) -> HttpResponse:
     if wait:
         await_gate(run_for(request.auth, run), min(wait, LONGEST_WAIT))
     return answer(gate_of(run_for(request.auth, run)))
+
+
+@router.post("/runs/{run}/again", response=RunReport)
+def again(request: Call, run: str) -> HttpResponse:
+    """A new Run of the same Snapshot, with the same options and trust, and without `force`."""
+    return answer(report_run(run_again(request.auth, run_for(request.auth, run))))
 
 
 @router.post("/runs/{run}/cancel", response=RunReport)

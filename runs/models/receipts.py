@@ -46,10 +46,6 @@ class ReceiptQuerySet(models.QuerySet["Receipt"]):
             rows = self.filter(**{f"{column}__in": batch}).values_list(*_STUB)
             yield from map(Stub._make, rows)
 
-    def newest(self, project_id: int, keys: Iterable[str | None]) -> dict[str, Stub]:
-        stubs = self.filter(project_id=project_id).stubs("key", filter(None, keys))
-        return {stub.key: stub for stub in sorted(stubs)}
-
     def latest_of(self, evals: Iterable[str], lane: str | None) -> dict[str, int]:
         """The id of each Eval's newest Receipt, under any Key. Those of `lane` are preferred."""
         latest: dict[str, int] = {}
@@ -59,11 +55,6 @@ class ReceiptQuerySet(models.QuerySet["Receipt"]):
             if lane and newest:
                 latest.update(newest.filter(run__lane__name=lane))
         return latest
-
-    def holding(self, project_id: int, keys: Iterable[str | None]) -> dict[str, Stub]:
-        """The newest Receipt of each Key, unless it was revoked. That revives no older one."""
-        newest = self.newest(project_id, keys)
-        return {key: stub for key, stub in newest.items() if not stub.revocation}
 
 
 class Receipt(Subject):

@@ -30,6 +30,12 @@ class Agenda(models.Model):
         return self.homes[position] if self.homes else None
 
 
+def place_of(request_id: str) -> tuple[str, int]:
+    """Its Run's id, and its position there."""
+    run_id, _, number = request_id.rpartition("-")
+    return run_id, int(number) - 1
+
+
 class RunQuerySet(models.QuerySet["Run"]):
     def open(self) -> Self:
         return self.filter(status__in=OPEN_RUN)

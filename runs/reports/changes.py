@@ -11,6 +11,7 @@ from runs.models.covers import Inputs
 from runs.trees.tree import FOLDER, Source, Tree, compare, join
 
 MOST_FILES = 50
+_OF_SETUPS = "setup", "toolchain"
 
 
 class Judged(NamedTuple):
@@ -72,15 +73,20 @@ class Differ:
         ]
         for name in sorted({*old.inputs, *new.inputs}, key=lambda name: (name != target, name)):
             before, after = old.inputs.get(name), new.inputs.get(name)
+            # A setup and a toolchain are called `setup:NAME` and `toolchain:NAME`.
+            kind = (before or after or [""])[0]
+            title = name.replace(":", " ") if kind in _OF_SETUPS else f"dependency {name}"
             if before is None or after is None:
-                changes.append(f"{'+' if after else '-'}dependency {name}")
+                changes.append(f"{'+' if after else '-'}{title}")
             else:
-                prefix = "" if name == target else f"dependency {name}: "
+                prefix = "" if name == target else f"{title}: "
                 changes += [prefix + change for change in self._compare(before, after)]
         return changes
 
     def _compare(self, before: Sequence[Any], after: Sequence[Any]) -> list[str]:
-        (_, old_folder, old_print, old_files), (_, folder, new_print, new_files) = before, after
+        (_, old_folder, old_print, old_files), (kind, folder, new_print, new_files) = before, after
+        if kind == "toolchain":
+            return [f"{old_print} -> {new_print}"] if old_print != new_print else []
         changes = [f"moved from {old_folder or '.'}"] if old_folder != folder else []
         if old_print != new_print:
             changes += self._files(folder, old_files, new_files) or ["fingerprint"]

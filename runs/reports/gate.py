@@ -1,25 +1,38 @@
 """Whether a Run's Snapshot is satisfied by the Receipts that exist now."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from runs.database import batches
 from runs.models import Execution, Receipt, Run
 from runs.models.receipts import Stub
+from runs.models.runs import place_of
 from runs.options import RunOptions
 from runs.reports.requests import awaits_people, requests_of
 from runs.reports.runs import run_url
-from runs.reports.types import Blocker, Gate, RequestReport
+from runs.reports.types import Blocker, Gate, RequestReport, Waiver
+from runs.reuse import Need, Reuse
 from runs.states import RequestStatus, RunStatus, Verdict, overall
 from runs.wording import judge
 
 _JUDGED = (RequestStatus.GREEN, RequestStatus.PROVISIONAL, RequestStatus.RED)
+_WAITING = (
+    RequestStatus.QUEUED,
+    RequestStatus.RUNNING,
+    RequestStatus.WAIT_DEPENDENCY,
+    RequestStatus.BLOCKED,
+)
+_Standing = tuple[RequestReport, Stub | None]
 
 
 def gate_of(run: Run, requests: list[RequestReport] | None = None) -> Gate:
+    """With `requests`, it speaks only for those."""
+    standings: list[_Standing] = []
     if run.failure:
         blocking = [_of_run(run, RunStatus.ERROR, run.failure)]
     else:
-        blocking = list(_blockers(run, requests_of(run) if requests is None else requests))
+        requests = requests_of(run) if requests is None else requests
+        standings = list(zip(requests, receipts_now(run, requests), strict=True))
+        blocking = list(_blockers(run, standings))
     status = overall(blocker["status"] for blocker in blocking)
     options = RunOptions(**run.options)
     return {
@@ -29,9 +42,18 @@ def gate_of(run: Run, requests: list[RequestReport] | None = None) -> Gate:
         "profile": options.profile,
         "status": status,
         "open": run.is_open,
-        "pending": run.is_open or (status is RunStatus.YELLOW and _people_are_asked(run, blocking)),
+        "pending": run.is_open or _may_yet_pass(run, status, blocking),
         "blocking": blocking,
+        "waived": _waivers(standings),
     }
+
+
+def _may_yet_pass(run: Run, status: RunStatus, blocking: list[Blocker]) -> bool:
+    if status is RunStatus.GREEN or run.failure:
+        return False
+    if status is RunStatus.YELLOW and _people_are_asked(run, blocking):
+        return True
+    return Run.objects.open().filter(repeats=run).exists()
 
 
 def _people_are_asked(run: Run, blocking: list[Blocker]) -> bool:
@@ -43,28 +65,69 @@ def _people_are_asked(run: Run, blocking: list[Blocker]) -> bool:
     )
 
 
-def _blockers(run: Run, requests: list[RequestReport]) -> Iterator[Blocker]:
-    newest = Receipt.objects.newest(run.project_id, [request["key"] for request in requests])
-    # A result without a Key counts for its own Run alone.
-    keyless = [each["receipt"]["id"] for each in requests if each["receipt"] and not each["key"]]
-    own = {stub.id: stub for stub in Receipt.objects.stubs("id", keyless)}
+def receipts_now(run: Run, requests: Sequence[RequestReport]) -> list[Stub | None]:
+    """For each Request, the newest Receipt that applies to it, which may have been revoked."""
+    if not requests:
+        return []
     forced_past = dict(run.requests.exclude(forced_past=None).values_list("id", "forced_past"))
-    for request in requests:
-        key, receipt = request["key"], request["receipt"]
-        stub = newest.get(key) if key else own[receipt["id"]] if receipt else None
-        if stub and stub.id <= (forced_past.get(request["id"]) or 0):
-            stub = None
-        if not stub or stub.revocation or stub.verdict != Verdict.GREEN:
-            status, reason = _objection(request, stub)
-            yield {
-                "eval": request["eval"],
-                "request": request["id"],
-                "status": status,
-                "reason": reason,
-                "url": request["url"],
-            }
+    needs = [
+        Need(
+            each["key"],
+            run.agenda.home(place_of(each["id"])[1]),
+            each["receipt"]["id"] if each["receipt"] else None,
+            forced_past.get(each["id"]),
+        )
+        for each in requests
+    ]
+    return Reuse.of(run).newest(needs)
+
+
+def _blockers(run: Run, standings: Sequence[_Standing]) -> Iterator[Blocker]:
+    unmet = [(request, stub) for request, stub in standings if not _passes(stub)]
+    for request, stub in unmet:
+        status, reason = _objection(request, stub)
+        yield {
+            "eval": request["eval"],
+            "request": request["id"],
+            "status": status,
+            "reason": reason,
+            "who": _who(run, request, status),
+            "url": request["url"],
+        }
     for artifact in run.agenda.unreviewed:
         yield _of_run(run, RunStatus.INCOMPLETE, f"{artifact} has no Evals, parts or basis.")
+
+
+def _passes(stub: Stub | None) -> bool:
+    return bool(stub and not stub.revocation and stub.verdict == Verdict.GREEN)
+
+
+def _waivers(standings: Sequence[_Standing]) -> list[Waiver]:
+    waived = [(each, stub) for each, stub in standings if stub and stub.waiver and _passes(stub)]
+    reasons = {
+        receipt: reason
+        for batch in batches(stub.id for _, stub in waived)
+        for receipt, reason in Receipt.objects.filter(pk__in=batch).values_list("pk", "comment")
+    }
+    return [
+        {
+            "eval": request["eval"],
+            "request": request["id"],
+            "receipt": stub.id,
+            "author": stub.author,
+            "reason": reasons[stub.id],
+            "self_approved": stub.self_approved,
+        }
+        for request, stub in waived
+    ]
+
+
+def _who(run: Run, request: RequestReport, status: RunStatus) -> list[str]:
+    if status is RunStatus.YELLOW and request["status"] == RequestStatus.DEFERRED:
+        return request["claimed_by"].split(", ") if request["claimed_by"] else request["reviewers"]
+    if status is RunStatus.INCOMPLETE and request["status"] in _WAITING:
+        return []
+    return [run.submitter.username]
 
 
 def _objection(request: RequestReport, stub: Stub | None) -> tuple[RunStatus, str]:
@@ -76,10 +139,23 @@ def _objection(request: RequestReport, stub: Stub | None) -> tuple[RunStatus, st
     if request["status"] == RequestStatus.ERROR:
         return RunStatus.ERROR, f"{request['error_code']}: {request['reason']}"
     if request["status"] in _JUDGED:
-        cause = "Its Receipt was revoked." if stub else "Its dependencies have not passed yet."
-        return RunStatus.INCOMPLETE, cause
+        if stub:
+            return (
+                RunStatus.INCOMPLETE,
+                f"Its {'waiver' if stub.waiver else 'Receipt'} was revoked.",
+            )
+        if request["receipt"]:
+            return RunStatus.INCOMPLETE, "Its Receipt does not apply to this Run."
+        return RunStatus.INCOMPLETE, "Its dependencies have not passed yet."
     return RunStatus.INCOMPLETE, request["reason"] or f"It is {request['status']}."
 
 
 def _of_run(run: Run, status: RunStatus, reason: str) -> Blocker:
-    return {"eval": None, "request": None, "status": status, "reason": reason, "url": run_url(run)}
+    return {
+        "eval": None,
+        "request": None,
+        "status": status,
+        "reason": reason,
+        "who": [run.submitter.username],
+        "url": run_url(run),
+    }

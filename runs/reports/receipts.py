@@ -1,12 +1,21 @@
 """Receipts, and single Requests with all that is known about them."""
 
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 
-from runs.models import Call, Execution, Receipt, Request, Revocation, Run
+from runs.models import Call, Evidence, Execution, Receipt, Request, Revocation, Run
 from runs.models.covers import Inputs
+from runs.models.signoffs import Signer, signers_of
 from runs.reports.money import spending_of
-from runs.reports.requests import request_url, requests_of
-from runs.reports.types import CoveredArtifact, ReceiptReport, RequestDetails, RevocationReport
+from runs.reports.requests import request_url, requests_at
+from runs.reports.traces import traced_of, traced_of_receipt
+from runs.reports.types import (
+    CoveredArtifact,
+    EvidenceFile,
+    ReceiptDetails,
+    ReceiptReport,
+    RequestDetails,
+    RevocationReport,
+)
 from runs.states import Kind, Verdict
 
 
@@ -18,10 +27,17 @@ def with_evidence(receipts: QuerySet[Receipt]) -> QuerySet[Receipt]:
 
 
 def report_receipts(receipts: QuerySet[Receipt]) -> list[ReceiptReport]:
-    return [report_receipt(receipt) for receipt in Receipt.with_inputs(receipts)]
+    listed = Receipt.with_inputs(receipts)
+    signers = signers_of(receipt.pk for receipt in listed)
+    return [_report(receipt, signers.get(receipt.pk, [])) for receipt in listed]
 
 
 def report_receipt(receipt: Receipt) -> ReceiptReport:
+    signed = [receipt.pk] if receipt.kind == Kind.HUMAN else []
+    return _report(receipt, signers_of(signed).get(receipt.pk, []))
+
+
+def _report(receipt: Receipt, signers: list[Signer]) -> ReceiptReport:
     revocation = getattr(receipt, "revocation", None)
     return {
         "id": receipt.pk,
@@ -31,6 +47,9 @@ def report_receipt(receipt: Receipt) -> ReceiptReport:
         "kind": Kind(receipt.kind),
         "verdict": Verdict(receipt.verdict),
         "flip": receipt.flip,
+        "trusted": receipt.trusted,
+        "waiver": receipt.waiver,
+        "self_approved": receipt.self_approved,
         "author": receipt.author.username,
         "created_at": receipt.created_at,
         "run": receipt.run_id,
@@ -43,14 +62,20 @@ def report_receipt(receipt: Receipt) -> ReceiptReport:
         "inputs": _covered(receipt.inputs),
         "fields": receipt.fields,
         "comment": receipt.comment,
+        "signers": signers,
+        "comments": [comment for signer in signers for comment in signer["comments"]],
         "cost": spending_of(receipt.execution.calls.all()),
         "revocation": _report_revocation(revocation) if revocation else None,
         "url": request_url(receipt.request_id),
     }
 
 
+def detail_receipt(receipt: Receipt) -> ReceiptDetails:
+    return {**report_receipt(receipt), "traced": traced_of_receipt(receipt)}
+
+
 def detail_request(run: Run, position: int, row: Request | None) -> RequestDetails:
-    report = requests_of(run)[position]
+    report = requests_at(run, [position])[0]
     source = report["receipt"]
     receipt = with_evidence(Receipt.objects.all()).get(pk=source["id"]) if source else None
     subject = row or receipt
@@ -59,6 +84,8 @@ def detail_request(run: Run, position: int, row: Request | None) -> RequestDetai
         "criteria": subject.criteria if subject else {},
         "inputs": _covered(subject.inputs) if subject else {},
         "cost": spending_of(Call.objects.filter(execution=report["execution"])),
+        "traced": traced_of(run, position, row),
+        "evidence": _evidence(report["execution"]),
         "result": report_receipt(receipt) if receipt else None,
     }
 
@@ -68,6 +95,13 @@ def execution_of(run: Run, position: int, row: Request | None) -> Execution | No
     if row or not run.prepared:
         return row.execution if row else None
     return Execution.objects.get(receipt=run.reused[position])
+
+
+def _evidence(execution: str | None) -> list[EvidenceFile]:
+    if execution is None:
+        return []
+    files = Evidence.objects.filter(execution=execution, attempt=F("execution__attempt"))
+    return [{"path": e.path, "digest": e.digest, "size": e.size} for e in files.order_by("path")]
 
 
 def _report_revocation(revocation: Revocation) -> RevocationReport:

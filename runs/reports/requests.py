@@ -1,27 +1,36 @@
 """Requests as users see them: rows and reused results alike, with what is derived from others."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache, cached_property
 from typing import Any
 
 from django.conf import settings
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.urls import reverse
 
+from runs.artifacts.model import HumanProfile
+from runs.database import batches
 from runs.models import Execution, Receipt, Request, Run, Worker
 from runs.models.receipts import Stub
 from runs.models.requests import UNSCHEDULED
 from runs.reports.types import Provenance, RequestReport
 from runs.reports.upstream import behind
 from runs.scheduling.machine.mutexes import conflicting_with, taken_by
-from runs.states import ErrorCode, ExecutionState, RequestStatus
+from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 Status = RequestStatus
+MEMBERS = "@members"
 _UNDER_WAY = (Status.QUEUED, Status.RUNNING)
-_OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected", "mutex", "provider"
+_OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected"
+_NEEDS = "mutex", "provider", "runs_on"
 _STATE = "status", "reason", "error_code", "execution", "revision"
 _EXECUTION = "origin", "state", "message", "verdict", "exit_code", "started_at", "duration_ms"
-_COLUMNS = (*_OWN, *_STATE, *(f"execution__{c}" for c in (*_EXECUTION, "claimant__username")))
+_COLUMNS = (
+    *_OWN,
+    *_NEEDS,
+    *_STATE,
+    *(f"execution__{c}" for c in (*_EXECUTION, "claimant__username")),
+)
 
 
 @cache
@@ -40,6 +49,8 @@ def provenance(stub: Stub) -> Provenance:
         "author": stub.author,
         "flip": stub.flip,
         "revoked": bool(stub.revocation),
+        "waiver": stub.waiver,
+        "self_approved": stub.self_approved,
     }
 
 
@@ -64,8 +75,30 @@ def requests_of(run: Run, known: Iterable[Stub] = ()) -> list[RequestReport]:
         for position, (entry, receipt) in enumerate(zip(run.agenda.evals, reused, strict=True))
     ]
     if rows:
-        _explain_dependents(run, requests)
+        _explain_dependents(run, dict(enumerate(requests)))
     return requests
+
+
+def requests_at(run: Run, positions: Collection[int]) -> list[RequestReport]:
+    """As in `requests_of`, at the cost of just these and of the Requests that others wait for."""
+    reused, evals = run.reused or [0] * run.eval_count, run.agenda.evals
+    stubs = {
+        each.id: each
+        for each in Receipt.objects.stubs("id", {reused[at] for at in positions} - {0})
+    }
+    requests: dict[int, RequestReport] = {}
+    for batch in batches(run.request_id(at) for at in positions if not reused[at]):
+        requests.update(_report_rows(Request.objects.filter(pk__in=batch), lambda _: run))
+    for at in set(positions) - requests.keys():
+        requests[at] = _rowless(run, at, evals[at], stubs.get(reused[at]))
+    present = {each["status"] for each in requests.values()}
+    if 0 in reused:
+        causes = Q(kind=Kind.HUMAN) if Status.GREEN in present else Q(pk__in=[])
+        if Status.WAIT_DEPENDENCY in present:
+            causes |= Q(status__in=_UNDER_WAY)
+        others = run.requests.filter(causes).exclude(status__in=list(Verdict))
+        _explain_dependents(run, dict(_report_rows(others, lambda _: run)) | requests)
+    return [requests[at] for at in positions]
 
 
 def report_rows(rows: QuerySet[Request]) -> list[RequestReport]:
@@ -102,6 +135,7 @@ def _rowless(run: Run, position: int, entry: list[Any], stub: Stub | None) -> Re
         "started_at": None,
         "duration_ms": None,
         "claimed_by": None,
+        "reviewers": [],
         "url": request_url(request_id),
     }
 
@@ -117,7 +151,14 @@ def _report_rows(
     for row, (_, report) in zip(rows, reports, strict=True):
         if report["status"] == Status.QUEUED:
             report["reason"] = obstacles(row["run"]).describe(row)
+    _name_reviewers({each["id"]: each for _, each in reports if each["status"] == Status.DEFERRED})
     return reports
+
+
+def _name_reviewers(waiting: Mapping[str, RequestReport]) -> None:
+    for batch in batches(waiting):
+        for request, criteria in Request.objects.filter(pk__in=batch).values_list("pk", "criteria"):
+            waiting[request]["reviewers"] = list(HumanProfile.of(criteria).reviewers) or [MEMBERS]
 
 
 def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
@@ -144,17 +185,18 @@ def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
         "started_at": None if reused else row["execution__started_at"],
         "duration_ms": row["execution__duration_ms"],
         "claimed_by": row["execution__claimant__username"] if status is Status.DEFERRED else None,
+        "reviewers": [],
         "url": request_url(row["id"]),
     }
 
 
-def _explain_dependents(run: Run, requests: list[RequestReport]) -> None:
+def _explain_dependents(run: Run, requests: Mapping[int, RequestReport]) -> None:
     def behind_those(chosen: Callable[[RequestReport], bool]) -> dict[int, int]:
-        return behind(run.agenda.gates, [at for at, each in enumerate(requests) if chosen(each)])
+        return behind(run.agenda.gates, [at for at, each in requests.items() if chosen(each)])
 
     signoffs = behind_those(awaits_people)
     work = behind_those(lambda each: each["status"] in _UNDER_WAY)
-    for position, request in enumerate(requests):
+    for position, request in requests.items():
         if request["status"] == Status.GREEN and position in signoffs:
             request["status"] = Status.PROVISIONAL
             request["reason"] = (
@@ -173,8 +215,9 @@ class _Obstacles:
         self.run = run
 
     @cached_property
-    def has_worker(self) -> bool:
-        return Worker.objects.alive().exists()
+    def labels(self) -> list[list[str]]:
+        """Of each worker that is up."""
+        return list(Worker.objects.alive().values_list("labels", flat=True))
 
     @cached_property
     def under_way(self) -> list[tuple[str, str, list[str]]]:
@@ -182,8 +225,13 @@ class _Obstacles:
         return list(executions.values_list("origin__run", "origin__eval", "origin__mutex"))
 
     def describe(self, row: Mapping[str, Any]) -> str:
-        if not self.has_worker:
+        if not self.labels:
             return "Waiting for a worker. None is running."
+        if (label := row["runs_on"]) and not any(label in labels for labels in self.labels):
+            return (
+                f"Waiting for a worker labelled {label}. None is running: "
+                f"start one with `artifactize worker --label {label}`."
+            )
         if row["execution__state"] in (ExecutionState.RUNNING, ExecutionState.STOPPING):
             return f"Waiting for the Execution that it joined, of {row['execution__origin']}."
         if row["revision"] == UNSCHEDULED:
@@ -197,4 +245,6 @@ class _Obstacles:
             return f"Waiting for a job: --jobs is {jobs}."
         if row["provider"]:
             return f"Waiting for the provider {row['provider']}, which is at its limit."
-        return "Waiting for a slot."
+        return (
+            f"Waiting for a slot on a worker labelled {label}." if label else "Waiting for a slot."
+        )

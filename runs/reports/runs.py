@@ -6,14 +6,16 @@ from datetime import timedelta
 from django.conf import settings
 from django.db.models import Max
 
+from runs.database import batches
 from runs.models import Run
 from runs.models.receipts import Stub
+from runs.models.signoffs import Submission
 from runs.reports.money import spent_and_saved
 from runs.reports.requests import report_rows, requests_of
-from runs.reports.types import Progress, RunReport, RunSummary
-from runs.states import RunStatus
+from runs.reports.types import Progress, RequestReport, RunComment, RunReport, RunSummary
+from runs.states import Kind, RunStatus
 
-SUMMARY_RELATIONS = "project", "snapshot", "lane", "submitter", "cancelled_by"
+SUMMARY_RELATIONS = "project", "snapshot", "lane", "submitter", "cancelled_by", "repeated_by"
 
 
 def run_url(run: Run) -> str:
@@ -32,6 +34,9 @@ def summarize_run(run: Run) -> RunSummary:
         "snapshot": run.snapshot.digest,
         "lane": run.lane.name if run.lane else None,
         "submitter": run.submitter.username,
+        "trusted": run.trusted,
+        "repeats": run.repeats_id,
+        "repeated_by": run.repeated_by.username if run.repeated_by else None,
         "options": run.options,
         "eval_count": run.eval_count,
         "reused_count": run.reused_count,
@@ -46,14 +51,31 @@ def summarize_run(run: Run) -> RunSummary:
 def report_run(run: Run, known: Iterable[Stub] = ()) -> RunReport:
     revision = revision_of(run)  # Read first, so that a change meanwhile is told again, not lost.
     spent, saved = spent_and_saved(run)
+    requests = requests_of(run, known)
     return {
         **summarize_run(run),
-        "requests": requests_of(run, known),
+        "requests": requests,
+        "comments": _comments(requests),
         "unreviewed": run.agenda.unreviewed,
         "spent": spent,
         "saved": saved,
         "revision": revision,
     }
+
+
+def _comments(requests: Iterable[RequestReport]) -> list[RunComment]:
+    signed = {
+        each["receipt"]["id"]: each["eval"]
+        for each in requests
+        if each["kind"] == Kind.HUMAN and each["receipt"]
+    }
+    commented = Submission.objects.exclude(comments=[]).select_related("author").order_by("pk")
+    return [
+        {**comment, "eval": signed[submission.receipt_id or 0]}
+        for batch in batches(signed)
+        for submission in commented.filter(receipt__in=batch)
+        for comment in submission.report()["comments"]
+    ]
 
 
 def report_progress(run: Run, after: int) -> Progress:

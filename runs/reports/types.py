@@ -6,7 +6,9 @@ from typing import Any
 # Pydantic, which writes the API's schema, cannot read typing.TypedDict before Python 3.12.
 from typing_extensions import TypedDict
 
+from runs.models.signoffs import CommentReport, Signer
 from runs.states import Kind, RequestStatus, RunStatus, Verdict
+from runs.traces import Use
 
 
 class Provenance(TypedDict):
@@ -17,6 +19,8 @@ class Provenance(TypedDict):
     author: str
     flip: bool
     revoked: bool
+    waiver: bool
+    self_approved: bool
 
 
 class Amount(TypedDict):
@@ -36,6 +40,8 @@ class Spending(Amount):
 
 
 class RequestReport(TypedDict):
+    """`reviewers` are those who may answer a waiting sign-off, written as a Blocker's `who`."""
+
     id: str
     run: str
     eval: str
@@ -53,6 +59,7 @@ class RequestReport(TypedDict):
     started_at: datetime | None
     duration_ms: int | None
     claimed_by: str | None
+    reviewers: list[str]
     url: str
 
 
@@ -63,6 +70,29 @@ class CoveredArtifact(TypedDict):
     folder: str
     fingerprint: str | None
     files: str | None
+
+
+class TracedInput(TypedDict):
+    """Naming `reference` in the Eval would put it in the Key. `changed` is for `status`."""
+
+    path: str
+    use: Use
+    reference: str | None
+    changed: bool
+
+
+class Traced(TypedDict):
+    """What a command read beyond its Key. `inputs` has the first 50, changed ones first."""
+
+    count: int
+    inputs: list[TracedInput]
+    references: list[str]
+
+
+class EvidenceFile(TypedDict):
+    path: str
+    digest: str
+    size: int
 
 
 class RevocationReport(TypedDict):
@@ -79,6 +109,9 @@ class ReceiptReport(TypedDict):
     kind: Kind
     verdict: Verdict
     flip: bool
+    trusted: bool
+    waiver: bool
+    self_approved: bool
     author: str
     created_at: datetime
     run: str
@@ -91,15 +124,23 @@ class ReceiptReport(TypedDict):
     inputs: dict[str, CoveredArtifact]
     fields: dict[str, Any]
     comment: str
+    signers: list[Signer]
+    comments: list[CommentReport]
     cost: Spending
     revocation: RevocationReport | None
     url: str
+
+
+class ReceiptDetails(ReceiptReport):
+    traced: Traced | None
 
 
 class RequestDetails(RequestReport):
     criteria: dict[str, Any]
     inputs: dict[str, CoveredArtifact]
     cost: Spending
+    traced: Traced | None
+    evidence: list[EvidenceFile]
     result: ReceiptReport | None
 
 
@@ -113,6 +154,9 @@ class RunSummary(TypedDict):
     snapshot: str
     lane: str | None
     submitter: str
+    trusted: bool
+    repeats: str | None
+    repeated_by: str | None
     options: dict[str, object]
     eval_count: int
     reused_count: int
@@ -123,7 +167,14 @@ class RunSummary(TypedDict):
     idle_until: datetime | None
 
 
+class RunComment(CommentReport):
+    eval: str
+
+
 class RunReport(RunSummary):
+    """`comments` are those that reviewers left on files, in the Receipts behind its results."""
+
+    comments: list[RunComment]
     requests: list[RequestReport]
     unreviewed: list[str]
     spent: Spending
@@ -141,19 +192,34 @@ class Progress(RunSummary):
 
 
 class Blocker(TypedDict):
-    """`eval` and `request` are null where the cause is an Artifact or the whole Run."""
+    """`eval` and `request` are null where the cause is an Artifact or the whole Run.
+
+    `who` must act: usernames, `@GROUP`, `@maintainers` or `@members`. It is empty where the
+    obligation is under way, or only waits for another.
+    """
 
     eval: str | None
     request: str | None
     status: RunStatus
     reason: str
+    who: list[str]
     url: str
+
+
+class Waiver(TypedDict):
+    eval: str
+    request: str
+    receipt: int
+    author: str
+    reason: str
+    self_approved: bool
 
 
 class Gate(TypedDict):
     """It speaks only for what its Run selected: with no `selectors`, that is every Eval.
 
-    It is `pending` while its Run is open, or while a sign-off that it lacks is in the queue.
+    It is `pending` while its Run or a repeat of it is open, or while a sign-off that it lacks is
+    in the queue.
     """
 
     run: str
@@ -164,6 +230,7 @@ class Gate(TypedDict):
     open: bool
     pending: bool
     blocking: list[Blocker]
+    waived: list[Waiver]
 
 
 class EvalForecast(TypedDict):
@@ -176,6 +243,7 @@ class EvalForecast(TypedDict):
     key: str | None
     receipt: Provenance | None
     changes: list[str]
+    traced: Traced | None
     expected_ms: int | None
     expected_usd: float | None
 

@@ -6,9 +6,9 @@ from artifactize.cli.arguments import Options, Parser, text, whole_number
 from artifactize.cli.client import route
 from artifactize.cli.context import Context
 from artifactize.cli.output import YELLOW, Span, Styled, status
-from artifactize.cli.views.details import show_receipt
+from artifactize.cli.views.details import marks_of, show_receipt
 from artifactize.cli.views.listing import show_list, show_one
-from artifactize.cli.views.words import dotted, local_time
+from artifactize.cli.views.words import local_time
 from runs.errors import NotFound
 from runs.wording import judge
 
@@ -41,36 +41,32 @@ def _list(options: Options) -> int:
 
 
 def _show(options: Options) -> int:
-    return show_one(options, _find(Context(options), options.receipt), show_receipt)
+    context = Context(options)
+    receipt = context.client.get(route("receipts", _id_of(context, options.receipt)))
+    return show_one(options, receipt, show_receipt)
 
 
 def _revoke(options: Options) -> int:
     context = Context(options)
-    path = route("receipts", _find(context, options.receipt)["id"], "revoke")
+    path = route("receipts", _id_of(context, options.receipt), "revoke")
     return show_one(options, context.client.post(path, {"reason": options.reason}), show_receipt)
 
 
-def _find(context: Context, name: str) -> ReceiptReport:
-    found: list[ReceiptReport]
+def _id_of(context: Context, name: str) -> str:
     if name.isdecimal() and len(name) < _KEY_LENGTH:
-        found = [context.client.get(route("receipts", name))]
-    else:
-        found = list(context.client.items(context.route("receipts"), 1, key=name))
-    if not found:
-        raise NotFound(f"No Receipt of {context.project} has the id or Key {name!r}.")
-    return found[0]
+        return name
+    for newest in context.client.items(context.route("receipts"), 1, key=name):
+        return str(newest["id"])
+    raise NotFound(f"No Receipt of {context.project} has the id or Key {name!r}.")
 
 
 def _row(receipt: ReceiptReport) -> dict[str, Span]:
-    marks = dotted(
-        "flip" if receipt["flip"] else None, "revoked" if receipt["revocation"] else None
-    )
     return {
         "Receipt": str(receipt["id"]),
         "Verdict": status(receipt["verdict"]),
         "Eval": receipt["eval"],
         "Judged": local_time(receipt["created_at"]),
-        "By": judge(receipt["kind"], receipt["author"]),
+        "By": judge(receipt["kind"], receipt["author"], receipt["waiver"]),
         "Run": receipt["run"],
-        "": Styled(marks, YELLOW),
+        "": Styled(marks_of(receipt), YELLOW),
     }

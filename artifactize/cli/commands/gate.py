@@ -1,14 +1,17 @@
 from __future__ import annotations
 
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text
 from artifactize.cli.client import route
 from artifactize.cli.context import Context
-from artifactize.cli.output import say, warn
-from artifactize.cli.views.lines import INDENT, labelled
+from artifactize.cli.output import YELLOW, Styled, say, warn
+from artifactize.cli.views.families import folded
+from artifactize.cli.views.lines import INDENT, labelled, people
 from artifactize.cli.views.listing import show_one
+from artifactize.cli.views.words import dotted
 from artifactize.cli.waiting import Wait
 from runs.states import RunStatus
 
@@ -18,7 +21,9 @@ if TYPE_CHECKING:
 
 def declare(parser: Parser) -> None:
     parser.add_argument("run", metavar="RUN", type=text)
-    add_waiting(parser, "wait while the Run is open or only sign-offs in the queue remain")
+    add_waiting(
+        parser, "wait while the Run or a repeat is open, or only sign-offs in the queue remain"
+    )
     parser.handle_with(_gate)
 
 
@@ -36,10 +41,16 @@ def _gate(options: Options) -> int:
 
 
 def _show(gate: Gate) -> None:
-    for blocker in gate["blocking"]:
-        say(*labelled(blocker["status"], blocker["eval"] or gate["run"], blocker["reason"]))
+    alike = itemgetter("status", "reason")
+    for name, blocker in folded(gate["blocking"], lambda each: each["eval"] or gate["run"], alike):
+        who = f"up to {people(blocker['who'])}" if blocker["who"] else None
+        say(*labelled(blocker["status"], name, dotted(blocker["reason"], who)))
         if blocker["status"] == RunStatus.YELLOW:
             say(INDENT, blocker["url"])
+    for waiver in gate["waived"]:
+        own = " (self-approved)" if waiver["self_approved"] else ""
+        remark = f"By {waiver['author']}{own}: {waiver['reason']}"
+        say(*labelled(Styled("Waived", YELLOW), waiver["eval"], remark))
     remarks = [
         gate["selectors"] and f"Only for {', '.join(gate['selectors'])}.",
         gate["profile"] and f"With the profile {gate['profile']}.",

@@ -3,20 +3,24 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text, whole_number
-from artifactize.cli.client import route
+from artifactize.cli.client import Client, route
 from artifactize.cli.context import Context
 from artifactize.cli.following import follow
-from artifactize.cli.output import Span, dim, say, status
+from artifactize.cli.output import Span, dim, print_json, say, status
+from artifactize.cli.views.details import show_receipt
 from artifactize.cli.views.listing import show_list, show_one
 from artifactize.cli.views.outcome import closing_line, show_outcome
-from artifactize.cli.views.words import local_time
+from artifactize.cli.views.words import local_time, some_of
+from runs.errors import NotFound
 from runs.states import RunStatus
 
 if TYPE_CHECKING:
-    from runs.reports.types import RunSummary
+    from runs.reports.types import RunReport, RunSummary
 
 _SHOWN_BY_DEFAULT = 20
+_WAIT_HELP = "with --json, wait for the end and exit with the new Run's status"
 
 
 def declare(parser: Parser) -> None:
@@ -33,6 +37,23 @@ def declare(parser: Parser) -> None:
 
     cancel = parser.add_subcommand("cancel", _cancel, "Cancel a Run, if it is still open.")
     cancel.add_argument("run", metavar="RUN", type=text)
+
+    again = parser.add_subcommand("again", _again, "Run a Run's Snapshot again, and follow it.")
+    again.add_argument("run", metavar="RUN", type=text)
+    add_waiting(again, _WAIT_HELP)
+
+    retry = parser.add_subcommand("retry", _retry, "Run it again, with a new try at a RED command.")
+    _add_request(retry)
+    add_waiting(retry, _WAIT_HELP)
+
+    waive = parser.add_subcommand("waive", _waive, "Let a RED or an ERROR pass, as a maintainer.")
+    _add_request(waive)
+    waive.add_argument("--reason", metavar="TEXT", required=True, type=text, help="shown with it")
+
+
+def _add_request(parser: Parser) -> None:
+    parser.add_argument("run", metavar="RUN", type=text)
+    parser.add_argument("eval", metavar="ARTIFACT/EVAL", type=text)
 
 
 def _list(options: Options) -> int:
@@ -55,6 +76,40 @@ def _show(options: Options) -> int:
 def _cancel(options: Options) -> int:
     run = Context(options).client.post(route("runs", options.run, "cancel"))
     return show_one(options, run, _show_cancelled)
+
+
+def _again(options: Options) -> int:
+    client = Context(options).client
+    return _follow_repeat(client, client.post(route("runs", options.run, "again")), options)
+
+
+def _retry(options: Options) -> int:
+    client = Context(options).client
+    path = route("requests", _request_id(client, options), "retry")
+    return _follow_repeat(client, client.post(path), options)
+
+
+def _waive(options: Options) -> int:
+    client = Context(options).client
+    path = route("requests", _request_id(client, options), "waive")
+    return show_one(options, client.post(path, {"reason": options.reason}), show_receipt)
+
+
+def _request_id(client: Client, options: Options) -> str:
+    run: RunReport = client.get(route("runs", options.run))
+    for request in run["requests"]:
+        if request["eval"] == options.eval:
+            return request["id"]
+    failed = [each["eval"] for each in run["requests"] if each["status"] in ("RED", "ERROR")]
+    hint = f" These failed: {some_of(failed, 5)}." if failed else ""
+    raise NotFound(f"{options.run} has no Eval {options.eval!r}.{hint}")
+
+
+def _follow_repeat(client: Client, run: RunReport, options: Options) -> int:
+    if options.json and not is_waiting(options):
+        print_json(run)
+        return exits.OK
+    return follow(client, run, options)
 
 
 def _show_cancelled(run: RunSummary) -> None:

@@ -7,13 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from artifactize.cli.output import Span, dim, say, say_table
 from artifactize.cli.views.convergence import survivor_words
-from artifactize.cli.views.lines import labelled, request_line, spending_words
-from artifactize.cli.views.words import local_time, plainly
-from runs.states import BY_MODELS, Kind
+from artifactize.cli.views.lines import (
+    comment_words,
+    labelled,
+    people,
+    reference_advice,
+    request_line,
+    spending_words,
+    traced_words,
+)
+from artifactize.cli.views.words import dotted, local_time, plainly
+from runs.states import Kind
 from runs.wording import judge
 
 if TYPE_CHECKING:
-    from runs.reports.types import ReceiptReport, RequestDetails
+    from runs.models.signoffs import Signer
+    from runs.reports.types import ReceiptDetails, ReceiptReport, RequestDetails, Traced
 
 Facts = dict[str, object]
 
@@ -24,7 +33,10 @@ def show_request(request: RequestDetails) -> None:
         {
             "Request": request["id"],
             "Claimed by": request["claimed_by"],
+            "Waits for": people(request["reviewers"]),
             **_subject(request),
+            **_traced(request["traced"]),
+            "Evidence": "\n".join(each["path"] for each in request["evidence"]),
             **(_judgement(request["result"]) if request["result"] else {}),
             "Saved" if request["reused"] else "Cost": spending_words(request["cost"]),
             "URL": request["url"],
@@ -32,10 +44,33 @@ def show_request(request: RequestDetails) -> None:
     )
 
 
-def show_receipt(receipt: ReceiptReport) -> None:
-    say(*labelled(receipt["verdict"], receipt["eval"], "revoked" if receipt["revocation"] else ""))
-    cost = spending_words(receipt["cost"])
-    _show_facts({**_judgement(receipt), "Cost": cost, **_subject(receipt), "URL": receipt["url"]})
+def show_receipt(receipt: ReceiptDetails) -> None:
+    say(*labelled(receipt["verdict"], receipt["eval"], marks_of(receipt)))
+    _show_facts(
+        {
+            **_judgement(receipt),
+            "Cost": spending_words(receipt["cost"]),
+            **_subject(receipt),
+            **_traced(receipt["traced"]),
+            "URL": receipt["url"],
+        }
+    )
+
+
+def marks_of(receipt: ReceiptReport) -> str:
+    marks = {
+        "waiver": receipt["waiver"],
+        "self-approved": receipt["self_approved"],
+        "flip": receipt["flip"],
+        "revoked": receipt["revocation"],
+    }
+    return dotted(*(mark for mark, present in marks.items() if present))
+
+
+def _traced(traced: Traced | None) -> Facts:
+    return (
+        {"Traced": "\n".join([*traced_words(traced), reference_advice(traced)])} if traced else {}
+    )
 
 
 def _subject(subject: RequestDetails | ReceiptReport) -> Facts:
@@ -53,17 +88,32 @@ def _subject(subject: RequestDetails | ReceiptReport) -> Facts:
 def _judgement(receipt: ReceiptReport) -> Facts:
     when, revocation = local_time(receipt["created_at"]), receipt["revocation"]
     criteria, kind = receipt["criteria"], receipt["kind"]
-    by = judge(kind, receipt["author"])
-    if kind == Kind.AGENT:
+    signers = receipt["signers"]
+    by = ", ".join(each["author"] for each in signers) or judge(kind, receipt["author"])
+    said: Facts = {"Fields": receipt["fields"], "Comment": receipt["comment"]}
+    if receipt["waiver"]:
+        by, said = receipt["author"], {"Reason": receipt["comment"]}
+    elif kind == Kind.AGENT:
         by = f"{criteria['backend']}/{criteria['model']}"
+        said = {"Fields": receipt["fields"], "Rationale": receipt["comment"]}
+    elif kind == Kind.CONVERGE:
+        said = {**_panel(receipt["fields"]), "Rationale": receipt["comment"]}
+    elif len(signers) > 1:
+        said = {"Fields": receipt["fields"], "Answers": "\n".join(map(_answer, signers))}
     return {
         "Receipt": receipt["id"],
-        "Judged": f"{when} in {receipt['run']}, by {by}",
+        "Waived" if receipt["waiver"] else "Judged": f"{when} in {receipt['run']}, by {by}",
+        "Self-approved": receipt["self_approved"] and "It was approved by a Run's own submitter.",
+        "Untrusted": not receipt["trusted"] and "Runs of maintainers and of CI do not reuse it.",
         "Flip": receipt["flip"] and "It contradicts an earlier Receipt for the same content.",
-        **(_panel(receipt["fields"]) if kind == Kind.CONVERGE else {"Fields": receipt["fields"]}),
-        "Rationale" if kind in BY_MODELS else "Comment": receipt["comment"],
+        **said,
+        "Comments": "\n".join(map(comment_words, receipt["comments"])),
         "Revoked": revocation and f"by {revocation['author']}: {revocation['reason']}",
     }
+
+
+def _answer(signer: Signer) -> str:
+    return dotted(f"{signer['author']}: {signer['verdict']}", signer["comment"])
 
 
 def _panel(fields: Mapping[str, Any]) -> Facts:

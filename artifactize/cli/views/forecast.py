@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from artifactize.cli.output import GREEN, YELLOW, Styled, dim, say_all
 from artifactize.cli.views import lines
+from artifactize.cli.views.families import folded
 from artifactize.cli.views.lines import INDENT, Line
 from artifactize.cli.views.words import count, dotted, duration
 from runs.states import RequestStatus
@@ -23,6 +25,8 @@ _ACTIONS = {
     "reuse": "to reuse",
 }
 _MOST_CHANGES = 10
+_MOST_TRACED = 5
+_MOST_PATHS = 4
 
 
 def show_forecast(forecast: Forecast) -> None:
@@ -36,19 +40,46 @@ def show_forecast(forecast: Forecast) -> None:
     ]
     say_all(
         [
-            *(line for each in unmet for line in _explain(each)),
+            *(
+                line
+                for group in folded(unmet, itemgetter("id"), _fate)
+                for line in _explain(*group)
+            ),
             *lines.unreviewed_lines(forecast["unreviewed"]),
             *lines.reuse_lines(reused),
             *lines.receipt_warnings(results),
+            *_traced_lines(evals),
             *_outlook_lines(forecast["expected"]),
             _closing_line(forecast),
         ]
     )
 
 
-def _explain(each: EvalForecast) -> Iterator[Line]:
-    yield lines.labelled(each["state"], each["id"], dotted(each["action"], each["reason"]))
-    yield from lines.at_most([[INDENT, dim(change)] for change in each["changes"]], _MOST_CHANGES)
+def _fate(each: EvalForecast) -> tuple[str, ...]:
+    return each["state"], each["action"], each["reason"], *_changes(each)
+
+
+def _changes(each: EvalForecast) -> list[str]:
+    """Without the file that its id names anyway."""
+    file = each["id"].partition(":")[2]
+    return [change for change in each["changes"] if not (file and change.endswith(file))]
+
+
+def _explain(name: str, each: EvalForecast) -> Iterator[Line]:
+    yield lines.labelled(each["state"], name, dotted(each["action"], each["reason"]))
+    yield from lines.at_most([[INDENT, dim(change)] for change in _changes(each)], _MOST_CHANGES)
+
+
+def _traced_lines(evals: Sequence[EvalForecast]) -> Iterator[Line]:
+    traced = [(each["id"], each["traced"]) for each in evals if each["traced"]]
+    groups = folded(traced, itemgetter(0), lambda pair: str(pair[1]))
+    for name, (_, inputs) in groups[:_MOST_TRACED]:
+        paths = lines.traced_words({**inputs, "inputs": inputs["inputs"][:_MOST_PATHS]})
+        yield lines.labelled(dim("Traced"), name, ", ".join(paths))
+        if advice := lines.reference_advice(inputs):
+            yield [INDENT, dim(advice)]
+    if rest := groups[_MOST_TRACED:]:
+        yield [INDENT, dim(f"and {count(len(rest), 'more Eval')}: see --json")]
 
 
 def _outlook_lines(expected: Outlook) -> Iterator[Line]:

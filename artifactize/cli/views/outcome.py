@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 from artifactize.cli.client import Client, route
@@ -39,11 +41,8 @@ def show_outcome(client: Client, run: RunReport) -> None:
             # When the whole Run failed, its Requests' errors only repeat the cause.
             *_failures(client, red if run["error"] else [*red, *errors]),
             *_mild_survivors(client, reused),
-            *(
-                line
-                for unmet in by_status.values()
-                for line in lines.at_most([lines.request_line(each) for each in unmet])
-            ),
+            *_comments(run),
+            *(line for unmet in by_status.values() for line in lines.unmet_lines(unmet)),
             *lines.unreviewed_lines(run["unreviewed"]),
             *lines.passed_lines([each["eval"] for each in passed if not each["reused"]]),
             *lines.reuse_lines(
@@ -52,7 +51,7 @@ def show_outcome(client: Client, run: RunReport) -> None:
                 if each["reused"] and each["receipt"]
             ),
             *lines.receipt_warnings(results),
-            *(line for each in signoffs for line in lines.signoff_lines(each)),
+            *lines.signoff_lines(signoffs),
             *lines.spending_lines("Spent", run["spent"]),
             *lines.spending_lines("Saved", run["saved"]),
             *([text] for text in (run["error"] or "").splitlines()),
@@ -79,7 +78,14 @@ def _failures(client: Client, failed: Sequence[RequestReport]) -> Iterator[Line]
         yield from _evidence(client, request)
     if failed:
         yield []
-    yield from lines.at_most([lines.request_line(each) for each in failed[MOST_TAILS:]])
+    yield from lines.unmet_lines(failed[MOST_TAILS:])
+
+
+def _comments(run: RunReport) -> Iterator[Line]:
+    """All of them, since the author has to answer each."""
+    for eval_id, comments in groupby(run["comments"], itemgetter("eval")):
+        yield lines.labelled(dim("Comments"), eval_id)
+        yield from lines.comment_lines(comments)
 
 
 def _mild_survivors(client: Client, passed: Sequence[RequestReport]) -> Iterator[Line]:
@@ -140,4 +146,9 @@ def _grounds(client: Client, request: RequestReport) -> str:
         for name, value in receipt["fields"].items()
         for item in (value if isinstance(value, list) else [value])
     ]
-    return "\n".join(filter(None, [receipt["comment"], *fields]))
+    approvals = [
+        dotted(f"{each['author']} had approved", each["comment"])
+        for each in receipt["signers"]
+        if each["verdict"] != receipt["verdict"]
+    ]
+    return "\n".join(filter(None, [receipt["comment"], *fields, *approvals]))

@@ -45,14 +45,16 @@ class PlainProgress:
         """What a person can act on. Once the Run has ended, its outcome says so instead."""
         if news["status"] not in OPEN_RUN:
             return
-        issued = False
+        issued = []
         for request in news["requests"]:
             if request["status"] == RequestStatus.DEFERRED and self._is_untold(request["id"]):
-                issued = True
-                yield from signoff_lines(request)
-            elif request["reason"].startswith("Waiting for a worker") and self._is_untold("worker"):
+                issued.append(request)
+            elif (why := request["reason"]).startswith("Waiting for a worker") and self._is_untold(
+                why
+            ):
                 yield request_line(request)
         if issued:
+            yield from signoff_lines(issued)
             yield [INDENT, dim(_patience(news["idle_grace_seconds"]))]
 
     def _is_untold(self, *subject: str) -> bool:

@@ -4,17 +4,16 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from runs.models import Execution, Receipt, Request, Run
-from runs.models.receipts import Stub
+from runs.models import Execution, Receipt, Request, Run, TracedInputs
 from runs.options import RunOptions
-from runs.scheduling.driver.jobs import JOB_COLUMNS, ReviewJob, job_of
+from runs.reuse import Need, Reuse, trusted_twin
+from runs.scheduling.driver.jobs import JOB_COLUMNS, CommandJob, ReviewJob, job_of
 from runs.scheduling.machine.decisions import RequestUpdate
 from runs.scheduling.machine.events import Obligation, OpenExecution, Outcome, Result, RunOpened
 from runs.states import OPEN_RUN, ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
-from runs.workspaces.jobs import Job
 
 Row = Mapping[str, Any]
-_OBLIGATION = "id", "eval", "kind", "work", "mutex", "provider", "allowance"
+_OBLIGATION = "id", "eval", "kind", "work", "mutex", "provider", "allowance", "runs_on"
 _STATE = "position", "key", "forced_past", "selected", "status", "error_code", "execution"
 _FINAL = {
     RequestStatus.BLOCKED: Outcome.BLOCKED,
@@ -27,7 +26,7 @@ _FINAL = {
 
 class Admitted(NamedTuple):
     event: RunOpened
-    jobs: dict[str, Job | ReviewJob]
+    jobs: dict[str, CommandJob | ReviewJob]
     """By Request."""
     settled: list[RequestUpdate]
     """Requests that turn out to have a Receipt already."""
@@ -39,7 +38,11 @@ def admit(run: Run) -> Admitted:
         row["position"]: row for row in run.requests.values(*{*_OBLIGATION, *_STATE, *JOB_COLUMNS})
     }
     reused = {stub.id: stub for stub in Receipt.objects.stubs("id", filter(None, run.reused))}
-    holding = Receipt.objects.holding(run.project_id, [row["key"] for row in rows.values()])
+    needs = [
+        Need(row["key"], run.agenda.home(at), None, row["forced_past"]) for at, row in rows.items()
+    ]
+    newest = dict(zip(rows, Reuse.of(run).newest(needs), strict=True))
+    holding = {at: stub for at, stub in newest.items() if stub and not stub.revocation}
     executions = {row["execution"] for row in rows.values()} - {None}
     own = {stub.execution: stub for stub in Receipt.objects.stubs("execution", executions)}
 
@@ -51,12 +54,12 @@ def admit(run: Run) -> Admitted:
             obligations.append(Obligation(eval_id, request, Outcome[verdict], Kind(kind)))
             continue
         outcome = _final_outcome(row)
-        if not outcome and (stub := own.get(row["execution"]) or _applicable(row, holding)):
+        if not outcome and (stub := own.get(row["execution"]) or holding.get(position)):
             outcome, status = Outcome[stub.verdict], RequestStatus(stub.verdict)
             if (row["status"], row["execution"]) != (status, stub.execution):
                 settled.append(RequestUpdate(row["id"], run.id, status, stub.execution))
         if not outcome and row["job"]:
-            jobs[row["id"]] = job_of(run.project_id, run.snapshot.digest, row)
+            jobs[row["id"]] = job_of(run.rights, run.snapshot.digest, row)
         obligations.append(_obligation(row, outcome))
     event = _opened(run, obligations, run.agenda.gates, unreviewed=bool(run.agenda.unreviewed))
     return Admitted(event, jobs, settled)
@@ -85,10 +88,12 @@ def open_executions() -> Iterator[OpenExecution]:
         if found.verdict:
             held = Result(
                 Verdict(found.verdict),
+                message=found.message,
                 exit_code=found.exit_code,
                 duration_ms=found.duration_ms,
                 fields=found.fields,
                 comment=found.comment,
+                trace=TracedInputs.load([found.origin.trace_id]).get(found.origin.trace_id),
             )
         yield OpenExecution(
             execution=found.id,
@@ -111,11 +116,6 @@ def _final_outcome(row: Row) -> Outcome | None:
     return _FINAL.get(row["status"])
 
 
-def _applicable(row: Row, holding: Mapping[str, Stub]) -> Stub | None:
-    stub = holding.get(row["key"])
-    return stub if stub and stub.id > (row["forced_past"] or 0) else None
-
-
 def _obligation(row: Row, outcome: Outcome | None) -> Obligation:
     kind, mutex = Kind(row["kind"]), tuple(row["mutex"])
     return Obligation(
@@ -127,6 +127,8 @@ def _obligation(row: Row, outcome: Outcome | None) -> Obligation:
         mutex,
         row["provider"] or None,
         row["allowance"],
+        row["runs_on"] or None,
+        trusted_twin(row["work"]),
     )
 
 

@@ -1,6 +1,6 @@
 """Storing the scheduler's decisions, many to a commit."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from django.db import transaction
@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from runs.agents.conversation import Usage
 from runs.database import Row, batches, insert_many, update_many
-from runs.models import Call, Execution, Log, Notice, Request, Run, Topic, Worker
+from runs.models import Call, Execution, Log, Notice, Request, Run, Topic, TracedInputs, Worker
 from runs.models.receipts import Judgement, write_receipts
 from runs.models.requests import next_revision
 from runs.reports.gate import gate_of
@@ -55,6 +55,8 @@ class Journal:
         self._executions: dict[str, ExecutionUpdate] = {}
         self._started: dict[str, datetime] = {}
         self._logs: list[tuple[str, int, str]] = []
+        self.reused: dict[str, list[int]] = {}
+        """By Run, its new list of reused Receipts."""
         self.heeded: list[int] = []
         """The Notices whose effects are among these decisions."""
         self.lost_workers: list[str] = []
@@ -73,11 +75,12 @@ class Journal:
                     self._logs.append((decision.execution, decision.attempt, decision.result.log))
 
     def commit(self) -> None:
-        if not (self._runs or self._requests or self._executions or self.heeded):
+        if not (self._runs or self._requests or self._executions or self.reused or self.heeded):
             return
         with transaction.atomic(durable=True):
             _charge_lost_calls(self.lost_workers)
-            runs = self._store_executions() | self._store_requests() | self._store_runs()
+            runs = self._store_executions() | self._store_requests()
+            runs |= self._store_reused() | self._store_runs()
             Notice.objects.filter(pk__in=self.heeded).delete()
             Topic.touch(_topics(runs))
             if not Worker.objects.filter(pk=self._worker_id, leads=True).renew():
@@ -98,6 +101,7 @@ class Journal:
         ]
         insert_many(Execution, rows, _UNLESS_JUDGED)
         Log.store(self._logs)
+        _store_loose_traces(updates, origins)
         write_receipts(list(_judgements(updates)))
         return {origin["run"] for origin in origins.values()}
 
@@ -116,6 +120,10 @@ class Journal:
         ]
         update_many(Request, rows)
         return {update.run for update in self._requests.values()}
+
+    def _store_reused(self) -> set[str]:
+        update_many(Run, [{"id": run, "reused": reused} for run, reused in self.reused.items()])
+        return set(self.reused)
 
     def _store_runs(self) -> set[str]:
         for run_id, status, executions_started, idle_since in self._runs.values():
@@ -172,7 +180,19 @@ def _charge_lost_calls(workers: list[str]) -> None:
 def _judgements(updates: Iterable[ExecutionUpdate]) -> Iterable[Judgement]:
     for execution, state, request, *_, result in updates:
         if state is ExecutionState.JUDGED and result and result.verdict:
-            yield Judgement(execution, request, result.verdict, None, result.fields, result.comment)
+            said = result.fields, result.comment, result.trace
+            yield Judgement(execution, request, result.verdict, None, *said)
+
+
+def _store_loose_traces(updates: Iterable[ExecutionUpdate], origins: Mapping[str, Row]) -> None:
+    """Those of held verdicts, for the next leader, and of errors, for a waiver."""
+    traces = {
+        each.request: (origins[each.request]["run__project"], each.result.trace)
+        for each in updates
+        if each.result and each.state in (ExecutionState.HELD, ExecutionState.ERROR)
+    }
+    digests = zip(traces, TracedInputs.store(traces.values()), strict=True)
+    update_many(Request, [{"id": request, "trace_id": digest} for request, digest in digests])
 
 
 def _execution_row(update: ExecutionUpdate, origin: Row, started_at: datetime) -> Row:

@@ -2,23 +2,26 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from django.db import DatabaseError
 
-from runs.models import Notice, Provider, Run, Worker
+from runs.models import Notice, Provider, Receipt, Run, Worker
 from runs.models.columns import new_id
+from runs.models.runs import place_of
 from runs.models.workers import News
 from runs.scheduling.driver.admission import Admitted, admit, open_executions, readmit_ended
-from runs.scheduling.driver.jobs import ReviewJob, load_job
+from runs.scheduling.driver.jobs import CommandJob, ReviewJob, load_job
 from runs.scheduling.driver.journal import Journal, abandon
 from runs.scheduling.driver.notices import event_of
 from runs.scheduling.driver.runner import Attempt, Runner
+from runs.scheduling.driver.tracing import Tracer
+from runs.scheduling.driver.waivers import revision_by
 from runs.scheduling.machine import events
 from runs.scheduling.machine.decisions import ExecutionUpdate, RunUpdate
 from runs.scheduling.machine.scheduler import Scheduler
 from runs.states import OPEN_RUN, ExecutionState
-from runs.workspaces.jobs import Job
 
 CYCLE_SECONDS = 0.02
 LONGEST_CYCLE_SECONDS = 0.2
@@ -37,14 +40,15 @@ class Leader:
 
     def __init__(self, worker_id: str, runner: Runner) -> None:
         self._id, self._runner = worker_id, runner
-        self._scheduler = Scheduler(partial(new_id, "exec"))
+        self._tracer = Tracer()
+        self._scheduler = Scheduler(partial(new_id, "exec"), self._tracer.holds)
         self._journal = Journal(worker_id)
-        self._jobs: dict[str, dict[str, Job | ReviewJob]] = {}
+        self._jobs: dict[str, dict[str, CommandJob | ReviewJob]] = {}
         """By open Run, then by Request."""
         self._budgeted: set[str] = set()
         self._orders: list[ExecutionUpdate] = []
         """Starts and stops for this worker that have yet to be carried out."""
-        self._slots: dict[str, int] = {}
+        self._workers: dict[str, events.WorkerJoined] = {}
         self._provider_limits: dict[str, int] = {}
         self._cycle_due = self._roll_call_due = 0.0
         self._restore()
@@ -62,8 +66,8 @@ class Leader:
 
     def retire(self) -> None:
         """Take no more work. What is then stopped goes back in the queue, with no death on it."""
-        self._slots[self._id] = 0
-        self._apply([events.WorkerJoined(self._id, 0)])
+        self._workers[self._id] = events.WorkerJoined(self._id, 0)
+        self._apply([self._workers[self._id]])
         self._cycle_due = 0
 
     def has_work(self) -> bool:
@@ -76,7 +80,8 @@ class Leader:
         new = {notice.details["run"] for notice in Notice.objects.filter(news=News.RUN_OPENED)}
         runs = [*(admit(run) for run in begun if run.id not in new), *readmit_ended()]
         runs.sort(key=lambda admitted: admitted.event.submitted)
-        self._slots = {each.worker: 0 for each in executions if each.worker}
+        busy = {each.worker for each in executions if each.worker}
+        self._workers = {worker: events.WorkerJoined(worker, 0) for worker in busy}
         restored = events.Restored(executions, [self._enrol(admitted) for admitted in runs])
         self._apply([restored, *self._roll_call()])
 
@@ -103,9 +108,23 @@ class Leader:
             self._journal.commit()
             for run in _open_runs(pk=notice.details["run"]):
                 self._open(run)
+        elif notice.news == News.WAIVED:
+            self._follow(Receipt.objects.get(pk=notice.details["receipt"]))
         else:
             self._apply([event_of(notice)])
         self._journal.heeded.append(notice.pk)
+
+    def _follow(self, waiver: Receipt) -> None:
+        """Store what it changes in each open Run, then take the Run up again as after a restart."""
+        self._journal.commit()
+        for run in _open_runs(project=waiver.project_id, cancelled_by=None):
+            if revision := revision_by(waiver, run):
+                self._journal.add(revision.requests)
+                self._journal.reused[run.id] = revision.reused
+                self._journal.commit()
+                if run.id in self._jobs:  # Otherwise it has yet to be admitted.
+                    run.refresh_from_db()
+                    self._apply([events.RunRevised(self._enrol(admit(run)))])
 
     def _open(self, run: Run) -> None:
         try:
@@ -128,9 +147,14 @@ class Leader:
 
     def _roll_call(self) -> list[events.Event]:
         self._roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
-        before, self._slots = self._slots, dict(Worker.objects.values_list("pk", "slots"))
-        joined = [events.WorkerJoined(*each) for each in self._slots.items() - before.items()]
-        lost = before.keys() - self._slots.keys()
+        self._tracer.keep_only(self._jobs)
+        before = self._workers
+        self._workers = {
+            worker: events.WorkerJoined(worker, slots, tuple(labels))
+            for worker, slots, labels in Worker.objects.values_list("pk", "slots", "labels")
+        }
+        joined = [each for worker, each in self._workers.items() if each != before.get(worker)]
+        lost = before.keys() - self._workers.keys()
         self._journal.lost_workers += lost
         return [*joined, *map(events.WorkerLost, lost), *self._provider_news()]
 
@@ -142,7 +166,7 @@ class Leader:
     def _apply(self, batch: Sequence[events.Event]) -> None:
         if not batch:
             return
-        decisions = self._scheduler.apply(batch)
+        decisions = self._scheduler.apply(map(self._traced, batch))
         self._journal.add(decisions)
         for decision in decisions:
             if isinstance(decision, ExecutionUpdate) and decision.worker == self._id:
@@ -151,13 +175,20 @@ class Leader:
                 self._jobs.pop(decision.run, None)
                 self._budgeted.discard(decision.run)
 
+    def _traced(self, event: events.Event) -> events.Event:
+        if isinstance(event, events.AttemptEnded) and (
+            origin := self._scheduler.origin_of(event.execution)
+        ):
+            return replace(event, result=self._tracer.traced(event.result, origin))
+        return event
+
     def _must_store(self, order: ExecutionUpdate) -> bool:
         """Whether forgetting this start in a crash could break a budget or hide a death."""
         careful = self._careful_starts > 0 or order.attempt > 1 or _run_of(order) in self._budgeted
         # A review stores calls and a transcript, which refer to its Execution.
-        return careful or not isinstance(self._job_of(order), Job)
+        return careful or not isinstance(self._job_of(order), CommandJob)
 
-    def _job_of(self, order: ExecutionUpdate) -> Job | ReviewJob:
+    def _job_of(self, order: ExecutionUpdate) -> CommandJob | ReviewJob:
         return self._jobs.get(_run_of(order), {}).get(order.request) or load_job(order.request)
 
     def _carry_out(self, order: ExecutionUpdate) -> None:
@@ -170,9 +201,9 @@ class Leader:
 
 
 def _run_of(order: ExecutionUpdate) -> str:
-    return order.request.rpartition("-")[0]
+    return place_of(order.request)[0]
 
 
-def _open_runs(**filters: str) -> Iterable[Run]:
+def _open_runs(**filters: object) -> Iterable[Run]:
     prepared = Run.objects.open().filter(prepared=True, **filters)
     return prepared.select_related("agenda", "snapshot", "lane")

@@ -6,10 +6,14 @@ from runs.models import Notice
 from runs.models.workers import News
 from runs.scheduling.machine import events
 from runs.states import ErrorCode, Verdict
+from runs.workspaces.reads import Extent, Reads
 
 
 def post_ending(ended: events.AttemptEnded) -> None:
-    Notice.post(News.ATTEMPT_ENDED, **asdict(ended))
+    details = asdict(ended)
+    if reads := ended.result.reads:
+        details["result"]["reads"] = list(reads.files), list(reads.folders), reads.extent
+    Notice.post(News.ATTEMPT_ENDED, **details)
 
 
 def event_of(notice: Notice) -> events.Event:
@@ -27,6 +31,9 @@ def event_of(notice: Notice) -> events.Event:
             result = details["result"]
             result["verdict"] = result["verdict"] and Verdict(result["verdict"])
             result["error_code"] = result["error_code"] and ErrorCode(result["error_code"])
+            if result.get("reads"):
+                files, folders, extent = result["reads"]
+                result["reads"] = Reads(frozenset(files), frozenset(folders), Extent(extent))
             return events.AttemptEnded(**details | {"result": events.Result(**result)})
-        case News.RUN_OPENED:
-            raise ValueError("An opened Run has to be admitted.")
+        case News.RUN_OPENED | News.WAIVED:
+            raise ValueError("The Runs that it concerns have to be admitted.")

@@ -17,6 +17,7 @@ class Capacity:
 
     def __init__(self) -> None:
         self.slots: dict[str, int] = {}
+        self.labels: dict[str, Collection[str]] = {}
         self.provider_limits: dict[str, int] = {}
         self.attempts: dict[str, Attempt] = {}
         self.stopping: Counter[str] = Counter()
@@ -25,6 +26,8 @@ class Capacity:
 
     def take(self, attempt: Attempt) -> None:
         self.attempts[attempt.execution] = attempt
+        for other in self._holders.get(_same_eval(attempt), ()):
+            attempt.overlapped = other.overlapped = True
         for resource in _held_by(attempt):
             self._holders.setdefault(resource, {})[attempt] = None
 
@@ -48,9 +51,9 @@ class Capacity:
     def has_job(self, run: RunState) -> bool:
         return run.spec.jobs is None or self.jobs(run) < run.spec.jobs
 
-    def worker_for(self, provider: str | None) -> str | None:
+    def worker_for(self, provider: str | None, label: str | None = None) -> str | None:
         """The least busy worker, if such work has room."""
-        worker = max(filter(self.slots.get, self.slots), key=self._free_slots, default=None)
+        worker = max(self._workers_with(label), key=self._free_slots, default=None)
         if worker is None:
             return None
         if provider is None:
@@ -58,6 +61,10 @@ class Capacity:
         limit = self.provider_limits.get(provider)
         calls = len(self._holders.get(_pool(provider), ()))
         return worker if limit is None or calls < limit else None
+
+    def _workers_with(self, label: str | None) -> list[str]:
+        working = filter(self.slots.get, self.slots)
+        return [worker for worker in working if label is None or label in self.labels[worker]]
 
     def _free_slots(self, worker: str) -> int:
         return self.slots[worker] - len(self._holders.get(("slot", worker), ()))
@@ -75,12 +82,19 @@ class Capacity:
             yield from ([holder] for holder in self._holders[resource])
         if not self.has_job(node.run):
             yield self._holders.get(("job", node.run.spec.run), {})
-        if not self.worker_for(node.obligation.provider):
-            yield self._holders.get(_pool(node.obligation.provider), {})
+        provider, label = node.obligation.provider, node.obligation.label
+        if not self.worker_for(provider, label):
+            holders = self._holders.get(_pool(provider), {})
+            suited = self._workers_with(label)
+            yield [each for each in holders if each.worker in suited] if label else holders
 
 
 def _pool(provider: str | None) -> Resource:
     return ("commands",) if provider is None else ("provider", provider)
+
+
+def _same_eval(attempt: Attempt) -> Resource:
+    return ("eval", attempt.project, attempt.origin.eval)
 
 
 def _held_by(attempt: Attempt) -> set[Resource]:
@@ -88,7 +102,7 @@ def _held_by(attempt: Attempt) -> set[Resource]:
     held = {("job", attempt.run), _pool(origin.provider)}
     held.update(mutexes.taken_by(attempt.project, origin.mutex))
     if origin.provider is None:
-        held.add(("slot", attempt.worker))
+        held.update([("slot", attempt.worker), _same_eval(attempt)])
     if attempt.work.deaths == MAX_DEATHS - 1:
         held.add(LAST_TRY)
     return held

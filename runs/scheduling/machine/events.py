@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 
 from runs.states import ErrorCode, ExecutionState, Kind, Verdict
+from runs.traces import Trace
+from runs.workspaces.reads import Reads
 
 
 class Outcome(Enum):
@@ -35,6 +37,9 @@ class Result:
     log: str = ""
     fields: Mapping[str, object] = field(default_factory=dict)
     comment: str = ""
+    reads: Reads | None = None
+    """Of a command, as its worker tells them. The leader turns them into `trace`."""
+    trace: Trace | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +55,10 @@ class Obligation:
     provider: str | None = None
     allowance: str = ""
     """Work that runs out of time or budget fails only those who allowed it the same."""
+    label: str | None = None
+    """That a worker must have."""
+    twin: str | None = None
+    """Other work whose verdict would do too. It waits for an attempt at that, but starts none."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +83,13 @@ class RunOpened:
     executions_started: int = 0
     idle_since: float | None = None
     ended: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class RunRevised:
+    """A waiver has overturned an outcome, so the Run goes on from what is now stored of it."""
+
+    spec: RunOpened
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +132,7 @@ class WorkerJoined:
     worker: str
     slots: int
     """With none it is given no more work of any kind, and keeps what it is running."""
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -160,6 +177,7 @@ class Restored:
 
 Event = (
     RunOpened
+    | RunRevised
     | RunCancelled
     | LaneClosed
     | AttemptEnded

@@ -1,7 +1,7 @@
 """The bookkeeping that every rule goes through: ending Requests, and announcing what changed."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate
 from runs.scheduling.machine.events import Outcome, Result
@@ -29,6 +29,13 @@ class Ledger:
         node.work = work = self.work(node.obligation.work)
         work.nodes[node] = None
         self.lanes.add(node, work)
+
+    def release(self, node: Node) -> None:
+        if work := node.work:
+            self.lanes.remove(node, work)
+            del work.nodes[node]
+            node.work = None
+            self.deserted[work] = None
 
     def show(
         self,
@@ -73,11 +80,8 @@ class Ledger:
         run, work = node.run, node.work
         if work and work.claimed:
             run.claims += (outcome is Outcome.DEFERRED) - (node.outcome is Outcome.DEFERRED)
-        if work and outcome is not Outcome.DEFERRED:
-            self.lanes.remove(node, work)
-            del work.nodes[node]
-            node.work = None
-            self.deserted[work] = None
+        if outcome is not Outcome.DEFERRED:
+            self.release(node)
         run.outcomes[node.outcome] -= 1
         run.outcomes[outcome] += 1
         node.outcome = outcome
@@ -85,10 +89,12 @@ class Ledger:
         self.changed.append(node)
         self.touched[run] = None
 
-    def judge(self, work: Work, verdict: Verdict, execution: str) -> None:
-        """A Receipt exists: every Request with its Key has a result, ready or not."""
-        for node in list(work.nodes):
-            self.settle(node, Outcome[verdict], RequestStatus(verdict), execution)
+    def judge(
+        self, nodes: Iterable[Node], verdict: Verdict, execution: str, note: str = ""
+    ) -> None:
+        """A Receipt exists: each Request that it applies to has a result, ready or not."""
+        for node in list(nodes):
+            self.settle(node, Outcome[verdict], RequestStatus(verdict), execution, reason=note)
 
     def fail(self, node: Node, code: ErrorCode, reason: str) -> None:
         execution = node.shown.execution if node.shown else None

@@ -9,6 +9,9 @@ from runs.scheduling.machine.capacity import Capacity
 from runs.scheduling.machine.mutexes import Resource
 from runs.scheduling.machine.state import Node, RunState
 
+Pool = tuple[str | None, str | None]
+"""A provider and a label."""
+
 
 class Place(NamedTuple):
     """Sorts ready before speculative, then the longest chain of dependents first, then by id."""
@@ -29,7 +32,7 @@ class Place(NamedTuple):
 
 
 class Line:
-    """One Run's places for one kind of capacity: slots, or one provider.
+    """One Run's places for one kind of capacity: slots with some label, or one provider.
 
     Places are heaped by the mutexes that they have been seen to wait for. No place can start unless
     the head of its heap can, so a busy mutex costs the same however many wait for it.
@@ -58,12 +61,12 @@ class Line:
 class Queues:
     def __init__(self, capacity: Capacity) -> None:
         self._capacity = capacity
-        self._lines: dict[str | None, dict[RunState, Line]] = {}
+        self._lines: dict[Pool, dict[RunState, Line]] = {}
         self._serial = count(1)
 
     def add(self, node: Node) -> None:
         place = Place(not node.ready, -node.chain, node.obligation.eval, next(self._serial), node)
-        lines = self._lines.setdefault(node.obligation.provider, {})
+        lines = self._lines.setdefault((node.obligation.provider, node.obligation.label), {})
         lines.setdefault(node.run, Line()).add(place)
 
     def remove(self, run: RunState) -> list[Node]:
@@ -76,9 +79,9 @@ class Queues:
         capacity = self._capacity
         turns = [
             (capacity.jobs(place.node.run), place.node.run.last_turn, place)
-            for provider in self._lines
-            if capacity.worker_for(provider)
-            for place in self._heads(provider)
+            for pool in list(self._lines)
+            if capacity.worker_for(*pool)
+            for place in self._heads(pool)
             if place.speculative == speculative
             and capacity.has_job(place.node.run)
             and not capacity.busy_mutexes(place.node)
@@ -91,13 +94,15 @@ class Queues:
 
     def first_ready(self) -> list[Node]:
         """The ready nodes that stand first for each thing that is waited for."""
-        heads = [place for provider in self._lines for place in self._heads(provider)]
+        heads = [place for pool in list(self._lines) for place in self._heads(pool)]
         return [place.node for place in sorted(heads) if not place.speculative]
 
-    def _heads(self, provider: str | None) -> Iterator[Place]:
-        lines = self._lines[provider]
+    def _heads(self, pool: Pool) -> Iterator[Place]:
+        lines = self._lines[pool]
         for run, line in list(lines.items()):
             yield from line.heads(self._capacity)
             # A Run that only waits for people must cost the others nothing.
             if not line.heaps:
                 del lines[run]
+        if not lines:
+            del self._lines[pool]

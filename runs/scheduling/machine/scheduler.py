@@ -6,7 +6,7 @@ from heapq import heappop, heappush
 from itertools import count
 
 from runs.scheduling.machine import events, gating, signoffs
-from runs.scheduling.machine.attempts import Attempts
+from runs.scheduling.machine.attempts import Attempts, Holds
 from runs.scheduling.machine.decisions import Decision, RunUpdate
 from runs.scheduling.machine.events import Outcome
 from runs.scheduling.machine.ledger import Ledger
@@ -26,9 +26,9 @@ _MAKES_RUN = {
 
 
 class Scheduler:
-    def __init__(self, new_id: Callable[[], str]) -> None:
+    def __init__(self, new_id: Callable[[], str], holds: Holds) -> None:
         self._ledger = Ledger(new_id)
-        self._attempts = Attempts(self._ledger)
+        self._attempts = Attempts(self._ledger, holds)
         self._runs: dict[str, RunState] = {}
         """Open Runs, and ended ones that still have a sign-off waiting."""
         self._speculating: set[RunState] = set()
@@ -51,6 +51,11 @@ class Scheduler:
         decisions, self._ledger.decisions = self._ledger.decisions, []
         return decisions
 
+    def origin_of(self, execution: str) -> str | None:
+        """The Request on whose Snapshot an attempt is running."""
+        attempt = self._attempts.capacity.attempts.get(execution)
+        return attempt.origin.request if attempt else None
+
     def _start_work(self) -> None:
         attempts = self._attempts
         while attempts.start_next(speculative=False):
@@ -67,6 +72,8 @@ class Scheduler:
                 self._end_attempt(event)
             case events.RunOpened():
                 self._open(event)
+            case events.RunRevised():
+                self._revise(event.spec)
             case events.RunCancelled():
                 self._cancel(event.run)
             case events.LaneClosed():
@@ -77,6 +84,7 @@ class Scheduler:
                 signoffs.sign(self._ledger, event)
             case events.WorkerJoined():
                 self._attempts.capacity.slots[event.worker] = event.slots
+                self._attempts.capacity.labels[event.worker] = event.labels
             case events.WorkerLost():
                 for ended in self._attempts.lost_with(event.worker):
                     self._end_attempt(ended)
@@ -97,11 +105,21 @@ class Scheduler:
         for node in run.nodes:
             if node.outcome is None:
                 self._ledger.enrol(node)
-            # It was admitted before this batch's Receipts were stored.
-            if node.work and (judged := self._attempts.just_judged.get(node.work.name)):
-                self._ledger.judge(node.work, *judged)
+                self._attempts.catch_up(node)
         self._ledger.changed.extend(run.nodes)
         self._ledger.touched[run] = None
+
+    def _revise(self, spec: events.RunOpened) -> None:
+        """Failures only ever spread, so its nodes are made anew. They rejoin the same work."""
+        earlier = self._runs.pop(spec.run)
+        for node in earlier.nodes:
+            self._ledger.release(node)
+        self._attempts.queues.remove(earlier)
+        self._speculating.discard(earlier)
+        self._ledger.touched.pop(earlier, None)
+        self._open(spec)
+        run = self._runs[spec.run]
+        run.order, run.stopped_providers = earlier.order, earlier.stopped_providers
 
     def _adopt(self, found: events.OpenExecution) -> None:
         origin = found.origin

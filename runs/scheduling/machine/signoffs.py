@@ -68,6 +68,6 @@ def sign(ledger: Ledger, event: Signed) -> None:
         return
     for node in work.nodes:
         node.run.idle_since = None
-    ledger.judge(work, event.verdict, event.execution)
+    ledger.judge(work.nodes, event.verdict, event.execution)
     if work.execution == event.execution:
         work.execution, work.claimed = None, False

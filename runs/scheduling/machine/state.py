@@ -65,6 +65,8 @@ class Work:
     name: str
     nodes: dict[Node, None] = field(default_factory=dict)
     """A set that keeps its order, so that decisions are repeatable."""
+    guests: dict[Node, None] = field(default_factory=dict)
+    """Requests of its twin that wait for the current attempt. They do not make it wanted."""
     execution: str | None = None
     request: str = ""
     attempts: int = 0
@@ -93,6 +95,8 @@ class Attempt:
     origin: Obligation
     worker: str
     stopping: bool = False
+    overlapped: bool = False
+    """Another attempt at the same Eval ran meanwhile."""
 
 
 class RunState:

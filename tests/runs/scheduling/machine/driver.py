@@ -52,8 +52,14 @@ class Driver:
         """The newest verdict of each work."""
         self.claimed, self.cancelled = set(), set()
         self.started = []
+        self.snapshots = {}
+        """By Run."""
         self._ids = (f"x{number}" for number in count(1))
         self.restart()
+
+    def holds(self, trace, request):
+        """Here a Trace is the name of the only Snapshot on which it holds."""
+        return trace == self.snapshots.get(request.partition(":")[0])
 
     def tell(self, *batch):
         for event in batch:
@@ -157,7 +163,7 @@ class Driver:
         self.tell()
 
     def restart(self, dead=()):
-        self.scheduler = Scheduler(lambda: next(self._ids))
+        self.scheduler = Scheduler(lambda: next(self._ids), self.holds)
         executions = [self._open_execution(each) for each in self.in_state(*OPEN_EXECUTION)]
         specs = sorted(self.specs.values(), key=lambda spec: spec.submitted)
         runs = [run for run in map(self._restored_run, specs) if not run.ended or run.obligations]

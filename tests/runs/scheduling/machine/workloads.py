@@ -59,7 +59,7 @@ WORKLOADS = {
 class Workload:
     def __init__(self, name, size):
         ids = map(str, count())
-        self._scheduler = Scheduler(lambda: next(ids))
+        self._scheduler = Scheduler(lambda: next(ids), lambda trace, request: True)
         self._scheduler.apply([events.WorkerJoined("worker", 8)])
         scene, self._measured = WORKLOADS[name](size)
         for run in scene:
