@@ -4,8 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+from runs.trees import tree
 from runs.trees.limits import MIB
-from runs.trees.tree import Entry, Source
+from runs.trees.tree import FOLDER, Entry, Source
 
 Files = Mapping[str, Entry]
 """Files and links by path."""
@@ -60,6 +61,13 @@ def compare(source: Source, old: Files, new: Files) -> list[Change]:
     changes += [Change(path, path, entry, None) for path, entry in gone.items()]
     changes += [Change(path, "", None, entry) for path, entry in come.items()]
     return sorted(changes, key=lambda change: change.path.split("/"))
+
+
+def between(source: Source, old_root: str, new_root: str) -> list[Change]:
+    differences = list(tree.compare(source, old_root, new_root))
+    old = {path: entry for path, entry, _ in differences if entry and entry.kind != FOLDER}
+    new = {path: entry for path, _, entry in differences if entry and entry.kind != FOLDER}
+    return compare(source, old, new)
 
 
 def _identical(gone: Files, come: Files, *, same_name: bool) -> Iterator[tuple[str, str]]:

@@ -28,7 +28,7 @@ class Addresses(NamedTuple):
     raw: Callable[[str], str]
 
 
-def rendered(text: str, path: str, addresses: Addresses, changed: Sequence[int] = ()) -> str:
+def rendered(text: str, path: str, addresses: Addresses | None, changed: Sequence[int] = ()) -> str:
     """Blocks that hold one of the `changed` lines, given as sorted indexes, are marked."""
     text, html = UNDECODED.sub("\ufffd", text.removeprefix("\ufeff")), ""
     if front := _FRONT_MATTER.match(text):
@@ -48,16 +48,16 @@ def rendered(text: str, path: str, addresses: Addresses, changed: Sequence[int] 
     return html + _Renderer().render(tokens, _PARSER.options, {})
 
 
-def _localise(token: Token, path: str, addresses: Addresses) -> None:
+def _localise(token: Token, path: str, addresses: Addresses | None) -> None:
     if token.type == "link_open":
         target = str(token.attrs.pop("href"))
         if _FOLLOWED.match(target):
             token.attrs |= {"href": target, "rel": "noreferrer nofollow"}
-        elif inside := _resolved(target, path):
+        elif addresses and (inside := _resolved(target, path)):
             token.attrs["href"] = addresses.page(inside)
     elif token.type == "image":
         target = str(token.attrs["src"])
-        if inside := _resolved(target, path):
+        if addresses and (inside := _resolved(target, path)):
             token.meta["address"] = addresses.raw(inside)
         elif target.startswith("data:image/"):
             token.meta["address"] = target
@@ -91,5 +91,5 @@ class _Renderer(RendererHTML):
         token = tokens[idx]
         if address := token.meta.get("address"):
             return f'<img src="{escape(address)}" alt="{escape(token.content)}" loading="lazy">'
-        told = f"Image outside the Snapshot, not loaded: {token.content} ({token.attrs['src']})"
+        told = f"Image not loaded: {token.content} ({token.attrs['src']})"
         return f'<span class="unloaded">{visible_prose(told)}</span>'

@@ -2,6 +2,7 @@
 
 from itertools import accumulate
 
+from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -9,21 +10,25 @@ from django.urls import reverse
 from runs.downloads import LARGEST_RESPONSE, attachment, download, embeddable, file_in
 from runs.errors import NotFound
 from runs.lookups import run_for
+from runs.models import Run
 from runs.projects.access import Actor, project_for
 from runs.snapshots.store import Store
 from runs.trees.limits import MIB
 from runs.trees.tree import FILE, FOLDER, Entry, find, join
-from runs.viewers.changes import Change
+from runs.viewers.changes import Change, between
 from runs.views.common import page, paginate
 from runs.views.viewing import Viewer
 
 LARGEST_TEXT = MIB
+CHANGES_A_PAGE = 500
 
 
 @page
 def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -> HttpResponse:
     """A file, a link or a folder."""
     run = run_for(actor, run_id)
+    if since := request.GET.get("since"):
+        return _show_changes(request, run, run_for(actor, since), path)
     store = Store(run.project_id)
     entry = find(store, run.snapshot.digest, path)
     if entry is None:
@@ -42,6 +47,7 @@ def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -
         "size": entry.size,
         "downloadable": entry.is_file and entry.size <= LARGEST_RESPONSE,
         "shown": None if entry.kind == FOLDER else Viewer(request, run).show([whole])[0],
+        "previous": _previous_in_lane(run),
         "children": paginate(request, children),
     }
     return render(request, "files/file.html", context)
@@ -73,6 +79,38 @@ def show_blob(
         raise NotFound(f"The Project has no file with the digest {digest}.")
     send = attachment if "download" in request.GET else embeddable
     return send(request, store, Entry(FILE, digest, size), path)
+
+
+def _previous_in_lane(run: Run) -> str | None:
+    """The id of the last Run before it that had other files."""
+    if not run.lane_id:
+        return None
+    earlier = Run.objects.filter(lane=run.lane_id, created_at__lt=run.created_at)
+    others = earlier.exclude(snapshot=run.snapshot_id).order_by("created_at")
+    return others.values_list("pk", flat=True).last()
+
+
+def _show_changes(request: HttpRequest, run: Run, since: Run, path: str) -> HttpResponse:
+    if since.project_id != run.project_id:
+        raise NotFound(f"{run.project} has no Run {since.pk}.")
+    store = Store(run.project_id)
+    changes = [
+        change
+        for change in between(store, since.snapshot.digest, run.snapshot.digest)
+        if not path or any(f"{each}/".startswith(f"{path}/") for each in change[:2])
+    ]
+    viewer = Viewer(request, run, since)
+    listed = Paginator(changes, CHANGES_A_PAGE).get_page(request.GET.get("page"))
+    context = {
+        "project": run.project,
+        "run": run,
+        "since": since,
+        "path": path,
+        "viewer": viewer,
+        "listed": listed,
+        "files": viewer.show(changes if viewer.alone else listed),
+    }
+    return render(request, "files/changes.html", context)
 
 
 show_image = show_raw

@@ -124,11 +124,9 @@ class Renderer:
         }
 
         def document(version: Version) -> Version:
-            content, run = version.content, self._runs[version.side] or self._runs[NEW]
-            assert run
-            html = markdown.rendered(
-                content.text, content.path, _addresses(run), changed[version.side]
-            )
+            content, run = version.content, self._runs[version.side]
+            addresses = _addresses(run) if run else None
+            html = markdown.rendered(content.text, content.path, addresses, changed[version.side])
             return version._replace(html=mark_safe(html))
 
         whole = listing.old is listing.new
