@@ -12,7 +12,19 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 import reviews.api
-from runs.api import lanes, projects, receipts, requests, runs, snapshots
+from runs.accounts import api as accounts
+from runs.api import (
+    evidence,
+    lanes,
+    projects,
+    receipts,
+    requests,
+    reuses,
+    runs,
+    secrets,
+    snapshots,
+    trends,
+)
 from runs.api.common import Bearer, error_answer
 from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
@@ -38,9 +50,10 @@ api = NinjaAPI(
     auth=Bearer(),
     parser=StrictParser(),
 )
-for module in (runs, snapshots, requests, reviews.api, receipts, lanes, projects):
-    api.add_router("", module.router)
-for module in (convergences, iterations):
+for module in (
+    *(runs, snapshots, requests, evidence, reviews.api, receipts, reuses, lanes),
+    *(projects, trends, secrets, accounts, convergences, iterations),
+):
     api.add_router("", module.router)
 
 

@@ -1,4 +1,4 @@
-"""Settings. Three variables steer them: the state folder, the public URL and DATABASE_URL."""
+"""Settings. The variables that steer them are listed in docs/server.md."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 
 import dj_database_url
 import django_stubs_ext
+import environ
 
 from artifactize import state
 from runs.errors import TooLargeBody
@@ -50,6 +51,7 @@ INSTALLED_APPS = [
     "runs.projects",
     "runs.snapshots",
     "runs",
+    "runs.accounts",
     "runs.convergence",
     "runs.iterations",
     "reviews",
@@ -115,14 +117,18 @@ else:
     HUEY |= {"huey_class": "huey.SqliteHuey", "filename": str(STATE_DIR / "queue.sqlite3")}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
-# Every web process has a relay of its own, so no message has to leave the process.
-CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+MAIL_IS_ON = bool(_email_url := os.environ.get("ARTIFACTIZE_EMAIL_URL"))
+if _email_url:
+    globals().update(environ.Env.email_url_config(_email_url))
+EMAIL_TIMEOUT = 30
+DEFAULT_FROM_EMAIL = os.environ.get("ARTIFACTIZE_EMAIL_FROM", f"artifactize@{_public.hostname}")
 
 AUTH_USER_MODEL = "projects.User"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
     for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
 ]
+PASSWORD_RESET_TIMEOUT = 3600
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "projects"
 

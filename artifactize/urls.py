@@ -22,6 +22,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("reviews.urls")),
     path("", include("runs.urls")),
+    path("", include("runs.accounts.urls")),
     path("", include("runs.convergence.urls")),
     path("", include("runs.iterations.urls")),
 ]

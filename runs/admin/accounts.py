@@ -5,7 +5,6 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
-from django.contrib.auth.models import Group
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
@@ -14,9 +13,6 @@ from runs.admin.projects import MembershipInline
 from runs.projects.access import Actor
 from runs.projects.actions import issue_login_link, issue_token, revoke_token
 from runs.projects.models import LoginLink, Token, User
-
-# Roles in Projects decide what a user may do. Groups and their permissions would decide nothing.
-admin.site.unregister(Group)
 
 
 class UsersProjectsInline(MembershipInline):

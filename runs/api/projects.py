@@ -38,6 +38,8 @@ class ProjectLimits(TypedDict):
     signoff_idle_grace_seconds: int
     claim_lapse_seconds: int
     signoffs_on_request: bool
+    protect_criteria: bool
+    forbid_self_approval: bool
     monthly_cap_usd: float | None
     spent_this_month_usd: float | None
     known_this_month_usd: float
@@ -54,6 +56,8 @@ class LimitChanges(Schema):
     signoff_idle_grace_seconds: int | None = None
     claim_lapse_seconds: int | None = None
     signoffs_on_request: bool | None = None
+    protect_criteria: bool | None = None
+    forbid_self_approval: bool | None = None
     monthly_cap_usd: Decimal | None = Field(None, description="Null removes the cap.")
 
 
@@ -93,7 +97,7 @@ def show_limits(request: Call, project: str) -> ProjectLimits:
 
 @router.patch("/projects/{project}/limits", response=ProjectLimits)
 def update_limits(request: Call, project: str, body: LimitChanges) -> ProjectLimits:
-    """For maintainers. Runs that have started keep their idle grace."""
+    """For maintainers. Only a token that can sign turns the two safeguards off."""
     found = project_for(request.auth, project)
     clearable = body.model_dump(include={"monthly_cap_usd"}, exclude_unset=True)
     change_limits(request.auth, found, body.model_dump(exclude_none=True) | clearable)
@@ -123,6 +127,8 @@ def _limits(project: Project) -> ProjectLimits:
         "signoff_idle_grace_seconds": project.signoff_idle_grace_seconds,
         "claim_lapse_seconds": project.claim_lapse_seconds,
         "signoffs_on_request": project.signoffs_on_request,
+        "protect_criteria": project.protect_criteria,
+        "forbid_self_approval": project.forbid_self_approval,
         "monthly_cap_usd": None if cap is None else float(cap),
         "spent_this_month_usd": spent["usd"],
         "known_this_month_usd": spent["known_usd"],

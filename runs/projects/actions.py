@@ -17,6 +17,7 @@ from runs.projects.models import LoginLink, Membership, Project, Role, Token, Us
 
 OWNER = "owner"
 LOGIN_LINK_LIFE = timedelta(hours=24)
+SAFEGUARDS = ("protect_criteria", "forbid_self_approval")
 
 
 def ensure_owner() -> User:
@@ -32,9 +33,8 @@ def ensure_user(username: str) -> User:
     user = User(username=User.normalize_username(username))
     user.set_unusable_password()
     validate(user)
-    return User.objects.get_or_create(username=user.username, defaults={"password": user.password})[
-        0
-    ]
+    defaults = {"password": user.password}
+    return User.objects.get_or_create(username=user.username, defaults=defaults)[0]
 
 
 def ensure_project(name: str) -> Project:
@@ -61,8 +61,16 @@ def ensure_member(project: Project, user: User, role: Role | None = None) -> Non
         Membership.objects.filter(project=project, user=user, role__lt=role).update(role=role)
 
 
+def require_person(actor: Actor, deed: str) -> None:
+    """For what would let a program that cannot sign get round a sign-off all the same."""
+    if actor.token and not actor.token.can_sign:
+        raise Forbidden(f"Only a person may {deed}: use the browser, or a token that can sign.")
+
+
 def change_limits(actor: Actor, project: Project, changes: Mapping[str, object]) -> None:
     actor.require(project, Role.MAINTAINER, "change its limits")
+    if any(getattr(project, name) and not changes.get(name, True) for name in SAFEGUARDS):
+        require_person(actor, "turn a safeguard off")
     for name, value in changes.items():
         setattr(project, name, value)
     validate(project)
@@ -72,7 +80,7 @@ def change_limits(actor: Actor, project: Project, changes: Mapping[str, object])
 def issue_token(token: Token) -> str:
     """Save a new token and return its secret. Only a digest of the secret is kept."""
     secret = f"artf_{token_urlsafe(32)}"
-    token.digest, token.hint = _digest(secret), secret[:9]
+    token.digest, token.hint = digest_of(secret), secret[:9]
     token.save()
     return secret
 
@@ -82,21 +90,21 @@ def revoke_token(token: Token) -> None:
 
 
 def find_token(secret: str) -> Token | None:
-    return Token.objects.usable().select_related("user").filter(digest=_digest(secret)).first()
+    return Token.objects.usable().select_related("user").filter(digest=digest_of(secret)).first()
 
 
 def issue_login_link(user: User) -> str:
     secret, now = token_urlsafe(32), timezone.now()
     LoginLink.objects.filter(expires_at__lte=now).delete()
-    LoginLink.objects.create(user=user, digest=_digest(secret), expires_at=now + LOGIN_LINK_LIFE)
+    LoginLink.objects.create(user=user, digest=digest_of(secret), expires_at=now + LOGIN_LINK_LIFE)
     return settings.PUBLIC_URL + reverse("login-link", args=[secret])
 
 
 def redeem_login_link(secret: str) -> User | None:
-    link = LoginLink.objects.usable(timezone.now()).filter(digest=_digest(secret)).first()
+    link = LoginLink.objects.usable(timezone.now()).filter(digest=digest_of(secret)).first()
     # Of two visits at once, only one deletes the row.
     return link.user if link and LoginLink.objects.filter(pk=link.pk).delete()[0] else None
 
 
-def _digest(secret: str) -> str:
+def digest_of(secret: str) -> str:
     return sha256(secret.encode()).hexdigest()

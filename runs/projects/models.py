@@ -17,8 +17,20 @@ class Role(models.IntegerChoices):
     MAINTAINER = 3, "maintainer"
 
 
+class RunMail(models.TextChoices):
+    SLOW = "slow", "If it waited for people, or took more than a minute"
+    ALL = "all", "Always"
+    NONE = "none", "Never"
+
+
 class User(AbstractUser):
     """Receipts name their authors, so a user is deactivated and never deleted."""
+
+    mail_signoffs = models.BooleanField("tell me when a sign-off waits for me", default=True)
+    mail_runs = models.CharField(
+        "tell me when my Run is decided", max_length=4, choices=RunMail, default=RunMail.SLOW
+    )
+    reset_mailed_at = models.DateTimeField(null=True, editable=False)
 
 
 class Project(models.Model):

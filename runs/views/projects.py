@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-from django import forms
 from django.contrib import messages
 from django.db.models import Count, Exists, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
@@ -12,12 +11,9 @@ from runs.actions import lanes
 from runs.lookups import lane_in
 from runs.models import Execution, Lane, Run
 from runs.projects.access import Actor, project_for
-from runs.projects.actions import change_limits
 from runs.projects.models import Project, Role
-from runs.reports.money import spent_this_month
-from runs.snapshots.models import SizeLimits
 from runs.states import RunStatus
-from runs.views.common import action, form_page, page, paginate
+from runs.views.common import action, page, paginate
 from runs.views.standings import overturned
 
 
@@ -26,27 +22,6 @@ class ProjectRow(NamedTuple):
     role: Role
     last_run: Run | None
     waiting: int
-
-
-class LimitsForm(forms.ModelForm[Project]):
-    class Meta:
-        model = Project
-        fields = [
-            "signoff_idle_grace_seconds",
-            "claim_lapse_seconds",
-            "signoffs_on_request",
-            "monthly_cap_usd",
-        ]
-        labels = {
-            "signoff_idle_grace_seconds": "Idle grace, in seconds",
-            "claim_lapse_seconds": "Claim lapse, in seconds",
-            "monthly_cap_usd": "Monthly cap on models, in US dollars",
-        }
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        if (cap := self.instance.monthly_cap_usd) is not None:
-            self.initial["monthly_cap_usd"] = f"{cap.normalize():f}"  # Not "50.000000".
 
 
 @page
@@ -117,29 +92,6 @@ def list_receipts(request: HttpRequest, actor: Actor, name: str) -> HttpResponse
     if key := request.GET.get("key"):
         receipts = receipts.filter(key=key)
     return _tab(request, project, "receipts", {"receipts": paginate(request, receipts), "key": key})
-
-
-@form_page
-def edit_limits(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    project = project_for(actor, name)
-    form = LimitsForm(instance=project)
-    if request.method == "POST":
-        actor.require(project, Role.MAINTAINER, "change its limits")
-        form = LimitsForm(request.POST, instance=project)
-        if form.is_valid():
-            change_limits(actor, project, form.cleaned_data)
-            messages.success(
-                request, "The limits are saved. They apply to new Runs, claims and calls."
-            )
-            return redirect("limits", name)
-    may_change = actor.has_role(project, Role.MAINTAINER)
-    context = {
-        "form": form,
-        "may_change": may_change,
-        "sizes": SizeLimits.current(),
-        "spent": spent_this_month(project),
-    }
-    return _tab(request, project, "limits", context)
 
 
 def _tab(request: HttpRequest, project: Project, tab: str, context: dict[str, Any]) -> HttpResponse:

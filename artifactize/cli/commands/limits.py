@@ -7,6 +7,12 @@ from artifactize.cli.output import dim, say_table
 from artifactize.cli.views.listing import show_one
 from runs.wording import cost, dollars
 
+_SWITCHES = {
+    "signoffs_on_request": "ask people only for CI tokens and for verify --request-review",
+    "protect_criteria": "ask a maintainer to sign off each change of the declarations",
+    "forbid_self_approval": "let nobody approve a sign-off that their own Run asks for",
+}
+
 
 def declare(parser: Parser) -> None:
     parser.add_argument(
@@ -21,11 +27,8 @@ def declare(parser: Parser) -> None:
         type=whole_number(1),
         help="how long a claim lasts without activity",
     )
-    parser.add_argument(
-        "--signoffs-on-request",
-        choices=["on", "off"],
-        help="ask people only for CI tokens and for verify --request-review",
-    )
+    for name, meaning in _SWITCHES.items():
+        parser.add_argument(f"--{_dashed(name)}", choices=["on", "off"], help=meaning)
     parser.add_argument(
         "--monthly-cap-usd",
         metavar="AMOUNT|none",
@@ -42,7 +45,7 @@ def _limits(options: Options) -> int:
     given = {
         "signoff_idle_grace_seconds": options.signoff_idle_grace,
         "claim_lapse_seconds": options.claim_lapse,
-        "signoffs_on_request": {"on": True, "off": False}.get(options.signoffs_on_request),
+        **{name: {"on": True, "off": False}.get(getattr(options, name)) for name in _SWITCHES},
     }
     changes = {name: value for name, value in given.items() if value is not None}
     if "monthly_cap_usd" in options:
@@ -60,9 +63,13 @@ def _show(limits: dict[str, Any]) -> None:
         [
             ["signoff-idle-grace", f"{limits['signoff_idle_grace_seconds']} s"],
             ["claim-lapse", f"{limits['claim_lapse_seconds']} s"],
-            ["signoffs-on-request", "on" if limits["signoffs_on_request"] else "off"],
+            *([_dashed(name), "on" if limits[name] else "off"] for name in _SWITCHES),
             ["monthly-cap-usd", "none" if cap is None else dollars(cap)],
             [dim("spent this month"), cost(spent)],
             *([dim(name), dim(f"{size:,}")] for name, size in limits["sizes"].items()),
         ]
     )
+
+
+def _dashed(name: str) -> str:
+    return name.replace("_", "-")

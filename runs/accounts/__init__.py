@@ -1,0 +1,1 @@
+"""Members, invitations, tokens and passwords: what people manage without an admin."""
