@@ -12,7 +12,7 @@ from runs.projects.access import Actor
 from runs.projects.models import Role
 from runs.reports.gate import receipts_now
 from runs.reports.requests import requests_at
-from runs.states import Kind, Verdict
+from runs.states import Kind, RunStatus, Verdict
 
 
 def run_again(actor: Actor, run: Run) -> Run:
@@ -61,8 +61,8 @@ def _repeat(actor: Actor, original: Run, options: RunOptions, *, retried: str) -
     """Trust follows the content: who presses the button neither lends it nor takes it away."""
     project, author = original.project, Actor(original.submitter)
     # A second click leads to the same Run.
-    repeats = project.runs.open().filter(repeats=original, retried=retried, cancelled_by=None)
-    if under_way := repeats.first():
+    repeats = project.runs.filter(repeats=original, retried=retried, cancelled_by=None)
+    if under_way := repeats.filter(status=RunStatus.RUNNING).first():
         return under_way
     options = options.model_copy(update={"force": False, "request_key": None})
     run, planned = draft_run(actor, project, original.snapshot, options)

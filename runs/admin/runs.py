@@ -69,8 +69,8 @@ class RequestAdmin(RecordAdmin[Request]):
 
 @admin.register(Execution)
 class ExecutionAdmin(RecordAdmin[Execution]):
-    list_display = ["id", "project", "state", "verdict", "error_code", "claimant", "started_at"]
-    list_select_related = ["project", "claimant"]
+    list_display = ["id", "project", "state", "verdict", "error_code", "started_at"]
+    list_select_related = ["project"]
     list_filter = ["state", "project"]
     search_fields = ["id__exact", "origin__id__exact"]
     search_help_text = "The id of an Execution or of the Request that began it."

@@ -10,6 +10,7 @@ from runs.models.receipts import Receipt, Revocation
 from runs.models.requests import Request
 from runs.models.runs import Agenda, Run
 from runs.models.savings import Saving
+from runs.models.signoffs import Claim, Submission
 from runs.models.topics import Topic
 from runs.models.traces import TracedInputs
 from runs.models.workers import Notice, Worker
@@ -17,6 +18,7 @@ from runs.models.workers import Notice, Worker
 __all__ = [
     "Agenda",
     "Call",
+    "Claim",
     "Cover",
     "Evidence",
     "Execution",
@@ -30,6 +32,7 @@ __all__ = [
     "Revocation",
     "Run",
     "Saving",
+    "Submission",
     "Topic",
     "TracedInputs",
     "TranscriptEvent",

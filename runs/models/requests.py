@@ -71,6 +71,9 @@ class Request(Subject):
             models.Index(
                 fields=["run"], condition=models.Q(status="DEFERRED"), name="deferred_requests"
             ),
+            models.Index(
+                fields=["work"], condition=models.Q(kind="human"), name="signoffs_by_work"
+            ),
         ]
 
     def __str__(self) -> str:

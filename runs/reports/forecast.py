@@ -45,7 +45,7 @@ def forecast(
             _explain_trace(reuse, planned.plan, declared, need, stub, report)
         evals.append(report)
     unmet = [at for at, each in enumerate(evals) if each["action"] != "reuse"]
-    receipts = Receipt.objects.filter(project_id=project_id)
+    receipts = Receipt.objects.filter(project_id=project_id, waiver=False)
     latest = receipts.latest_of((evals[at]["id"] for at in unmet), selection.lane)
     if unmet:
         pairs = [(scope.evals[at], evals[at]) for at in unmet]

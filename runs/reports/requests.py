@@ -13,6 +13,7 @@ from runs.database import batches
 from runs.models import Execution, Receipt, Request, Run, Worker
 from runs.models.receipts import Stub
 from runs.models.requests import UNSCHEDULED
+from runs.models.signoffs import claimants_of
 from runs.reports.types import Provenance, RequestReport
 from runs.reports.upstream import behind
 from runs.scheduling.machine.mutexes import conflicting_with, taken_by
@@ -29,7 +30,7 @@ _COLUMNS = (
     *_OWN,
     *_NEEDS,
     *_STATE,
-    *(f"execution__{c}" for c in (*_EXECUTION, "claimant__username")),
+    *(f"execution__{c}" for c in _EXECUTION),
 )
 
 
@@ -151,11 +152,14 @@ def _report_rows(
     for row, (_, report) in zip(rows, reports, strict=True):
         if report["status"] == Status.QUEUED:
             report["reason"] = obstacles(row["run"]).describe(row)
-    _name_reviewers({each["id"]: each for _, each in reports if each["status"] == Status.DEFERRED})
+    _name_people({each["id"]: each for _, each in reports if each["status"] == Status.DEFERRED})
     return reports
 
 
-def _name_reviewers(waiting: Mapping[str, RequestReport]) -> None:
+def _name_people(waiting: Mapping[str, RequestReport]) -> None:
+    claimants = claimants_of({each["execution"] or "" for each in waiting.values()})
+    for each in waiting.values():
+        each["claimed_by"] = ", ".join(claimants.get(each["execution"] or "", ())) or None
     for batch in batches(waiting):
         for request, criteria in Request.objects.filter(pk__in=batch).values_list("pk", "criteria"):
             waiting[request]["reviewers"] = list(HumanProfile.of(criteria).reviewers) or [MEMBERS]
@@ -184,7 +188,7 @@ def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
         "exit_code": row["execution__exit_code"],
         "started_at": None if reused else row["execution__started_at"],
         "duration_ms": row["execution__duration_ms"],
-        "claimed_by": row["execution__claimant__username"] if status is Status.DEFERRED else None,
+        "claimed_by": None,
         "reviewers": [],
         "url": request_url(row["id"]),
     }

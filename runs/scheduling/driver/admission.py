@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from runs.models import Execution, Receipt, Request, Run, TracedInputs
+from runs.models import Claim, Execution, Receipt, Request, Run, TracedInputs
 from runs.options import RunOptions
 from runs.reuse import Need, Reuse, trusted_twin
 from runs.scheduling.driver.jobs import JOB_COLUMNS, CommandJob, ReviewJob, job_of
@@ -83,6 +83,7 @@ def readmit_ended() -> Iterator[Admitted]:
 
 
 def open_executions() -> Iterator[OpenExecution]:
+    claimed = set(Claim.objects.values_list("execution", flat=True))
     for found in Execution.objects.open().select_related("origin"):
         held = None
         if found.verdict:
@@ -105,7 +106,7 @@ def open_executions() -> Iterator[OpenExecution]:
             deaths=found.deaths,
             worker=found.worker,
             result=held,
-            claimed=found.claimant_id is not None,
+            claimed=found.id in claimed,
         )
 
 

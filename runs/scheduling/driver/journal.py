@@ -11,6 +11,7 @@ from runs.database import Row, batches, insert_many, update_many
 from runs.models import Call, Execution, Log, Notice, Request, Run, Topic, TracedInputs, Worker
 from runs.models.receipts import Judgement, write_receipts
 from runs.models.requests import next_revision
+from runs.models.signoffs import lock_signoffs
 from runs.reports.gate import gate_of
 from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate, RunUpdate
 from runs.scheduling.machine.events import Result
@@ -99,6 +100,9 @@ class Journal:
             _execution_row(each, origins[each.request], self._started.get(each.execution, now))
             for each in updates
         ]
+        # People lock several sign-offs at once, so these are locked in the same order as theirs.
+        withdrawn = [each for each in updates if each.state is ExecutionState.WITHDRAWN]
+        lock_signoffs([each.execution for each in withdrawn if not each.attempt])
         insert_many(Execution, rows, _UNLESS_JUDGED)
         Log.store(self._logs)
         _store_loose_traces(updates, origins)

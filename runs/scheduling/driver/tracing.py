@@ -29,7 +29,7 @@ class Tracer:
 
     def traced(self, result: Result, request: str) -> Result:
         """The result of an attempt on this Request's Snapshot, with its reads as a Trace."""
-        if result.reads is None:
+        if result.reads is None or not (result.verdict or result.error_code):
             return result
         run_id, position = place_of(request)
         return replace(result, reads=None, trace=self._run(run_id).trace(position, result.reads))
