@@ -25,6 +25,7 @@ class Eval:
     mutex: tuple = ()
     provider: str | None = None
     outcome: Outcome | None = None
+    label: str | None = None
 
 
 def command(eval_id, *after, **options):
@@ -107,20 +108,34 @@ class Driver:
                 self.executions[decision.execution] = decision
                 if decision.state is ExecutionState.RUNNING:
                     self.started.append(decision.request)
-                elif decision.state is ExecutionState.JUDGED:
+                elif decision.state is ExecutionState.JUDGED and not decision.result.trace:
                     self.receipts[self.work_of(decision)] = decision.result.verdict
 
-    def admit(self, *evals, project="shop", lane="main", gates=None, submitted=None, **options):
+    def admit(
+        self,
+        *evals,
+        project="shop",
+        lane="main",
+        gates=None,
+        submitted=None,
+        snapshot=None,
+        trusted=False,
+        **options,
+    ):
         """The event that opens a Run, with the Receipts that exist now."""
         run = f"r{len(self.specs) + 1}"
+        self.snapshots[run] = snapshot
         obligations = []
         for each in evals:
             request = f"{run}:{each.id}"
             work = request if each.content is None else f"{project}:{each.id}@{each.content}"
+            twin = f"{work}:trusted"
+            work = twin if trusted else work
             outcome = Outcome[self.receipts[work]] if work in self.receipts else each.outcome
             obligation = Obligation(
                 each.id, request, outcome, each.kind, work, each.mutex, each.provider
             )
+            obligation = replace(obligation, label=each.label, twin=None if trusted else twin)
             obligations.append(obligation)
             self.obligations[request] = obligation
         index = {each.id: position for position, each in enumerate(evals)}
@@ -174,6 +189,10 @@ class Driver:
             *(events.WorkerJoined(*each) for each in self.workers.items() if each[0] not in dead),
             *map(events.WorkerLost, dead),
         )
+
+    def revise(self, run):
+        """As after a waiver, but that nothing stored has changed."""
+        return self.tell(events.RunRevised(self._restored_run(self.specs[run])))
 
     def _open_execution(self, stored):
         spec = self.spec_of(stored.request)

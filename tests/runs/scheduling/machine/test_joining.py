@@ -106,3 +106,16 @@ def test_speculative_work_survives_its_upstream_red_for_a_run_in_which_it_is_rea
     driver.finish("r1:up", RED)
     driver.finish("r2:down")
     assert (driver.status("r1:down"), driver.status("r2")) == ("BLOCKED", "GREEN")
+
+
+def test_a_failure_beside_another_execution_of_its_eval_suggests_a_mutex():
+    driver = Driver()
+    driver.submit(command("a"), command("alone"))
+    for content in ("v2", "v3"):
+        driver.submit(command("a", content=content))
+    driver.finish("r3:a")
+    driver.finish("r2:a", Result(error_code=ErrorCode.TIMEOUT, message="Too slow."))
+    driver.finish("r1:a", RED)
+    driver.finish("r1:alone", RED)
+    hinted = [name for name, shown in driver.requests.items() if "`mutex`" in shown.reason]
+    assert sorted(hinted) == ["r1:a", "r2:a"]
