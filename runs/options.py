@@ -7,6 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from runs.states import Kind
 
 Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f\x7f]*$")]
+Selector = Annotated[str, Field(min_length=1, max_length=5000, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Dollars = Annotated[float, Field(ge=0, lt=100_000_000, allow_inf_nan=False)]
 
@@ -18,8 +19,10 @@ def _split(kinds: object) -> object:
 class Selection(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    selectors: list[Name] = Field(default=[], description="Each is ARTIFACT or ARTIFACT/EVAL.")
-    eval: Name | None = Field(default=None, description="One more selector, ARTIFACT/EVAL.")
+    selectors: list[Selector] = Field(
+        default=[], description="Each is ARTIFACT, ARTIFACT/EVAL or ARTIFACT/EVAL:PATH."
+    )
+    eval: Selector | None = Field(default=None, description="One more selector, ARTIFACT/EVAL.")
     all: bool = Field(default=False, description="The same as giving no selector.")
     recursive: bool = Field(
         default=False, description="Also run all that the selection depends on."

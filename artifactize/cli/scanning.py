@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from platformdirs import user_cache_dir
 
+from artifactize.cli.output import warn
 from runs.errors import Refusal
 from runs.trees.checkout import Checkout, scan
 from runs.trees.limits import Limits
@@ -16,9 +17,19 @@ from runs.trees.limits import Limits
 if TYPE_CHECKING:
     from runs.artifacts.problems import Problem
 
+_MOST_NAMED = 5
+
 
 def scan_root(root: str, limits: Limits) -> Checkout:
-    return scan(root, user_cache_dir("artifactize", appauthor=False), limits)
+    checkout = scan(root, user_cache_dir("artifactize", appauthor=False), limits)
+    if held := checkout.held_back:
+        more = f" and {len(held) - _MOST_NAMED:,} more" if len(held) > _MOST_NAMED else ""
+        warn(
+            f"Held back, as untracked and private: {', '.join(held[:_MOST_NAMED])}{more}. "
+            "To include such a file, `git add` it, or write !NAME in the .gitignore beside it. "
+            "To silence this, ignore it."
+        )
+    return checkout
 
 
 @contextmanager

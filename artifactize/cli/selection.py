@@ -9,7 +9,7 @@ from runs.errors import Refusal
 
 def add_selection(parser: Parser) -> None:
     add = parser.add_argument
-    add("selectors", metavar="SELECTOR", nargs="*", type=text, help="ARTIFACT or ARTIFACT/EVAL")
+    add("selectors", metavar="SELECTOR", nargs="*", type=text, help="ARTIFACT[/EVAL[:PATH]]")
     add("--all", action="store_true", help="select every Eval")
     add("--eval", metavar="ID", type=_eval_id, action="append", help="select ARTIFACT/EVAL")
     add("--recursive", action="store_true", help="also select all that the selection depends on")

@@ -3,9 +3,10 @@
 from functools import cached_property
 
 from runs.artifacts.graph import Graph
-from runs.artifacts.keys import Keymaker, graph_fingerprint
+from runs.artifacts.keys import Keymaker, digest, graph_fingerprint
 from runs.artifacts.memo import Memo
 from runs.artifacts.placeholders import Placeholders
+from runs.artifacts.protection import declared_criteria
 from runs.artifacts.selection import Choice, Selection, select
 
 CHOICES_KEPT = 16
@@ -22,6 +23,10 @@ class Blueprint:
             return known
         selection = select(self.graph, choice)
         return self._selections.put(choice, (selection, Keymaker(self.graph, selection)))
+
+    @cached_property
+    def declared_criteria(self) -> str:
+        return digest(declared_criteria(self.graph.declarations))
 
     @cached_property
     def graph_fingerprint(self) -> str:

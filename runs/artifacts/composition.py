@@ -61,11 +61,11 @@ class Composition:
         listed = {
             path
             for file in chosen.files or (".",)
-            for path in (_extent(artifact) if file == "." else [join(artifact.folder, file)])
+            for path in (extent(artifact) if file == "." else [join(artifact.folder, file)])
         }
         excluded = {artifact.declared_in, *self._declarations.keys() & {SUFFIX}}
         for part in self._nested.get(artifact.name, ()):
-            excluded.update(_extent(part), [part.declared_in])
+            excluded.update(extent(part), [part.declared_in])
         excluded.update(self._declarations_below(listed - {artifact.path}))
         return Coverage(artifact.folder, frozenset(listed), frozenset(excluded), chosen.ignore)
 
@@ -174,10 +174,10 @@ class Composition:
 
 def holds(artifact: Artifact, path: str) -> bool:
     """Whether `path` is in the Artifact or in one nested within it."""
-    return any(is_within(path, each) for each in _extent(artifact))
+    return any(is_within(path, each) for each in extent(artifact))
 
 
-def _extent(artifact: Artifact) -> list[str]:
+def extent(artifact: Artifact) -> list[str]:
     if artifact.kind == "aspect":
         return [join(artifact.folder, path) for path in artifact.select]
     return [artifact.path]

@@ -5,11 +5,12 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from runs.artifacts.declarations import Declaration, read_declaration
-from runs.artifacts.documents import Unreadable, decode
+from runs.artifacts.documents import Document, Site, Unreadable, decode
 from runs.artifacts.folders import Landmarks
 from runs.artifacts.globs import a_pattern, matcher
 from runs.artifacts.memo import Memo
 from runs.artifacts.problems import Problem
+from runs.artifacts.settings import SETTINGS_FILE, Settings, settings_in
 from runs.trees.limits import Limits
 from runs.trees.tree import FOLDER, LINK, Entry, Source
 
@@ -33,6 +34,8 @@ class Discovery(NamedTuple):
     """By path, sorted."""
     links: Mapping[str, str]
     problems: list[Problem]
+    settings: Settings
+    settings_site: Site
 
 
 class Discoverer:
@@ -58,7 +61,16 @@ class Discoverer:
         if not files and not problems:
             problems.append(_NONE_FOUND)
         links = {path: entry.ref for path, entry in entries.items() if entry.kind == LINK}
-        return Discovery(self._read(files), links, problems)
+        document = Document(self._content(entries.get(SETTINGS_FILE), SETTINGS_FILE))
+        settings, site = settings_in(document), Site(SETTINGS_FILE, document)
+        problems += document.problems(SETTINGS_FILE)
+        return Discovery(self._read(files), links, problems, settings, site)
+
+    def _content(self, entry: Entry | None, path: str) -> bytes:
+        if entry is None or not entry.is_file:
+            return b""
+        self._limits.check("declaration_bytes", entry.size, path)
+        return self._source.blobs([entry.ref])[entry.ref]
 
     def _read(self, files: Mapping[str, str]) -> dict[str, Declaration]:
         parsed = {digest: known for digest in files.values() if (known := self._parsed.get(digest))}
@@ -70,11 +82,10 @@ class Discoverer:
     def _read_ignore_file(
         self, entry: Entry | None, problems: list[Problem]
     ) -> Callable[[str], bool] | None:
-        if entry is None or not entry.is_file:
+        if entry is None:
             return None
-        self._limits.check("declaration_bytes", entry.size, IGNORE_FILE)
         try:
-            text = decode(self._source.blobs([entry.ref])[entry.ref])
+            text = decode(self._content(entry, IGNORE_FILE))
         except Unreadable as error:
             problems.append(Problem(IGNORE_FILE, error.line, "", error.message))
             return None
@@ -91,7 +102,9 @@ def _is_skipped(path: str, entry: Entry, ignores: Callable[[str], bool] | None) 
     *folders, name = path.split("/")
     if not _SKIPPED_FOLDERS.isdisjoint(folders) or name.startswith(_LITTER):
         return True
-    if ignores is None or not ignores(path + "/" if entry.kind == FOLDER else path):
+    if path == SETTINGS_FILE or ignores is None:
+        return False
+    if not ignores(path + "/" if entry.kind == FOLDER else path):
         return False
     # Only its folder can hide an index.artf; a pattern such as *.artf does not.
     return name != INDEX or (path != INDEX and ignores(path.removesuffix(INDEX)))
@@ -106,7 +119,7 @@ def _misplaced(path: str, entry: Entry) -> str | None:
         )
     if path == ".artifactizeignore":
         return f"Rename this file to {IGNORE_FILE}."
-    if (path == IGNORE_FILE or name.endswith(SUFFIX)) and not entry.is_file:
+    if (path in (IGNORE_FILE, SETTINGS_FILE) or name.endswith(SUFFIX)) and not entry.is_file:
         return f"This must be a regular file, not a {'link' if entry.kind == LINK else 'folder'}."
     if entry.is_file and not name.endswith(SUFFIX) and (misspelt := _MISSPELT.fullmatch(name)):
         meant = INDEX if misspelt[1].lower() == "index" else misspelt[1] + SUFFIX

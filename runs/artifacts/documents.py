@@ -77,6 +77,13 @@ class Site(NamedTuple):
     def at(self, *key: str | int) -> "Site":
         return Site(self.file, self.document, (*self.key, *key))
 
+    def has(self, key: str) -> bool:
+        """Whether the table here has `key`."""
+        table: Any = self.document.data
+        for step in self.key:
+            table = table[step]
+        return key in table
+
     def problem(self, message: str, missing: str | None = None) -> Problem:
         line = self.document.line_of(self.key)
         return Problem(self.file, line, dotted(self.key), message, missing)

@@ -1,23 +1,31 @@
 """Reads the `[evals.NAME]` tables of a declaration."""
 
 import re
+from dataclasses import replace
 
 from runs.artifacts.forms import form_faults
+from runs.artifacts.globs import read_globs
 from runs.artifacts.model import AgentProfile, Eval, HumanProfile, Json, Profile, RuntimeProfile
 from runs.artifacts.panels import PANEL_KEYS, read_panel
-from runs.artifacts.paths import a_path_or_dot
+from runs.artifacts.paths import a_path, a_path_or_dot, is_within
+from runs.artifacts.problems import quote
 from runs.artifacts.schemas import result_schema_faults, schema_faults
-from runs.artifacts.tables import MAX_ITEMS, Table, a_name, any_text, one_line, one_of
+from runs.artifacts.tables import MAX_ITEMS, Table, a_name, a_variable, any_text, one_line, one_of
 from runs.states import Kind
 
 RUNTIME_TIMEOUT_MS = 600_000
 AGENT_TIMEOUT_MS = 240_000
 _MAX_BUDGET = 2**53 - 1
 _LONGEST_TAG = 200
-_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+_LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_SURROUNDINGS = ("setup", "cache", "secrets", "runs_on")
+"""Of a runtime profile. Written on the Eval, they hold for each profile that has none."""
+_RUNTIME_ONLY = dict.fromkeys(_SURROUNDINGS, "Only a runtime eval takes this key.")
+_HUMAN_ONLY = dict.fromkeys(("reviewers", "approvals"), "This belongs in a human profile.")
+_MISPLACED = {**_RUNTIME_ONLY, **_HUMAN_ONLY, "each": "This belongs beside profile, not in it."}
 _KEYS = ("title", "profile", "payload", "profile_variants", "pass_schema", "fail_schema", "mutex")
 _AGENT_KEYS = "kind", "backend", "model", "reasoning", "timeout_ms", "max_tokens", "max_tool_calls"
-_RETIRED = {
+_RETIRED = _HUMAN_ONLY | {
     "gate": "gate was removed in 0.16.0; remove it. A Human sign-off never holds up other evals.",
     "id": "An eval is named by its table. Remove id and write [evals.NAME].",
     "instruction": "Write payload.instruction instead.",
@@ -33,10 +41,14 @@ _a_kind = one_of(*Kind)
 
 
 def read_eval(artifact: str, name: str, table: Table) -> Eval:
-    table.allow(_KEYS, _RETIRED)
     table.require("profile")
     profile_table = table.table("profile")
     kind = _read_kind(profile_table) if profile_table else None
+    surroundings = _SURROUNDINGS if kind in (Kind.RUNTIME, None) else ()
+    table.allow((*_KEYS, "each", *surroundings), _RETIRED | _RUNTIME_ONLY)
+    shared = _read_surroundings(table, RuntimeProfile("", (), RUNTIME_TIMEOUT_MS))
+    if table.data.get("each") == []:
+        table.fault("List at least one pattern, or remove the key.", "each")
     payload = table.table("payload")
     if kind in (Kind.AGENT, Kind.HUMAN):
         table.require("title")
@@ -56,8 +68,11 @@ def read_eval(artifact: str, name: str, table: Table) -> Eval:
         mutex=table.distinct("mutex", _a_tag),
         pass_schema=_read_schema(table, "pass_schema", kind),
         fail_schema=_read_schema(table, "fail_schema", kind),
-        profile=_read_profile(profile_table, kind) if profile_table and kind else HumanProfile(),
-        variants=_read_variants(table, kind),
+        profile=(
+            _read_profile(profile_table, kind, shared) if profile_table and kind else HumanProfile()
+        ),
+        variants=_read_variants(table, kind, shared),
+        each=read_globs(table, "each"),
     )
 
 
@@ -70,11 +85,11 @@ def _read_kind(profile: Table) -> Kind | None:
     return Kind(kind) if kind else None
 
 
-def _read_variants(table: Table, kind: Kind | None) -> dict[str, Profile]:
+def _read_variants(table: Table, kind: Kind | None, shared: RuntimeProfile) -> dict[str, Profile]:
     variants = {}
     for name, variant in table.named_tables("profile_variants"):
         if variant_kind := _read_kind(variant):
-            variants[name] = _read_profile(variant, variant_kind)
+            variants[name] = _read_profile(variant, variant_kind, shared)
             if kind and variant_kind is not kind:
                 variant.fault(f'A variant must be of its profile\'s kind, "{kind}".', "kind")
     if len(variants) > MAX_ITEMS:
@@ -82,41 +97,77 @@ def _read_variants(table: Table, kind: Kind | None) -> dict[str, Profile]:
     return variants
 
 
-def _read_profile(table: Table, kind: Kind) -> Profile:
+def _read_profile(table: Table, kind: Kind, shared: RuntimeProfile) -> Profile:
     match kind:
         case Kind.RUNTIME:
-            return _read_runtime_profile(table)
+            return _read_runtime_profile(table, shared)
         case Kind.AGENT:
-            table.allow(_AGENT_KEYS)
+            table.allow(_AGENT_KEYS, _MISPLACED)
             return _read_agent_profile(table)
         case Kind.CONVERGE:
-            table.allow((*_AGENT_KEYS, *PANEL_KEYS))
+            table.allow((*_AGENT_KEYS, *PANEL_KEYS), _MISPLACED)
             return read_panel(table, _read_agent_profile(table))
         case Kind.HUMAN:
-            table.allow(("kind",))
-            return HumanProfile()
+            return _read_human_profile(table)
 
 
-def _read_runtime_profile(table: Table) -> RuntimeProfile:
-    table.allow(("kind", "command", "args", "cwd", "env", "timeout_ms"))
+def _read_human_profile(table: Table) -> HumanProfile:
+    table.allow(("kind", "reviewers", "approvals"), _MISPLACED)
+    reviewers = table.distinct("reviewers", _a_reviewer, may_be_empty=False)
+    approvals = table.count("approvals", MAX_ITEMS) or 1
+    if 0 < len(reviewers) < approvals and not any(name.startswith("@") for name in reviewers):
+        message = f"Each approval is another person's, and reviewers lists {len(reviewers)}."
+        table.fault(message, "approvals")
+    return HumanProfile(tuple(sorted(reviewers)), approvals)
+
+
+def _a_reviewer(text: str) -> str | None:
+    if text == "@" or text != text.strip() or (text[:1] != "@" and re.search(r"[\s,]", text)):
+        return f"{quote(text)} is not one username, @GROUP or @maintainers."
+    return one_line(text)
+
+
+def _read_runtime_profile(table: Table, shared: RuntimeProfile) -> RuntimeProfile:
+    table.allow(("kind", "command", "args", "cwd", "env", "timeout_ms", *_SURROUNDINGS), _MISPLACED)
     table.require("command")
     cwd = table.text("cwd", a_path_or_dot)
     env = table.table("env")
-    return RuntimeProfile(
+    profile = replace(
+        _read_surroundings(table, shared),
         command=table.text("command", one_line) or "",
         args=table.texts("args"),
         timeout_ms=table.timeout(RUNTIME_TIMEOUT_MS),
         cwd="" if cwd == "." else cwd,
         env=_read_env(env) if env else (),
     )
+    for name in sorted(dict(profile.env).keys() & profile.secrets):
+        table.fault("This is also in secrets. Remove one of the two.", "env", name)
+    return profile
+
+
+def _read_surroundings(table: Table, shared: RuntimeProfile) -> RuntimeProfile:
+    cache = table.distinct("cache", a_path)
+    for inner in (a for a in cache for b in cache if a != b and is_within(a, b)):
+        table.fault(f"{quote(inner)} is within another of these folders.", "cache")
+    read: Json = {
+        "setup": table.distinct("setup", a_name),
+        "cache": tuple(sorted(cache)),
+        "secrets": tuple(sorted(table.distinct("secrets", a_variable))),
+        "runs_on": table.text("runs_on", _a_label),
+    }
+    return replace(shared, **{key: value for key, value in read.items() if key in table.data})
+
+
+def _a_label(text: str) -> str | None:
+    if _LABEL.fullmatch(text):
+        return None
+    return "A label has 1 to 64 ASCII letters, digits, '.', '-' and '_'."
 
 
 def _read_env(env: Table) -> tuple[tuple[str, str], ...]:
     for name in env.data:
-        if not _VARIABLE.fullmatch(name):
-            env.fault("A variable's name has letters, digits and '_', and no digit first.", name)
-        elif name.startswith("ARTIFACTIZE_"):
-            env.fault("Variables that start with ARTIFACTIZE_ are set by the worker.", name)
+        if message := a_variable(name):
+            env.fault(message, name)
     return tuple((name, env.text(name, any_text) or "") for name in sorted(env.data))
 
 

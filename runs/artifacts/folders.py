@@ -19,6 +19,7 @@ _LANDMARK_ENDINGS = (
     ".gitattributes",
     ".gitmodules",
     "artifactize.json",
+    "artifactize.toml",
 )
 
 
@@ -31,6 +32,7 @@ class Folder:
     is_pruned: bool = False
     """Made here, so no Source has it."""
     prunings: dict[Hashable, "Folder"] = field(default_factory=dict)
+    matches: dict[Hashable, tuple[str, ...]] = field(default_factory=dict)
     pointers: tuple[str, ...] | None = None
     """The Git LFS pointers below it, once searched for."""
 

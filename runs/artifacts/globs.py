@@ -5,6 +5,10 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from runs.artifacts.problems import quote
+from runs.artifacts.tables import Table, one_line
+
+_ALTERNATIVES = re.compile(r"(?<!\\)\{[^{}]*,[^{}]*\}")
+_WINDOWS_SEPARATOR = re.compile(r"[\w*]\\[\w*]")
 
 
 @lru_cache(maxsize=256)
@@ -15,6 +19,26 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     # To git both endings mean every folder; pathspec takes `**/` for every file as well.
     lines = [re.sub(r"\*\*/$", "*/", pattern) for pattern in patterns]
     return GitIgnoreSpec.from_lines(lines).match_file
+
+
+def read_globs(table: Table, key: str) -> tuple[str, ...]:
+    """Patterns that pick files: one, or an array in which `!` takes some out again."""
+    if isinstance(table.data.get(key), str):
+        return tuple(filter(None, [table.text(key, _a_glob)]))
+    return table.distinct(key, _a_glob)
+
+
+def _a_glob(text: str) -> str | None:
+    """Git would take these without a word, and match nothing."""
+    if text.startswith("#") or text != text.strip():
+        return "A pattern cannot start with '#', or start or end with a space."
+    if {".", ".."} & set(text.removeprefix("!").split("/")) or "//" in text:
+        return f"{quote(text)} has an empty, '.' or '..' step. To anchor it, start it with '/'."
+    if _WINDOWS_SEPARATOR.search(text):
+        return f"{quote(text)} must have '/' between folders."
+    if _ALTERNATIVES.search(text):
+        return f"{quote(text)} has braces, which are not expanded. List one pattern for each."
+    return one_line(text) or a_pattern(text)
 
 
 def a_pattern(text: str) -> str | None:

@@ -1,24 +1,30 @@
 """All that follows from declarations and links alone. Editing any other file keeps the Graph."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from runs.artifacts.commands import Command
 from runs.artifacts.components import reachable
 from runs.artifacts.composition import Composition
+from runs.artifacts.coverage import Coverage
 from runs.artifacts.discovery import Discovery
 from runs.artifacts.documents import Site
 from runs.artifacts.expectations import Expectation, Need, unmet
 from runs.artifacts.folders import Folder
 from runs.artifacts.linking import AgentTool, Linker
 from runs.artifacts.model import Eval, ScriptFingerprint, loose_name
-from runs.artifacts.paths import follow
+from runs.artifacts.paths import follow, lineage
 from runs.artifacts.problems import InvalidDeclarations, Problem, quote
+from runs.trees.tree import FOLDER
 
 
 class Graph:
     def __init__(self, discovery: Discovery) -> None:
         composition = self._composition = Composition(discovery.declarations)
-        self._links = discovery.links
+        self.declarations = discovery.declarations
+        self.links = discovery.links
+        self.settings = discovery.settings
+        self.settings_site = discovery.settings_site
         self.artifacts = composition.artifacts
         """Parts come before their wholes."""
         self.coverages = {
@@ -33,6 +39,7 @@ class Graph:
         self.scripts: dict[str, Command] = {}
         self.tools: dict[str, dict[str, AgentTool]] = {}
         """Agent tools, by Artifact and name."""
+        self.human_tools: dict[str, dict[str, AgentTool]] = {}
         self._link(discovery)
         self._problems = discovery.problems + composition.problems
 
@@ -47,9 +54,31 @@ class Graph:
     def site(self, name: str) -> Site:
         return self._composition.site(self.artifacts[name])
 
+    @cached_property
+    def listers(self) -> dict[str, list[str]]:
+        """For each path, the Artifacts whose Coverage starts there."""
+        listers: dict[str, list[str]] = {}
+        for name in self.artifacts.keys() & self.coverages.keys():
+            for path in self.coverages[name].listed:
+                listers.setdefault(path, []).append(name)
+        return listers
+
+    def artifact_at(self, path: str) -> str | None:
+        """The innermost Artifact whose fingerprint covers `path`; an aspect only if no other."""
+        covering = [
+            name
+            for above in lineage(path)
+            for name in sorted(self.listers.get(above, ()))
+            if self.coverages[name].includes(path)
+        ]
+        return min(covering, key=lambda name: self.artifacts[name].kind == "aspect", default=None)
+
+    def loose_coverage(self, path: str) -> Coverage:
+        return self._composition.loose_coverage(path)
+
     def end_of(self, path: str) -> str | None:
         """Where `path` leads; None if a link in it loops or leaves the Snapshot."""
-        return follow(path, self._links).end
+        return follow(path, self.links).end
 
     def command_problems(self, command: Command, site: Site, root: Folder) -> Iterator[Problem]:
         """Why this Snapshot cannot run the command that is declared at `site`."""
@@ -64,10 +93,18 @@ class Graph:
                 yield place.problem(f"A link in {quote(path)} loops or leaves the Snapshot.")
             elif problem := Expectation(end, need, place).problem(root):
                 yield problem
+        for folder in command.cache:
+            # What the Snapshot has there would be replaced by what an earlier command left.
+            above = filter(None, map(root.find, lineage(folder)))
+            if root.find(folder) or any(entry.kind != FOLDER for entry in above):
+                yield site.at("cache").problem(
+                    f"The Snapshot has {quote(folder)}, or a file or link on the way to it. "
+                    "A cache must be a folder that git ignores."
+                )
 
     def _link(self, discovery: Discovery) -> None:
-        linker = Linker(self._composition, self.coverages, self._links)
-        self.tools = linker.tools
+        linker = Linker(self._composition, self.coverages, discovery)
+        self.tools, self.human_tools = linker.tools, linker.human_tools
         for artifact, site in self._composition.placed:
             linker.check_views(artifact, site)
             if isinstance(artifact.fingerprint, ScriptFingerprint):
@@ -80,5 +117,5 @@ class Graph:
                     evals = self.variants.setdefault(variant, {}) if variant else self.evals
                     evals[linked.id] = linked
                     for path in linked.loose_paths:
-                        self.coverages[loose_name(path)] = self._composition.loose_coverage(path)
+                        self.coverages[loose_name(path)] = self.loose_coverage(path)
         self.evals = dict(sorted(self.evals.items()))

@@ -6,7 +6,7 @@ however many parts it has.
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from hashlib import sha256
 
 from runs.artifacts.graph import Graph
@@ -38,24 +38,29 @@ class Keymaker:
     def __init__(self, graph: Graph, selection: Selection) -> None:
         artifacts = graph.artifacts
         self._identities = [
-            (name, _digest(_identity(artifacts[name], artifacts)), artifacts[name].parts)
+            (name, digest(_identity(artifacts[name], artifacts)), artifacts[name].parts)
             for name in selection.covered
         ]
         self._recipes = [
             (
-                _digest(_recipe(each, artifacts)),
-                each.named,
+                digest(_recipe(each, artifacts)),
+                each.named[1:] if each.each else each.named,
             )
             for each in selection.evals
         ]
 
     def keys(self, fingerprints: Mapping[str, str | None]) -> tuple[str | None, ...]:
+        """For a family, what its members' Keys have in common."""
         seals = dict(fingerprints)
         for name, identity, parts in self._identities:
             seals[name] = _seal([identity, fingerprints[name], *[seals[part] for part in parts]])
         return tuple(
             [_seal([recipe, *[seals[name] for name in names]]) for recipe, names in self._recipes]
         )
+
+
+def member_key(family: str | None, facts: object, fingerprints: Sequence[str | None]) -> str | None:
+    return _seal([family, digest(facts), *fingerprints])
 
 
 def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
@@ -65,10 +70,16 @@ def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
         "payload": each.payload,
         "pass_schema": each.pass_schema,
         "fail_schema": each.fail_schema,
-    }
+    } | _unless_default(file=each.file, each=[] if each.file else list(each.each))
     match each.profile:
         case RuntimeProfile(command=command, args=args, cwd=cwd, env=env):
-            return asked | {"command": command, "args": list(args), "cwd": cwd, "env": dict(env)}
+            asked |= {"command": command, "args": list(args), "cwd": cwd, "env": dict(env)}
+            return asked | _unless_default(
+                setup=[setup.criteria for setup in each.setups],
+                cache=list(each.profile.cache),
+                secrets=list(each.profile.secrets),
+                runs_on=each.profile.runs_on,
+            )
         case AgentProfile(backend=backend, model=model, reasoning=reasoning):
             tools = _agent_tools(artifacts[name] for name in (each.artifact, *each.inputs))
             return asked | {
@@ -78,13 +89,19 @@ def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
                 "tools": tools,
                 **_panel(each.profile),
             }
-        case HumanProfile():
-            return asked | {"eval": each.id}
+        case HumanProfile(reviewers=reviewers, approvals=approvals):
+            quorum = approvals if approvals > 1 else None
+            policy = _unless_default(reviewers=list(reviewers), approvals=quorum)
+            return asked | {"eval": each.family, **policy}
+
+
+def _unless_default(**criteria: object) -> Json:
+    return {name: value for name, value in criteria.items() if value}
 
 
 def graph_fingerprint(graph: Graph) -> str:
     """What the root `.artf` stands for: the project's structure and criteria, and no file."""
-    return f"graph:{_digest(_graph_facts(graph))}"
+    return f"graph:{digest(_graph_facts(graph))}"
 
 
 def graph_records(graph: Graph) -> list[Json]:
@@ -123,6 +140,12 @@ def _recipe(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
         recipe["places"] = [relative(artifacts[name].path, target.folder) for name in each.inputs]
     if each.command:
         recipe["cwd"] = relative(target.folder, each.command.cwd)
+    if each.each:
+        # A wider or narrower pattern asks nothing new of the files that still match.
+        del asked["each"]
+        recipe["each"] = target.kind
+    if each.setups:
+        recipe["setups"] = [relative(setup.cwd, target.folder) for setup in each.setups]
     if each.loose_paths:
         recipe["loose"] = [relative(path, target.folder) for path in each.loose_paths]
     return recipe
@@ -177,7 +200,7 @@ def _has_command_tool(tools: Json) -> bool:
     )
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return sha256(_encode([_VERSION, value]).encode()).hexdigest()
 
 

@@ -1,14 +1,18 @@
 """Resolves what Evals, scripts and tools refer to: their inputs, commands and loose paths."""
 
 import posixpath
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from runs.artifacts.commands import Command
+from runs.artifacts.components import reachable
 from runs.artifacts.composition import Composition, holds
 from runs.artifacts.coverage import Coverage
+from runs.artifacts.discovery import Discovery
 from runs.artifacts.documents import Site
 from runs.artifacts.model import (
+    FILE_REFERENCE,
     AgentProfile,
     Artifact,
     Eval,
@@ -16,13 +20,18 @@ from runs.artifacts.model import (
     Json,
     Profile,
     RuntimeProfile,
+    SetupDeclaration,
 )
 from runs.artifacts.paths import follow
-from runs.artifacts.problems import quote
+from runs.artifacts.problems import quote, suggest
 from runs.artifacts.references import MisplacedReference, read_argument, references
+from runs.artifacts.settings import SETTINGS_FILE
 from runs.artifacts.views import OWN_NAME, OWN_PATH, is_command, path_arguments
 from runs.trees.tree import join
 
+THE_FILE = "\0"
+"""Where a family's command has each member's path. No path is like it."""
+_FILE_ARGUMENT = re.compile(rf"(--[A-Za-z0-9_-]+=)?\{{{FILE_REFERENCE}\}}")
 _TOOL_TIMEOUT_MS = 120_000
 _HELP_TIMEOUT_MS = 10_000
 
@@ -36,7 +45,7 @@ class Place(NamedTuple):
 
 
 class AgentTool(NamedTuple):
-    """One of `views.agent_tools`, with its references resolved."""
+    """One of `views.agent_tools` or `views.human_tools`, with its references resolved."""
 
     declared: Json
     site: Site
@@ -51,42 +60,50 @@ class Linker:
     """Adds what it cannot resolve to the composition's problems."""
 
     def __init__(
-        self, composition: Composition, coverages: Mapping[str, Coverage], links: Mapping[str, str]
+        self, composition: Composition, coverages: Mapping[str, Coverage], discovery: Discovery
     ) -> None:
         self._composition = composition
         self._coverages = coverages
-        self._links = links
-        self.tools = {
-            name: {
-                tool: self._tool(table, artifact, tool)
-                for tool, table in artifact.views["agent_tools"].items()
-            }
-            for name, artifact in composition.artifacts.items()
-            if "agent_tools" in artifact.views and composition.is_well_formed(artifact)
-        }
+        self._links = discovery.links
+        self._setups = discovery.settings.setup
+        self.tools = self._tools("agent_tools")
+        self.human_tools = self._tools("human_tools")
 
     def link(
         self, declared: Eval, target: Artifact, site: Site, variant: str | None = None
     ) -> Eval:
         """The Eval that runs with its profile, or with one of its variants."""
         profile: Profile = declared.variants[variant] if variant else declared.profile
-        named = {target.name: target}
+        named, per_file, own_site = {target.name: target}, bool(declared.each), site
         for name in dict.fromkeys(each.name for each in references(declared.instruction)):
+            if per_file and name == FILE_REFERENCE:
+                continue
             if artifact := self._composition.named(name, site.at("payload", "instruction")):
                 named[name] = artifact
         command = None
         read: list[str] = []
+        pointed_at: list[Place] = []
+        setups: tuple[SetupDeclaration, ...] = ()
         if isinstance(profile, RuntimeProfile):
             site = site.at("profile_variants", variant) if variant else site.at("profile")
-            command, places = self.command(profile, target, site)
-            for place in places:
+            command, pointed_at = self.command(profile, target, site, per_file=per_file)
+            for place in pointed_at:
                 named |= {each.name: each for each in (place.artifact, self._entered(place))}
-            read = self._read_by(command, places)
+            read = self._read_by(command, pointed_at)
+            setups = self._named_setups(profile, site, own_site)
         opened = [artifact.path for artifact in named.values() if artifact.kind == "file"]
         for name in named if isinstance(profile, AgentProfile) else ():
             for tool in self.tools.get(name, {}).values():
                 read += self._read_by_tool(tool)
                 opened += [] if tool.command else [place.path for place in tool.places]
+                pointed_at += [place for place in tool.places if place.path != target.path]
+        inputs = tuple(sorted(named.keys() - {target.name}))
+        if per_file:
+            # Of its target, a member covers its own file and what the Eval points at.
+            own = [place.path for place in pointed_at if place.artifact.name == target.name]
+            read += [each for path in own for each in self._behind_links(path) or [path]]
+            del named[target.name]
+            self._check_family(target, inputs, own_site.at("each"))
         followed = [each for path in opened for each in self._behind_links(path)]
         loose = {path for path in (*read, *followed) if not self._covers(named.values(), path)}
         if isinstance(profile, AgentProfile):
@@ -94,24 +111,39 @@ class Linker:
             loose.update(followed)
         return declared._replace(
             profile=profile,
-            inputs=tuple(sorted(named.keys() - {target.name})),
+            inputs=inputs,
             loose_paths=tuple(sorted(loose)),
             command=command,
+            setups=setups,
         )
 
     def command(
-        self, profile: RuntimeProfile, owner: Artifact, site: Site
+        self, profile: RuntimeProfile, owner: Artifact, site: Site, *, per_file: bool = False
     ) -> tuple[Command, list[Place]]:
         cwd = owner.folder if profile.cwd is None else profile.cwd
         argv = [self._program(profile.command, cwd, site)]
         places = []
         for index, text in enumerate(profile.args):
-            if "{" in text and (place := self._place(text, site.at("args", index))):
+            if per_file and (argument := _FILE_ARGUMENT.fullmatch(text)):
+                argv.append((argument[1] or "", THE_FILE))
+            elif "{" in text and (place := self._place(text, site.at("args", index))):
                 places.append(place)
                 argv.append((place.flag, place.path))
             else:
                 argv.append((text, None))
-        return Command(tuple(argv), cwd, profile.env, profile.timeout_ms), places
+        if per_file and all(path != THE_FILE for _, path in argv):
+            message = "With each, one of these must be {file}, or no command would get its file."
+            self._composition.problems.append(site.at("args").problem(message))
+        command = Command(
+            tuple(argv),
+            cwd,
+            profile.env,
+            profile.timeout_ms,
+            cache=tuple(join(cwd, folder) for folder in profile.cache),
+            secrets=profile.secrets,
+            runs_on=profile.runs_on,
+        )
+        return command, places
 
     def check_views(self, artifact: Artifact, site: Site) -> None:
         for key, text in path_arguments(dict(artifact.views)):
@@ -119,13 +151,49 @@ class Linker:
                 if reference.name not in (OWN_PATH, "artifactName"):
                     self._composition.named(reference.name, site.at("views", *key))
 
-    def _tool(self, declared: Json, owner: Artifact, name: str) -> AgentTool:
-        site = self._composition.site(owner).at("views", "agent_tools", name)
+    def _named_setups(
+        self, profile: RuntimeProfile, profile_site: Site, eval_site: Site
+    ) -> tuple[SetupDeclaration, ...]:
+        for name in profile.setup:
+            if name not in self._setups:
+                site = profile_site if profile_site.has("setup") else eval_site
+                message = f"{SETTINGS_FILE} has no [setup.{name}].{suggest(name, self._setups)}"
+                self._composition.problems.append(site.at("setup").problem(message))
+        return tuple(self._setups[name] for name in profile.setup if name in self._setups)
+
+    def _check_family(self, target: Artifact, inputs: Iterable[str], site: Site) -> None:
+        artifacts, faults = self._composition.artifacts, []
+        if target.kind not in ("folder", "aspect"):
+            faults.append(f"Only a folder or an aspect has files to pick, not a {target.kind}.")
+        if FILE_REFERENCE in artifacts:
+            faults.append("Here {file} is the file that is judged. Rename the Artifact file.")
+        faults += [
+            f"{{{name}}} holds all of {target.name}, so every file's Key would cover every other "
+            "file. Name a narrower Artifact."
+            for name in inputs
+            if target.name in reachable([name], lambda whole: artifacts[whole].parts)
+        ]
+        self._composition.problems += map(site.problem, faults)
+
+    def _tools(self, group: str) -> dict[str, dict[str, AgentTool]]:
+        composition = self._composition
+        return {
+            name: {
+                tool: self._tool(table, owner, composition.site(owner).at("views", group, tool))
+                for tool, table in owner.views[group].items()
+            }
+            for name, owner in composition.artifacts.items()
+            if group in owner.views and composition.is_well_formed(owner)
+        }
+
+    def _tool(self, declared: Json, owner: Artifact, site: Site) -> AgentTool:
         written = tuple(declared.get("args", ()))
         args = tuple(
             text.replace(OWN_NAME, owner.name).replace(f"{{{OWN_PATH}}}", f"{{{owner.name}}}")
             for text in written
         )
+        if declared.get("builtin") == "open" and args[0].startswith(("http://", "https://")):
+            return AgentTool(declared, site, None, ())
         if not is_command(declared):
             places = [self._fixed_place(text, owner, site.at("args", 0)) for text in args[:1]]
             return AgentTool(declared, site, None, tuple(filter(None, places)))

@@ -68,6 +68,24 @@ class HumanProfile:
 Profile = RuntimeProfile | AgentProfile | HumanProfile
 
 
+class SetupDeclaration(NamedTuple):
+    name: str
+    commands: tuple[str, ...]
+    """Lines for the shell, as in `toolchain`."""
+    cwd: str
+    inputs: tuple[str, ...]
+    """Patterns."""
+    path: tuple[str, ...]
+    toolchain: tuple[str, ...]
+    secrets: tuple[str, ...]
+    timeout_ms: int
+
+    @property
+    def criteria(self) -> Json:
+        listed = {k: list(v) for k, v in self._asdict().items() if isinstance(v, tuple)}
+        return {"name": self.name, "cwd": self.cwd, **listed}
+
+
 @dataclass(frozen=True, slots=True)
 class FilesFingerprint:
     files: tuple[str, ...] = ()
@@ -127,6 +145,7 @@ class Eval(NamedTuple):
     """Patterns. In a Scope, such an Eval is replaced by one obligation for each matching file."""
     file: str | None = None
     """The path of that file, from the Artifact's folder."""
+    setups: tuple[SetupDeclaration, ...] = ()
 
     @property
     def family(self) -> str:
@@ -138,8 +157,18 @@ class Eval(NamedTuple):
 
     @property
     def named(self) -> tuple[str, ...]:
-        """What its Key covers, parts aside: its target, its inputs and its loose paths."""
-        return (self.artifact, *self.inputs, *map(loose_name, self.loose_paths))
+        """What its Key covers, parts aside: its target or file, inputs, loose paths and setups."""
+        return (
+            self.id if self.each else self.artifact,
+            *self.inputs,
+            *map(loose_name, self.loose_paths),
+            *[setup_name(setup.name) for setup in self.setups],
+        )
+
+    @property
+    def wholly_covered(self) -> tuple[str, ...]:
+        """The Artifacts among `named`."""
+        return self.inputs if self.each else (self.artifact, *self.inputs)
 
 
 class Input(NamedTuple):
@@ -160,6 +189,11 @@ def family_of(eval_id: str) -> str:
 
 def file_of(eval_id: str) -> str | None:
     return eval_id.partition(":")[2] or None
+
+
+def setup_name(name: str) -> str:
+    """What a setup is called among Inputs."""
+    return f"setup:{name}"
 
 
 def loose_name(path: str) -> str:

@@ -49,6 +49,8 @@ def _eval(each: Eval) -> Json:
         "kind": each.kind.value,
         "inputs": list(each.inputs),
         "loose_paths": list(each.loose_paths),
+        "each": list(each.each),
+        "setup": [setup.name for setup in each.setups],
         "mutex": list(each.mutex),
         "variants": list(each.variants),
     }

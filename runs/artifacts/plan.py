@@ -1,18 +1,20 @@
 """From a Snapshot to its Artifacts, Evals and Keys. This is the way into the package."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from runs.artifacts.blueprint import CHOICES_KEPT, Blueprint
 from runs.artifacts.discovery import Discoverer
 from runs.artifacts.folders import Folder, FolderLoader, Landmarks
+from runs.artifacts.gathering import unmatched
 from runs.artifacts.graph import Graph
 from runs.artifacts.memo import Memo
 from runs.artifacts.model import Artifact, Eval, Input
 from runs.artifacts.placeholders import Placeholders
+from runs.artifacts.problems import Problem, quote
 from runs.artifacts.scope import Scope
 from runs.artifacts.selection import Choice
 from runs.trees.limits import Limits
-from runs.trees.tree import Source, Tree
+from runs.trees.tree import Source
 
 __all__ = ["Artifact", "Eval", "Input", "Plan", "Planner", "Scope"]
 
@@ -26,6 +28,7 @@ class Plan:
         self.root = root.digest
         self.artifacts: Mapping[str, Artifact] = blueprint.graph.artifacts
         self.evals: Mapping[str, Eval] = blueprint.graph.evals
+        self.human_tools = blueprint.graph.human_tools
         self._blueprint = blueprint
         self._folder = root
         self._scopes: Memo[Choice, Scope] = Memo(CHOICES_KEPT)
@@ -38,17 +41,23 @@ class Plan:
         profile: str | None = None,
         protect: bool = False,
     ) -> Scope:
-        """Each selector is `ARTIFACT` or `ARTIFACT/EVAL`; none stands for all."""
+        """Each selector is `ARTIFACT` or an Eval's id; none stands for all.
+
+        `protect` adds the maintainers' sign-off on the criteria, as does selecting that.
+        """
         choice = Choice(frozenset(selectors), recursive, profile, protect)
         return self._scopes.recall(choice, lambda: Scope(self._blueprint, self._folder, choice))
 
-    def own_trees(self, names: Iterable[str]) -> Mapping[str, Tree]:
-        """The trees behind these Inputs' `files` that the Snapshot may lack, children first."""
-        coverages = self._blueprint.graph.coverages
-        pruned = [coverages[name].prune(self._folder) for name in names if name in coverages]
-        for folder in pruned:
-            pruned += [child for child in folder.children.values() if child.is_pruned]
-        return {folder.digest: folder.entries for folder in reversed(pruned)}
+    def idle_protections(self) -> Iterator[Problem]:
+        """Each `protect` pattern that matches no file: a guard for later, or a mistake."""
+        graph = self._blueprint.graph
+        for index, pattern in unmatched(self._folder, graph.settings.protect, graph.links):
+            site = graph.settings_site.at("protect", index)
+            yield site.problem(f"No file matches {quote(pattern)} yet.")
+
+    def artifact_at(self, path: str) -> str | None:
+        """The Artifact to name in order that a Key covers `path`."""
+        return self._blueprint.graph.artifact_at(path)
 
 
 class Planner:

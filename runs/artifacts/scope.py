@@ -1,23 +1,31 @@
 """The obligations of one Run on one Snapshot, and their Keys."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 from runs.artifacts.blueprint import Blueprint
 from runs.artifacts.commands import Command
+from runs.artifacts.coverage import Coverage
 from runs.artifacts.documents import Site
+from runs.artifacts.families import Member
 from runs.artifacts.folders import Folder
-from runs.artifacts.keys import criteria, graph_records
+from runs.artifacts.footprint import Footprint
+from runs.artifacts.gathering import exactly
+from runs.artifacts.keys import criteria, digest, graph_records, member_key
 from runs.artifacts.linking import AgentTool
-from runs.artifacts.model import Eval, Input, Json, loose_name
+from runs.artifacts.model import Eval, Input, Json, loose_name, setup_name
+from runs.artifacts.obligations import Obligations
 from runs.artifacts.paths import is_within, relative
 from runs.artifacts.problems import InvalidDeclarations, Problem, quote
+from runs.artifacts.protection import SIGNOFF, protected_files
+from runs.artifacts.readiness import Readiness
 from runs.artifacts.selection import Choice
 from runs.trees.tree import Tree
 
 
 class Scope:
     evals: Sequence[Eval]
-    """Every obligation, sorted by id, with the chosen profile variant applied."""
+    """Every obligation, in the order of declared ids, with the chosen profile variant applied."""
     selected: frozenset[str]
     """The ids that the Run may execute."""
     explicit: frozenset[str]
@@ -27,7 +35,7 @@ class Scope:
     gates: Sequence[Sequence[int]]
     """The indexes that each obligation waits for. Entries past `len(evals)` are groups."""
     scripts: Mapping[str, Command]
-    """The fingerprint scripts that the Keys need, by Artifact."""
+    """The fingerprint scripts that the Keys need, by Artifact, and the toolchain commands."""
 
     def __init__(self, blueprint: Blueprint, root: Folder, choice: Choice) -> None:
         graph = self._graph = blueprint.graph
@@ -35,20 +43,24 @@ class Scope:
         self._blueprint = blueprint
         self._root = root
         self._profile = choice.profile
-        self.evals = selection.evals
-        self.selected = selection.selected
-        self.explicit = selection.explicit
+        self._selection = selection
+        obligations = self._obligations = Obligations(graph, selection, root)
+        self.evals = obligations.evals
+        self.selected = obligations.selected
+        self.explicit = obligations.explicit
         self.unreviewed = selection.unreviewed
-        self.gates = selection.gates
+        self.gates = obligations.gates
+        self._setups = {
+            setup_name(each.name): Readiness(each, graph, root) for each in selection.setups
+        }
         self.scripts = {
             name: graph.scripts[name] for name in sorted(graph.scripts.keys() & selection.covered)
+        } | {
+            name: script for each in self._setups.values() for name, script in each.scripts.items()
         }
-        self._names = [*selection.covered, *selection.loose]
-        self._files = {
-            name: graph.coverages[name].prune(root)
-            for name in self._names
-            if name in graph.coverages
-        }
+        self._names = [*selection.covered, *selection.loose, *self._setups]
+        self._coverages = self._find_coverages()
+        self._files = {name: coverage.prune(root) for name, coverage in self._coverages.items()}
         self._keys: Sequence[str | None] | None = None
         if problems := list(self._problems()):
             raise InvalidDeclarations(problems)
@@ -58,6 +70,10 @@ class Scope:
         if self._keys is not None:
             return self._keys
         keys = self._keymaker.keys({name: self._fingerprint(name, printed) for name in self._names})
+        if self._selection.families:
+            keys = tuple(self._with_members(keys, printed))
+        if self._selection.protects:
+            keys = (*keys, self._protection_key)
         if not self.scripts:
             self._keys = keys
         return keys
@@ -75,9 +91,15 @@ class Scope:
     def cover(self, name: str, printed: Mapping[str, str]) -> dict[str, Input]:
         """The share of `covered` that comes with one of an Eval's `named`."""
         graph = self._graph
+        if member := self._obligations.members.get(name):
+            return {member.obligation.artifact: self._member_input(member, printed)}
+        if setup := self._setups.get(name):
+            return setup.cover(printed)
         if name not in graph.artifacts:
-            digest = self._files[name].digest
-            return {name: Input("path", graph.coverages[name].folder, digest, digest)}
+            tree = self._files[name].digest
+            if name == SIGNOFF.artifact:
+                return {name: Input("criteria", "", self._protection_key, tree)}
+            return {name: Input("path", self._coverages[name].folder, tree, tree)}
         cover = {}
         for each in sorted(graph.with_parts([name])):
             artifact, files = graph.artifacts[each], self._files.get(each)
@@ -91,12 +113,14 @@ class Scope:
         """The trees behind the covers of `named` that the Snapshot may lack, children first."""
         names = set(named)
         names |= self._graph.with_parts(names & self._graph.artifacts.keys())
-        pruned = [self._files[name] for name in names if name in self._files]
+        members = self._obligations.members
+        pruned = [self._files[name] for name in names & self._files.keys()]
+        pruned += [members[name].coverage.prune(self._root) for name in names & members.keys()]
         for folder in pruned:
             pruned += [child for child in folder.children.values() if child.is_pruned]
         return {folder.digest: folder.entries for folder in reversed(pruned)}
 
-    def command(self, obligation: Eval, printed: Mapping[str, str] = {}) -> Command:
+    def command(self, obligation: Eval, printed: Mapping[str, str]) -> Command:
         """A runtime Eval's command. Refused if the Snapshot lacks a path that it names."""
         if obligation.command is None:
             raise ValueError(f"{obligation.id} is not a runtime eval.")
@@ -107,13 +131,21 @@ class Scope:
             site = site.at("profile")
         if problems := list(self._graph.command_problems(obligation.command, site, self._root)):
             raise InvalidDeclarations(problems)
-        return obligation.command
+        setups = [self._setups[setup_name(each.name)] for each in obligation.setups]
+        return obligation.command._replace(setups=tuple(each.setup(printed) for each in setups))
+
+    def footprint(self, obligation: Eval) -> Footprint:
+        others = [name for name in obligation.named[1:] if name not in self._graph.artifacts]
+        coverages = [self._coverages[name] for name in others]
+        if member := self._obligations.members.get(obligation.id):
+            coverages.append(member.coverage)
+        return Footprint(self._graph, obligation, coverages)
 
     def site(self, obligation: Eval) -> Site:
         return self._graph.site(obligation.artifact).at("evals", obligation.name)
 
     def covered_artifacts(self, obligation: Eval) -> list[str]:
-        return sorted(self._graph.with_parts([obligation.artifact, *obligation.inputs]))
+        return sorted({obligation.artifact, *self._graph.with_parts(obligation.wholly_covered)})
 
     def graph_records(self) -> list[Json]:
         return graph_records(self._graph)
@@ -161,10 +193,54 @@ class Scope:
     def _has_files_at(self, name: str, path: str) -> bool:
         if not (files := self._files.get(name)):
             return False
-        folder = self._graph.coverages[name].folder
+        folder = self._coverages[name].folder
         return is_within(folder, path) or files.find(relative(path, folder)) is not None
 
+    def _find_coverages(self) -> dict[str, Coverage]:
+        graph = self._graph
+        coverages = {name: graph.coverages[name] for name in self._names if name in graph.coverages}
+        coverages |= {name: each.coverage for name, each in self._setups.items()}
+        for member in self._obligations.members.values():
+            coverages |= {loose_name(path): graph.loose_coverage(path) for path in member.behind}
+        if self._selection.protects:
+            shown = self._protected.listed | graph.declarations.keys()
+            coverages[SIGNOFF.artifact] = exactly(shown)
+        return coverages
+
+    @cached_property
+    def _protected(self) -> Coverage:
+        return protected_files(self._graph, self._root)
+
+    @cached_property
+    def _protection_key(self) -> str:
+        files = self._protected.prune(self._root)
+        return digest([SIGNOFF.id, self._blueprint.declared_criteria, files.digest])
+
+    def _with_members(
+        self, keys: Sequence[str | None], printed: Mapping[str, str]
+    ) -> Iterator[str | None]:
+        for declared, key in zip(self._selection.evals, keys, strict=True):
+            if not declared.each:
+                yield key
+            for member in self._obligations.families.get(declared.id, ()):
+                behind = {
+                    relative(path, member.folder): self._files[loose_name(path)].digest
+                    for path in member.behind
+                }
+                facts = member.obligation.file, self._root.find(member.path), behind
+                unhashed = [self._fingerprint(name, printed) for name in member.unhashed]
+                yield member_key(key, facts, unhashed)
+
+    def _member_input(self, member: Member, printed: Mapping[str, str]) -> Input:
+        tree = member.coverage.prune(self._root).digest
+        unhashed = [self._fingerprint(name, printed) for name in member.unhashed]
+        fingerprint = None if None in unhashed else " ".join([tree, *filter(None, unhashed)])
+        kind = self._graph.artifacts[member.obligation.artifact].kind
+        return Input(kind, member.folder, fingerprint, tree)
+
     def _fingerprint(self, name: str, printed: Mapping[str, str]) -> str | None:
+        if setup := self._setups.get(name):
+            return setup.fingerprint(printed)
         if name in self.scripts:
             return printed[name]
         artifact = self._graph.artifacts.get(name)
@@ -174,9 +250,13 @@ class Scope:
 
     def _problems(self) -> Iterator[Problem]:
         graph, placeholders = self._graph, self._blueprint.placeholders
-        for name, script in self.scripts.items():
+        for name in self.scripts.keys() & graph.scripts.keys():
             site = graph.site(name).at("fingerprint", "script")
-            yield from graph.command_problems(script, site, self._root)
+            yield from graph.command_problems(self.scripts[name], site, self._root)
+        for setup in self._setups.values():
+            yield from setup.problems()
         if placeholders.possible:
-            covered = {graph.coverages[name]: files for name, files in self._files.items()}
+            covered = {self._coverages[name]: files for name, files in self._files.items()}
+            matched = exactly(member.path for member in self._obligations.members.values())
+            covered[matched] = matched.prune(self._root)
             yield from placeholders.problems(self._root, covered)

@@ -15,6 +15,7 @@ Rule = Callable[[str], str | None]
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+_VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 MAX_ITEMS = 64
 MAX_TIMEOUT_MS = 2**31 - 1
 _TYPE_NAMES: dict[type, str] = {
@@ -46,6 +47,14 @@ def a_name(text: str) -> str | None:
         f"{quote(text)} is not a valid name. Use 1 to 64 ASCII letters, digits, '-' and '_', "
         "and start with a letter or digit."
     )
+
+
+def a_variable(text: str) -> str | None:
+    if not _VARIABLE.fullmatch(text):
+        return "A variable's name has letters, digits and '_', and no digit first."
+    if text.startswith("ARTIFACTIZE_"):
+        return "Variables that start with ARTIFACTIZE_ are set by the worker."
+    return None
 
 
 def one_of(*choices: str) -> Rule:

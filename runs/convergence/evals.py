@@ -74,7 +74,7 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
         target.shown(path): e.ref for path, e in (reach.everything() | target.files).items()
     }
     bench = Workbench(
-        partial(Toolbox, reach, partial(board.run_tool, run.project_id)),
+        partial(Toolbox, reach, partial(board.run_tool, run.rights)),
         # A path that is not known is never unchanged.
         lambda seen: {path: readable.get(path, "") for path in map(target.shown, seen)},
     )

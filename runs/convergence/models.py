@@ -55,7 +55,7 @@ class Convergence(HeldWork):
     execution = models.OneToOneField(
         Execution, models.PROTECT, null=True, related_name="convergence"
     )
-    eval = models.CharField(max_length=129, blank=True)
+    eval = models.TextField(blank=True)
     folder = models.TextField(blank=True, help_text="Where its paths start in the Snapshot.")
     not_examined = JsonField(default=list, help_text="The Snapshot paths of its binary files.")
     red_at = state_field(Severity, blank=True)
@@ -174,7 +174,7 @@ class Dismissal(PinnedFinding):
     """A maintainer's word that a Finding is no problem."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="+")
-    eval = models.CharField(max_length=129, blank=True, help_text="Empty outside Evals.")
+    eval = models.TextField(blank=True, help_text="Empty outside Evals.")
     originals = JsonField(default=list, help_text="The subjects of the Findings that it refined.")
     author = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)

@@ -32,6 +32,12 @@ class Checkout:
         return [digest for digest in self._encoded if digest not in known]
 
     @property
+    def held_back(self) -> list[str]:
+        """The untracked files that were left out because they look private."""
+        folders = self._folders.items()
+        return sorted(join(path, name) for path, folder in folders for name in folder.held_back)
+
+    @property
     def all_trees(self) -> list[str]:
         """Children first."""
         return list(self._encoded)

@@ -61,6 +61,9 @@ class Repository:
         path = f"./{os.path.relpath(self.folder, self.top)}"
         return self.folder != self.top and _run(self.top, ["check-ignore", path]).returncode == 0
 
+    def tracks(self, path: str) -> bool:
+        return path in self._index
+
     def tracks_within(self, folder: str) -> bool:
         return folder in self._tracked_folders
 

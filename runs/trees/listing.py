@@ -21,6 +21,7 @@ class Listing(NamedTuple):
     files: list[str]
     """Links too."""
     subfolders: list[str]
+    held_back: list[str]
 
 
 class Lister:
@@ -70,8 +71,19 @@ class Lister:
             if path not in ignored:
                 folder, _, name = path.rpartition("/")
                 check_name(name, path)
-                (listings[folder].subfolders if is_folder else listings[folder].files).append(name)
+                if is_folder:
+                    listings[folder].subfolders.append(name)
+                elif self._holds_back(path):
+                    listings[folder].held_back.append(name)
+                else:
+                    listings[folder].files.append(name)
         return listings
+
+    def _holds_back(self, path: str) -> bool:
+        try:
+            return self._policy.holds_back(path)
+        except OSError as error:
+            raise unreadable(path, error) from error
 
     def _list(self, path: str) -> tuple[Listing, dict[str, bool]]:
         """The names admitted before, and the other paths with whether each is a folder."""
@@ -81,13 +93,13 @@ class Lister:
         admitted: dict[str, bool] = {}
         if known:
             if is_unchanged(known.stamp, stamp):
-                return Listing(stamp, list(known.stamps()), known.subfolders), {}
+                return Listing(stamp, list(known.stamps()), known.subfolders, known.held_back), {}
             admitted = dict.fromkeys(known.stamps(), False) | dict.fromkeys(known.subfolders, True)
 
         with os.scandir(place) as scanner:
             entries = list(scanner)
         self._watch(place, [e.name for e in entries if e.name in RULE_NAMES], is_known=bool(known))
-        listing = Listing(stamp, [], [])
+        listing = Listing(stamp, [], [], [])
         newcomers = {}
         for entry in entries:
             is_folder = entry.is_dir(follow_symlinks=False)

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from runs.trees.private import holds_a_key, is_let_in, is_private_name, may_be_a_key
 from runs.trees.statcache import Stamper
 
 if TYPE_CHECKING:
@@ -47,6 +48,18 @@ class Policy:
             for repository, prefix, share in self._by_repository(candidates)
             for path in repository.ignored(share)
         }
+
+    def holds_back(self, path: str) -> bool:
+        """Whether this file looks private, and nobody has said that it belongs to the project."""
+        folder, _, name = path.rpartition("/")
+        if not (private := is_private_name(name)) and not may_be_a_key(name):
+            return False
+        place, owner = place_of(self._root, path), self._owner(folder)
+        if (owner and owner[0].tracks(path.removeprefix(owner[1]))) or os.path.islink(place):
+            return False
+        if not private:
+            self._stamper.watch(place)  # Its content decides, so an edit must be judged anew.
+        return (private or holds_a_key(place)) and not is_let_in(place)
 
     def kind(self, path: str, kind_on_disk: str) -> str:
         if owner := self._owner(path.rpartition("/")[0]):

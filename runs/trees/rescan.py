@@ -49,6 +49,7 @@ class _Draft:
         return Folder(
             stamp=self.listing.stamp,
             subfolders=self.listing.subfolders,
+            held_back=self.listing.held_back,
             packed_names=pack_names(list(self.stamps)),
             packed_stamps=pack_stamps(list(self.stamps.values())),
             crlf=self.crlf,

@@ -17,7 +17,7 @@ from runs.trees.tree import digest_of
 RACY_NS = 2_000_000_000
 """The coarsest tick of a file system's clock. Two writes this close may get the same stamp."""
 
-_FORMAT = 1
+_FORMAT = 2
 _CHECKSUM_BYTES = 4
 _MARSHAL_VERSION = 2  # Later versions can encode equal values differently.
 _SETTINGS = ("GIT_CONFIG", "GIT_ATTR_NOSYSTEM", "HOME", "XDG_CONFIG_HOME", "PATH")
@@ -35,6 +35,8 @@ class Folder(NamedTuple):
 
     stamp: Stamp
     subfolders: list[str]
+    held_back: list[str]
+    """The names of its untracked files that look private."""
     packed_names: bytes
     """Of its files and links."""
     packed_stamps: bytes

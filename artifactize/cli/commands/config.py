@@ -21,7 +21,7 @@ def declare(parser: Parser) -> None:
 def _check(options: Options) -> int:
     root = find_root(options.repo)
     plan = _plan(root)
-    for problem in _command_problems(plan):
+    for problem in dict.fromkeys([*_command_problems(plan), *plan.idle_protections()]):
         warn(f"Warning: {explained(root, problem)}")
     totals = {"snapshot": plan.root, "artifacts": len(plan.artifacts), "evals": len(plan.evals)}
     summary = f"  {count(len(plan.artifacts), 'Artifact')}, {count(len(plan.evals), 'Eval')}"
@@ -53,10 +53,11 @@ def _plan(root: str) -> Plan:
 def _command_problems(plan: Plan) -> Iterator[Problem]:
     """Each would make one Request ERROR, and leave the rest of a Run alone."""
     scope = plan.select([])
+    printed = dict.fromkeys(scope.scripts, "")
     for each in scope.evals:
         try:
             if each.command:
-                scope.command(each)
+                scope.command(each, printed)
         except InvalidDeclarations as invalid:
             yield from invalid.problems
 
@@ -69,4 +70,6 @@ def _show_graph(graph: dict[str, Any]) -> None:
         say(bold(artifact["name"]), "  ", dim(facts))
         for each in (evals[eval_id] for eval_id in artifact["evals"]):
             needs = each["inputs"] and f"needs {', '.join(each['inputs'])}"
-            say("  ", each["id"], "  ", dim(dotted(each["kind"], needs)))
+            files = each["each"] and f"each {', '.join(each['each'])}"
+            setup = each["setup"] and f"setup {', '.join(each['setup'])}"
+            say("  ", each["id"], "  ", dim(dotted(each["kind"], files, needs, setup)))

@@ -12,7 +12,11 @@ PANEL_TOOLS = ["report_findings", "cast_vote"]
 def brief_of(plan: Plan, scope: Scope, declared: Eval) -> Json:
     """Raises InvalidDeclarations if the Eval's tools cannot be offered as declared."""
     answers = PANEL_TOOLS if declared.kind is Kind.CONVERGE else [ANSWER_TOOL]
-    return kit_of(plan, scope, declared, reserved=answers).to_json()
+    kit = kit_of(plan, scope, declared, reserved=answers)
+    if declared.each:  # The target is one file, whatever parts the Artifact has.
+        parts = {name: parts for name, parts in kit.parts.items() if name != declared.artifact}
+        kit = kit._replace(parts=parts)
+    return kit.to_json()
 
 
 def runs_commands(brief: Json) -> bool:

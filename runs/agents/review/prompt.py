@@ -8,6 +8,7 @@ from runs.agents.review.brief import ANSWER_TOOL
 from runs.agents.review.verdict import Form
 from runs.agents.tools.reach import Reach
 from runs.agents.tools.text import DATA_RULE, as_json
+from runs.artifacts.model import FILE_REFERENCE
 from runs.artifacts.references import references
 
 SYSTEM = f"""\
@@ -25,6 +26,10 @@ answer at once. Otherwise read the rest first: a file's name says nothing about 
 
 End by calling {ANSWER_TOOL} once, on its own, after you have seen the results of your other \
 calls. A verdict in prose does not count."""
+_ONE_FILE = (
+    "The target's files are judged one at a time, so you have only one of them. "
+    "Judge that one. The others are not missing."
+)
 
 
 def assignment(criteria: Json, reach: Reach, form: Form) -> str:
@@ -37,14 +42,17 @@ def assignment(criteria: Json, reach: Reach, form: Form) -> str:
 def instruction_of(criteria: Json) -> str:
     """With the rest of the payload. Only a converge Eval may have neither."""
     payload = dict(criteria["payload"])
-    instruction = _with_bare_names(payload.pop("instruction", ""))
+    file = criteria.get("file")
+    instruction = _with_bare_names(payload.pop("instruction", ""), file)
     rest = f"It comes with these settings: {as_json(payload)}" if payload else ""
-    return "\n\n".join(filter(None, [instruction, rest]))
+    return "\n\n".join(filter(None, [instruction, rest, _ONE_FILE if file else ""]))
 
 
-def _with_bare_names(instruction: str) -> str:
+def _with_bare_names(instruction: str, file: str | None) -> str:
     for name, start, end in reversed(references(instruction)):
-        instruction = instruction[:start] + name + instruction[end:]
+        # A file's name is data, so it stays out of the instruction.
+        words = "the target's file" if file and name == FILE_REFERENCE else name
+        instruction = instruction[:start] + words + instruction[end:]
     return instruction
 
 

@@ -38,7 +38,9 @@ class Review:
         self._toolbox = Toolbox(reach, run_command)
         self._exhibits = Exhibits(reach, context_tokens)
         self._said_red = False
-        self._subjects = _subjects(reach)
+        self._is_one_file = "file" in criteria
+        target = reach.views[reach.kit.named[0]]
+        self._subjects = [target] if self._is_one_file else _subjects(reach)
         self.tools: Sequence[Tool] = self._toolbox.tools
         self.answer_tool = self._form.tool()
         opening = [assignment(criteria, reach, self._form), *self._exhibits.sections]
@@ -69,7 +71,10 @@ class Review:
         return f"had seen no file of {self._subject_names()}" if self._is_blind() else None
 
     def _is_blind(self) -> bool:
-        seen = (self._exhibits.given | self._toolbox.seen) - self._exhibits.blank
+        seen = self._exhibits.given | self._toolbox.seen
+        if self._is_one_file and seen & self._subjects[0].files.keys():
+            return False  # Even if it is blank: there is no other file that it could have missed.
+        seen -= self._exhibits.blank
         examined = self._exhibits.examined | self._toolbox.examined
         return not any(view.name in examined or seen & _substance(view) for view in self._subjects)
 

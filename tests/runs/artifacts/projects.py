@@ -10,7 +10,18 @@ import pytest
 from runs.artifacts.plan import Plan, Planner
 from runs.artifacts.problems import InvalidDeclarations, Problem
 from runs.trees.limits import Limits
-from runs.trees.tree import EXECUTABLE, FILE, LINK, Entry, Tree, build, digest_of
+from runs.trees.tree import (
+    EXECUTABLE,
+    FILE,
+    FOLDER,
+    LINK,
+    Entry,
+    Tree,
+    build,
+    digest_of,
+    join,
+    walk,
+)
 
 
 class Link(NamedTuple):
@@ -70,6 +81,21 @@ def changed_keys(files: Files, edits: Files) -> set[str]:
     """The Evals that would run again after the edits."""
     before, after = keys_of(files), keys_of({**files, **edits})
     return {each for each in before if before[each] != after[each]}
+
+
+def covered_paths(files: Files, eval_id: str) -> set[str]:
+    """The files and links in an Eval's cover, read as the server stores them."""
+    store = Store()
+    scope = Planner(store, Limits()).plan(store.add(files)).select([], protect=True)
+    [each] = [each for each in scope.evals if each.id == eval_id]
+    store.all_trees |= scope.own_trees(each.named)
+    inputs = scope.covered(each, dict.fromkeys(scope.scripts, "1")).values()
+    return {
+        join(covered.folder, path)
+        for covered in inputs
+        for path, entry in walk(store, covered.files)
+        if entry.kind != FOLDER
+    }
 
 
 def problems_of(files: Files) -> list[Problem]:

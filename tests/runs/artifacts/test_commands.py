@@ -26,7 +26,7 @@ def project(declared):
 
 def command_of(declared):
     scope = plan_of(project(declared)).select(["app"])
-    return scope.command(scope.evals[0])
+    return scope.command(scope.evals[0], {})
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_a_reference_that_cannot_become_a_path_is_a_problem(declared, said):
 def test_a_command_is_refused_if_the_snapshot_lacks_what_it_names(declared, key, missing):
     scope = plan_of(project(declared)).select(["app"])
     with pytest.raises(InvalidDeclarations) as refusal:
-        scope.command(scope.evals[0])
+        scope.command(scope.evals[0], {})
     [problem] = refusal.value.problems
     assert (problem.key, problem.missing) == (f"evals.e.profile.{key}", missing)
 

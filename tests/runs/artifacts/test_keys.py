@@ -30,7 +30,7 @@ def covered_files(files, name):
     plan = Planner(store, Limits()).plan(store.add(files))
     scope = plan.select([])
     covered = scope.covered(scope.evals[0], dict.fromkeys(scope.scripts, "1"))
-    for digest, tree in plan.own_trees(covered).items():
+    for digest, tree in scope.own_trees(scope.evals[0].named).items():
         assert digest == digest_of(encode(tree))
         assert all(entry.ref in store.all_trees for entry in tree.values() if entry.kind == FOLDER)
         store.all_trees[digest] = tree

@@ -55,9 +55,10 @@ class Case:
         self.jobs: list[ToolJob] = []
         self._pool = pool
         plan = Planner(self.store, Limits()).plan(self.store.add(files))
-        scope, each = plan.select([]), plan.evals[eval_id]
+        scope = plan.select([])
+        [each] = [each for each in scope.evals if each.id == eval_id]
         covered = scope.covered(each, {})
-        self.store.all_trees |= plan.own_trees(covered)
+        self.store.all_trees |= scope.own_trees(each.named)
         self.key = scope.keys({})[scope.evals.index(each)]
         self.brief, criteria, self.inputs = json.loads(
             json.dumps([brief_of(plan, scope, each), scope.criteria(each), covered])
