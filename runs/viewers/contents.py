@@ -80,7 +80,8 @@ def content_of(path: str, entry: Entry, data: bytes | None) -> Content:
     if data is not None:
         signature = _SIGNATURE.match(data)
         # A script can start like a GIF or a PDF, and must not be hidden behind a broken picture.
-        if signature and (suffix in MEDIA_TYPES or b"\0" in data):
+        nameless = not suffix and entry.kind == FILE and b"\0" in data
+        if signature and (suffix in MEDIA_TYPES or nameless):
             suffix = str(signature.lastgroup)
         elif b"\0" not in data:
             if data.count(b"\n") > MOST_LINES:

@@ -111,6 +111,3 @@ def _show_changes(request: HttpRequest, run: Run, since: Run, path: str) -> Http
         "files": viewer.show(changes if viewer.alone else listed),
     }
     return render(request, "files/changes.html", context)
-
-
-show_image = show_raw

@@ -132,7 +132,8 @@ class Viewer:
         anchor = file_anchor(change.path)
         listing, lines = self._lines(change, old, new, alone)
         rendering = self._renderer.rendering(old, new, listing, notes)
-        unshown = self._renderer.unshown(old, new)
+        same_content = old is not new and old and new and old.entry.ref == new.entry.ref
+        unshown = [] if same_content else self._renderer.unshown(old, new)
         complete = not unshown and not lines.get("later") and not lines.get("earlier")
         placed = listing.placed if listing else set()
         context = {
@@ -140,7 +141,7 @@ class Viewer:
             "anchor": anchor,
             "commenting": self.commenting,
             "remarks": list(remarks(old, new)),
-            "same_content": old is not new and old and new and old.entry.ref == new.entry.ref,
+            "same_content": same_content,
             "empty": not any(each.entry.size or each.text for each in versions),
             "unshown": unshown,
             "alone": alone,

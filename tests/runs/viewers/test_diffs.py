@@ -155,6 +155,7 @@ def test_what_lines_cannot_show_is_said():
 
 def test_a_script_cannot_pass_for_a_picture():
     assert content(b"GIF89a=1; rm -r data", "run.sh").form == "text"
+    assert content(b"GIF89a=1; rm -r data\n\0", "run.sh").form == "binary"
     assert content(b"rm -r data", "logo.png").form == "text"
     assert content(b"GIF89a\1\0\1\0", "logo").form == "image"
 
