@@ -7,6 +7,7 @@ import sys
 import threading
 
 import django
+from django.utils.module_loading import autodiscover_modules
 
 from runs.worker.settings import WorkerSettings
 
@@ -16,6 +17,7 @@ def work(settings: WorkerSettings) -> None:
     from runs.reports.requests import request_url
     from runs.worker.process import WorkerProcess
 
+    autodiscover_modules("tasks")  # Huey runs only the tasks that have been imported.
     request_url("")  # Loads the URL map now, not in the middle of the first Run.
     gc.freeze()
     WorkerProcess(settings).run()

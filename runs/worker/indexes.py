@@ -106,4 +106,7 @@ def _cargo_lines(text: str) -> Iterator[str]:
 
 def _leaves(table: Mapping[str, Any], *keys: str) -> Iterator[tuple[tuple[str, ...], object]]:
     for key, value in table.items():
-        yield from _leaves(value, *keys, key) if isinstance(value, dict) else [((*keys, key), value)]
+        if isinstance(value, dict):
+            yield from _leaves(value, *keys, key)
+        else:
+            yield (*keys, key), value

@@ -15,6 +15,7 @@ from huey.contrib.djhuey import HUEY
 from runs.actions.savings import tally_savings
 from runs.host import host
 from runs.models.holding import DELIVERY
+from runs.models.signoffs import lapse_claims
 from runs.scheduling.driver.follower import Follower
 from runs.scheduling.driver.journal import LeaseLost
 from runs.scheduling.driver.leader import Leader
@@ -124,7 +125,7 @@ class Shift:
             self._role.take_orders()  # The last that the old leader gave.
             self._role = Leader(self._lease.worker_id, self._runner)
             self._chores += [
-                Chore(sweeps.lapse_claims, 0.5),
+                Chore(lapse_claims, 0.5),
                 Chore(sweeps.retry_preparations, DELIVERY.total_seconds()),
                 Chore(sweeps.recover_held_work, DELIVERY.total_seconds()),
                 Chore(sweeps.end_idle_lanes, 60),

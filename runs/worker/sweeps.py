@@ -2,12 +2,10 @@
 
 from datetime import datetime
 
-from django.db import transaction
-
 from runs.actions.lanes import end_lane
 from runs.convergence import tasks as convergences
 from runs.iterations import tasks as iterations
-from runs.models import Execution, Lane, Notice, Request, Run, Worker
+from runs.models import Lane, Notice, Request, Run, Worker
 from runs.models.holding import DELIVERY
 from runs.models.lanes import LANE_LIFE
 from runs.models.workers import News
@@ -16,20 +14,12 @@ from runs.states import MAX_DEATHS, ErrorCode
 from runs.tasks import prepare_run
 
 
-def lapse_claims(at: datetime) -> None:
-    for execution in Execution.objects.lapsed(at):
-        with transaction.atomic(durable=True):
-            still_lapsed = Execution.objects.lapsed(at).filter(pk=execution.pk)
-            if still_lapsed.update(claimant=None, claim_lapses_at=None):
-                execution.announce_claim(claimed=False)
-
-
 def retry_preparations(at: datetime) -> None:
     unprepared = Run.objects.unprepared().filter(created_at__lte=at - DELIVERY)
     abandoned = unprepared.exclude(preparer__in=Worker.objects.values("pk"))
     for run_id, preparer, tries in abandoned.values_list("pk", "preparer", "preparations"):
         if tries >= MAX_DEATHS:
-            cause = f"Its worker died while its fingerprint scripts ran, {MAX_DEATHS} times."
+            cause = f"Its worker died while its scripts ran, {MAX_DEATHS} times."
             fail_to_open(run_id, f"{ErrorCode.OWNER_DIED}: {cause}")
         elif Run.objects.filter(pk=run_id, preparer=preparer).update(preparer=""):
             prepare_run(run_id)

@@ -9,11 +9,11 @@ from runs.actions.runs import submit_run
 from runs.models import Notice, Run, Worker
 from runs.options import RunOptions
 from runs.projects.access import Actor
-from runs.scheduling.driver.jobs import content_of
 from runs.scheduling.driver.leader import Leader
 from runs.scheduling.driver.runner import Runner
 from runs.snapshots.actions import upload_archive
-from runs.workspaces.pool import Pool
+from runs.worker.policy import open_pool
+from runs.worker.settings import WorkerSettings
 from tests.support.servers import PATIENCE
 
 
@@ -29,10 +29,15 @@ def tar_of(files):
 
 
 class Engine:
-    def __init__(self, folder, slots=2):
-        self.pool = Pool(folder, content_of)
+    def __init__(self, folder, slots=2, labels=()):
+        self.outside = folder.with_name(f"{folder.name}-outside")
+        """The one folder that a test and its confined commands share."""
+        self.outside.mkdir(parents=True, exist_ok=True)
+        self.pool = open_pool(folder, WorkerSettings(slots, labels, writable=[str(self.outside)]))
         self.runner = Runner(self.pool, slots)
-        Worker.objects.create(id="worker-test", host="here", pid=1, slots=slots, leads=True)
+        Worker.objects.create(
+            id="worker-test", host="here", pid=1, slots=slots, labels=labels, leads=True
+        )
         self.restart()
 
     def restart(self):

@@ -6,6 +6,6 @@ import sys
 
 port, name = sys.argv[1:]
 with socket.create_connection(("127.0.0.1", int(port))) as test:
-    print(f"{name} is held", flush=True)
-    test.sendall(f"{name} {os.getpid()}\n".encode())
+    print(name, "is held", flush=True)
+    test.sendall(" ".join([name, str(os.getpid()), "\n"]).encode())
     sys.exit(int(test.recv(8) or 70))

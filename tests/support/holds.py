@@ -1,5 +1,6 @@
 """A loopback server through which a test holds and releases real commands."""
 
+import os
 import socketserver
 import sys
 import threading
@@ -12,7 +13,8 @@ import psutil
 from tests.support.declarations import command
 from tests.support.servers import eventually
 
-_SCRIPT = str(Path(__file__).with_name("held_command.py"))
+# As text, because a confined command could not read the file.
+_SCRIPT = Path(__file__).with_name("held_command.py").read_text()
 
 
 class _Arrival(socketserver.StreamRequestHandler):
@@ -41,7 +43,15 @@ class Holds(socketserver.ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def argv(self, name):
-        return sys.executable, "-I", "-S", _SCRIPT, str(self.server_address[1]), name
+        return (
+            os.path.realpath(sys.executable),
+            "-I",
+            "-S",
+            "-c",
+            _SCRIPT,
+            str(self.server_address[1]),
+            name,
+        )
 
     def command(self, name, **keys):
         return command(*self.argv(name), **keys)

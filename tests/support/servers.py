@@ -41,6 +41,9 @@ class Server:
     def __init__(self, folder, *, migrated=True):
         self.state = folder / "state"
         self.output = folder / "serve.log"
+        self.outside = folder / "outside"
+        """The one folder that a test and its confined commands share."""
+        self.outside.mkdir(parents=True, exist_ok=True)
         self.program = ARTIFACTIZE
         self.port = 0
         self.processes = []
@@ -63,7 +66,8 @@ class Server:
 
     def start(self, *options, command="serve"):
         """Starting again keeps the port and the state."""
-        self.process = self.spawn(command, "--port", str(self.port), *options)
+        grant = "--allow-write", str(self.outside)
+        self.process = self.spawn(command, "--port", str(self.port), *grant, *options)
         eventually(self._is_up)
         return self
 

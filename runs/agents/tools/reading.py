@@ -33,7 +33,14 @@ def read(
 
 def section(view: View, path: str, heading: str, offset: int = 1, column: int = 1) -> Result:
     seen, text = _text(view, path)
-    lines, headings = lines_of(text), _headings(text)
+    span = section_span(text, heading)
+    body = lines_of(text)[: span.stop]
+    return Result([_page(body, max(offset, span.start + 1), len(body), column, "section")], [seen])
+
+
+def section_span(text: str, heading: str) -> range:
+    """The lines of the first section with that heading, counted from 0."""
+    headings = _headings(text)
     wanted = (heading, heading.lstrip("#").strip())
     found = next((each for name in wanted for each in headings if each.text == name), None)
     if found is None:
@@ -43,8 +50,7 @@ def section(view: View, path: str, heading: str, offset: int = 1, column: int = 
             names,
         )
     later = (each.line for each in headings if each.line > found.line and each.level <= found.level)
-    body = lines[: next(later, None)]
-    return Result([_page(body, max(offset, found.line + 1), len(body), column, "section")], [seen])
+    return range(found.line, next(later, len(lines_of(text))))
 
 
 def view_image(view: View, path: str) -> Result:

@@ -52,8 +52,6 @@ class _Covered:
 
 
 def job_of(rights: Rights, snapshot: str, request: Mapping[str, Any]) -> CommandJob | ReviewJob:
-    if isinstance(rights, int):
-        return load_job(request["id"])
     if request["kind"] in BY_MODELS:
         has_commands = any(tool["command"] for tool in request["job"]["brief"]["tools"])
         return ReviewJob(rights, request["id"], Kind(request["kind"]), has_commands)

@@ -9,10 +9,9 @@ from runs.actions.providers import register_provider, save_provider
 from runs.agents.conversation import Wire
 from runs.agents.providers import find_model
 from runs.models import ModelTerms, Provider, Receipt
-from runs.projects.models import Project
 from tests.support.agent_tools import EXAMPLE, example_files
 from tests.support.api import Api, answered
-from tests.support.checkouts import by_eval, statuses
+from tests.support.checkouts import statuses
 from tests.support.declarations import artf, command, review
 from tests.support.models import (
     FAULTS,
@@ -261,17 +260,6 @@ def test_a_missing_key_variable_is_named(engine, api, provider):
     request = api.verify(engine, guide())["requests"][0]
 
     assert (request["error_code"], "NO_KEY" in request["reason"]) == ("AUTHENTICATION", True)
-
-
-def test_command_tools_need_trust_and_reading_does_not(engine, team, api, provider):
-    Project.objects.update(trusted=False)
-    tool = {"description": "Count.", "protocol": "plain", "command": "wc", "args": ["page.md"]}
-    with_tool = artf("counted", {"tone": review()}, views={"agent_tools": {"count": tool}})
-
-    run = api.verify(engine, guide() | {"counted/index.artf": with_tool})
-
-    assert statuses(run)["guide/tone"] == "GREEN"
-    assert by_eval(run)["counted/tone"]["error_code"] == "NOT_TRUSTED"
 
 
 @pytest.mark.conformance

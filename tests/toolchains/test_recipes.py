@@ -1,0 +1,104 @@
+"""The declarations in docs/recipes.md, with real package managers and a real dependency each."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.checkouts import Checkout
+from tests.support.servers import PATIENCE, Server
+
+pytestmark = pytest.mark.toolchains
+
+RECIPES = Path(__file__).parents[2] / "docs/recipes.md"
+DEBIAN_CRATES = Path("/usr/share/cargo/registry")
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("recipes")
+    server = Server(folder)
+    if any(DEBIAN_CRATES.glob("itoa-1.*")):  # As an admin would set up a mirror.
+        (folder / "config.toml").write_text(
+            f'[source]\ncrates-io.replace-with = "debian"\ndebian.directory = "{DEBIAN_CRATES}"\n'
+        )
+        server.env["CARGO_HOME"] = str(folder)
+    try:
+        yield server.start("--slots", "2")
+    finally:
+        server.close()
+
+
+class Recipe(Checkout):
+    """Verified by a member of a Project that is not trusted, so confined or not at all."""
+
+    def follow(self, heading, files):
+        section = RECIPES.read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+        self.write(dict(re.findall(r"```toml\n# (\S+)\n(.*?)```", section, re.DOTALL)) | files)
+        self.token = self.cli("token", "create", "--user", "member").stdout.strip()
+
+    def lock(self, folder, *command):
+        place = {"cwd": self.folder / folder, "env": self.server.env}
+        subprocess.run(command, **place, timeout=PATIENCE, check=True)
+
+    def log_of_new(self, verdict):
+        done = self.cli("verify", "--all", "--wait", "--json", token=self.token)
+        assert '"requests"' in done.stdout, done.stdout + done.stderr
+        run = json.loads(done.stdout)
+        assert not run["error"]
+        [self.request] = run["requests"]
+        log = self.cli("request", "logs", self.request["id"]).stdout
+        assert (self.request["status"], self.request["reused"]) == (verdict, False), (run, log)
+        return log
+
+
+@pytest.fixture
+def recipe(served, tmp_path):
+    return Recipe(served, tmp_path / "checkout")
+
+
+def test_pytest(recipe):
+    sizes = "import humanize\n\ndef size(count):\n    return humanize.naturalsize(count{})\n"
+    test = "from shop import size\n\ndef test_size():\n    assert size(3000) == '3.0 kB'\n"
+    pins = "pytest==8.3.5\nhumanize==4.12.1\n"
+    files = {"requirements.txt": pins, "shop/__init__.py": sizes.format("")}
+    recipe.follow("pytest", files | {"tests/test_sizes.py": test})
+    cold = recipe.log_of_new("GREEN")
+
+    recipe.write({"shop/__init__.py": sizes.format(", binary=True")})
+    warm = recipe.log_of_new("RED")
+
+    assert ("Successfully installed" in cold, "Successfully installed" in warm) == (True, False)
+    assert "2.9 KiB" in recipe.cli("evidence", "get", recipe.request["id"], "junit.xml").stdout
+
+
+def test_npm(recipe):
+    package = {"name": "web", "scripts": {"test": "node --test"}, "dependencies": {"ms": "2.1.3"}}
+    waits = "exports.wait = (text) => require('ms')(text){};\n"
+    test = "require('node:assert').equal(require('./waits').wait('2s'), 2000);\n"
+    files = {"web/package.json": json.dumps(package), "web/waits.js": waits.format("")}
+    recipe.follow("npm", files | {"web/waits.test.js": test})
+    recipe.lock("web", "npm", "install", "--package-lock-only", "--no-audit")
+    cold = recipe.log_of_new("GREEN")
+
+    recipe.write({"web/waits.js": waits.format(" + 1")})
+    warm = recipe.log_of_new("RED")
+
+    assert ("added 1 package" in cold, "added 1 package" in warm) == (True, False)
+    assert "2001" in warm
+
+
+def test_cargo(recipe):
+    manifest = '[package]\nname = "engine"\nedition = "2021"\n\n[dependencies]\nitoa = "1"\n'
+    test = '#[test]\nfn prints() {{ assert_eq!(itoa::Buffer::new().format({}), "42"); }}\n'
+    recipe.follow("cargo", {"engine/Cargo.toml": manifest, "engine/src/lib.rs": test.format(42)})
+    recipe.lock("engine", "cargo", "generate-lockfile")
+    cold = recipe.log_of_new("GREEN")
+
+    recipe.write({"engine/src/lib.rs": test.format(43)})
+    warm = recipe.log_of_new("RED")
+
+    assert ("Compiling itoa" in cold, "Compiling itoa" in warm) == (True, False)
+    assert 'left: "43"' in warm
