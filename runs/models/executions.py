@@ -1,5 +1,4 @@
 from collections.abc import Iterable
-from datetime import datetime
 from typing import Any, Self
 
 from django.db import models, transaction
@@ -9,8 +8,7 @@ from runs.database import JsonField, insert_many
 from runs.models.columns import state_field
 from runs.models.requests import Request, next_revision
 from runs.models.topics import Topic
-from runs.models.workers import News, Notice
-from runs.projects.models import Project, User
+from runs.projects.models import Project
 from runs.states import OPEN_EXECUTION, ErrorCode, ExecutionState, Verdict
 
 
@@ -28,13 +26,6 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
 
     def waiting_for_people(self) -> Self:
         return self.filter(state=ExecutionState.WAITING_HUMAN)
-
-    def claimable(self, by: User, at: datetime) -> Self:
-        free = Q(claimant=None) | Q(claim_lapses_at__lte=at)
-        return self.waiting_for_people().filter(free | Q(claimant=by))
-
-    def lapsed(self, at: datetime) -> Self:
-        return self.waiting_for_people().filter(claim_lapses_at__lte=at)
 
 
 class Execution(models.Model):
@@ -62,9 +53,6 @@ class Execution(models.Model):
     exit_code = models.IntegerField(null=True)
     duration_ms = models.PositiveBigIntegerField(null=True)
 
-    claimant = models.ForeignKey(User, models.PROTECT, null=True, related_name="+", db_index=False)
-    claim_lapses_at = models.DateTimeField(null=True)
-
     objects = ExecutionQuerySet.as_manager()
 
     class Meta:
@@ -78,10 +66,6 @@ class Execution(models.Model):
 
     def __str__(self) -> str:
         return self.id
-
-    def announce_claim(self, *, claimed: bool) -> None:
-        Notice.post(News.CLAIM_CHANGED, work=self.work, execution=self.pk, claimed=claimed)
-        Topic.touch([Topic.of_project(self.project_id)])
 
     @transaction.atomic
     def announce_wait(self, note: str) -> None:
