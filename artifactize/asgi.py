@@ -16,6 +16,7 @@ sockets = URLRouter(
     [
         _route(r"^live\Z", LiveConsumer.as_asgi()),
         _route(r"^live/projects/(?P<name>[^/\x00]+)\Z", LiveConsumer.as_asgi()),
+        _route(r"^live/runs/(?P<run_id>[\w-]+)\Z", LiveConsumer.as_asgi()),
         _route(r"^live/requests/(?P<request_id>[\w-]+)\Z", LiveConsumer.as_asgi()),
         _route(r"", NoSuchRoute.as_asgi()),
     ]

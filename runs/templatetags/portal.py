@@ -1,6 +1,6 @@
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -8,15 +8,28 @@ from django import template
 from django.core.paginator import Page
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.timesince import timesince
 
 from runs import wording
+from runs.artifacts.model import MAINTAINERS
+from runs.models import Receipt
+from runs.reports.gate import MEMBERS
+from runs.reports.types import Provenance
+from runs.states import Kind
 
 register = template.Library()
 register.filter(wording.cost)
 register.filter(wording.tokens)
 
+_MARKS = {
+    "waiver": ("waiver", "A maintainer let a RED or an ERROR pass, for this content only."),
+    "self_approved": ("self-approved", "Someone approved their own Run."),
+    "flip": ("flip", "It contradicts an earlier Receipt for the same inputs."),
+    "revoked": ("revoked", "A maintainer revoked this Receipt. It no longer counts."),
+}
+_DEEDS: dict[str, str] = {Kind.RUNTIME: "run", Kind.HUMAN: "signed"}
+_EVERYONE = {MEMBERS: "any member", MAINTAINERS: "a maintainer"}
 _SWITCHES = ("recursive", "force", "speculate", "request_review")
 _SETTINGS = ("profile", "jobs", "max_executions", "max_cost_usd")
 
@@ -27,6 +40,34 @@ def badge(status: str, void: object = False) -> str:
     if void:
         return format_html('<span class="badge"><s>{}</s><i> (no longer holds)</i></span>', status)
     return format_html('<span class="badge" data-status="{0}">{0}</span>', status)
+
+
+@register.simple_tag
+def marks(receipt: Receipt | Provenance | None) -> str:
+    """All that sets a Receipt apart. Show it wherever the verdict shows."""
+    if isinstance(receipt, Receipt):
+        facts: Mapping[str, object] = vars(receipt) | {"revoked": hasattr(receipt, "revocation")}
+    else:
+        facts = receipt or {}
+    present = ((name, *words) for name, words in _MARKS.items() if facts.get(name))
+    return format_html_join(" ", '<span class="mark {0}" title="{2}">{1}</span>', present)
+
+
+@register.filter
+def judged_by(receipt: Receipt) -> str:
+    return provenance(receipt.kind, receipt.author.username, receipt.waiver)
+
+
+@register.simple_tag
+def provenance(kind: str, author: str, waiver: bool) -> str:
+    deed = "waived" if waiver else _DEEDS.get(kind, "judged")
+    return f"{deed} by {wording.judge(kind, author, waiver)}"
+
+
+@register.filter
+def people(names: Sequence[str]) -> str:
+    """Of those who must act."""
+    return ", ".join(_EVERYONE.get(name, name) for name in names)
 
 
 @register.filter

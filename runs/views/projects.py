@@ -2,19 +2,17 @@
 
 from typing import Any, NamedTuple
 
-from django.contrib import messages
-from django.db.models import Count, Exists, OuterRef, Subquery
+from django.db.models import Count, OuterRef, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 
-from runs.actions import lanes
-from runs.lookups import lane_in
-from runs.models import Execution, Lane, Run
+from runs.models import Execution, Run
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Project, Role
 from runs.states import RunStatus
-from runs.views.common import action, page, paginate
-from runs.views.standings import overturned
+from runs.views.common import page, paginate
+from runs.views.overturned import overturned
+from runs.views.receipts import paginate_receipts
 
 
 class ProjectRow(NamedTuple):
@@ -61,37 +59,12 @@ def list_runs(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
 
 
 @page
-def list_lanes(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    project = project_for(actor, name)
-    own = Exists(Run.objects.filter(lane=OuterRef("pk"), submitter=actor.user))
-    open_lanes = Lane.objects.open().filter(project=project).annotate(own=own)
-    context = {
-        "lanes": paginate(request, open_lanes.order_by("-used_at")),
-        "may_close_own": actor.has_role(project, Role.MEMBER),
-        "may_close_any": actor.has_role(project, Role.MAINTAINER),
-    }
-    return _tab(request, project, "lanes", context)
-
-
-@action
-def close_lane(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    lane = lane_in(project_for(actor, name), request.POST.get("lane", "").replace("\0", ""))
-    lanes.close_lane(actor, lane)
-    if lane.closed_at:
-        messages.success(request, f"The Lane {lane} is closed.")
-    else:
-        messages.warning(request, f"The Lane {lane} has just had a new Run, so it stays open.")
-    return redirect("lanes", name)
-
-
-@page
 def list_receipts(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     project = project_for(actor, name)
-    receipts = project.receipts.select_related("author", "revocation__author")
-    receipts = receipts.defer("criteria", "covers", "fields").order_by("-pk")
-    if key := request.GET.get("key"):
-        receipts = receipts.filter(key=key)
-    return _tab(request, project, "receipts", {"receipts": paginate(request, receipts), "key": key})
+    key = request.GET.get("key")
+    receipts = project.receipts.filter(key=key) if key else project.receipts.all()
+    context = {"receipts": paginate_receipts(request, receipts), "key": key}
+    return _tab(request, project, "receipts", context)
 
 
 def _tab(request: HttpRequest, project: Project, tab: str, context: dict[str, Any]) -> HttpResponse:

@@ -1,35 +1,30 @@
-"""A Request's page, its log or transcript, and revoking its Receipt."""
+"""A Request's page, its log or transcript, and the ways past a RED or an ERROR."""
 
-import shlex
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 from django.contrib import messages
-from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 
-from runs.actions.receipts import revoke_receipt
+from runs.actions import repeats, waivers
 from runs.downloads import transcript_file
-from runs.lookups import Located, receipt_for, request_for
+from runs.lookups import Located, request_for
 from runs.models import Execution, Receipt, Request
 from runs.projects.access import Actor
-from runs.projects.models import Role
 from runs.reports.gate import gate_of
-from runs.reports.money import spending_of
 from runs.reports.receipts import execution_of, with_evidence
-from runs.reports.requests import requests_of
-from runs.reports.types import RequestReport, Spending
-from runs.snapshots.store import Store
+from runs.reports.requests import requests_at, requests_of
+from runs.reports.traces import traced_of
+from runs.reports.types import RequestReport, Traced
 from runs.states import Kind
-from runs.views.common import action, page, paginate
-from runs.views.covered import CoveredFile, covered_files
-from runs.views.standings import Standing, standings
+from runs.views.common import action, page
+from runs.views.graphs import structure_of
+from runs.views.standings import Standing, standings, standings_at
+from runs.views.subjects import SubjectPage
 from runs.views.transcripts import Conversation, attempt_of, conversation_of
 
 LOG_TAIL_CHARACTERS = 64 * 1024
-MOST_HISTORY = 10
 
 
 class LogTail(NamedTuple):
@@ -37,49 +32,44 @@ class LogTail(NamedTuple):
     is_whole: bool
 
 
-class RequestPage:
-    """What the page shows. Each part is read when the template asks, so live updates read less."""
-
+class RequestPage(SubjectPage):
     def __init__(self, request: HttpRequest, actor: Actor, located: Located) -> None:
-        self.request, self.actor, self.located = request, actor, located
-        self.run = located.run
-        self.requests = requests_of(self.run)
-        self.report = self.requests[located.position]
-        self.artifact = self.report["eval"].partition("/")[0]
-        self.store = Store(self.run.project_id)
+        self.located = located
+        (self.report,) = requests_at(located.run, [located.position])
+        super().__init__(request, actor, located.run, self.report["eval"], self.report["key"])
 
     def render(self, template: str, status: int = 200, **more: object) -> HttpResponse:
-        context = {"page": self, "project": self.run.project, "run": self.run, **more}
-        return render(self.request, template, {"report": self.report, **context}, status=status)
+        shared = {"report": self.report, "void": self.standing.void}
+        return super().render(template, status, **(shared | more))
 
     def standings_of(self, requests: list[RequestReport]) -> list[Standing]:
         return standings(requests, gate_of(self.run, requests))
+
+    @cached_property
+    def requests(self) -> list[RequestReport]:
+        return requests_of(self.run)
 
     @cached_property
     def standing(self) -> Standing:
         return self.standings_of([self.report])[0]
 
     @cached_property
-    def receipt(self) -> Receipt | None:
+    def siblings(self) -> list[Standing]:
+        """All the Evals of its Artifact."""
+        return standings_at(self.run, structure_of(self.run.agenda).positions[self.artifact])
+
+    @cached_property
+    def receipt(self) -> Receipt | None:  # type: ignore[override]
         source = self.report["receipt"]
         return with_evidence(Receipt.objects.all()).get(pk=source["id"]) if source else None
 
     @cached_property
-    def subject(self) -> Request | Receipt | None:
-        """What holds its criteria and inputs, and names the Run whose Snapshot has those files."""
+    def subject(self) -> Request | Receipt | None:  # type: ignore[override]
         return self.located.row or self.receipt
 
     @cached_property
-    def execution(self) -> Execution | None:
+    def execution(self) -> Execution | None:  # type: ignore[override]
         return execution_of(*self.located)
-
-    @cached_property
-    def command_line(self) -> str:
-        criteria = self.subject.criteria if self.subject else {}
-        if "command" not in criteria:
-            return ""
-        variables = [f"{name}={shlex.quote(value)}" for name, value in criteria["env"].items()]
-        return " ".join([*variables, shlex.join([criteria["command"], *criteria["args"]])])
 
     @cached_property
     def log(self) -> LogTail:
@@ -92,41 +82,16 @@ class RequestPage:
         return conversation_of(self.execution, asked) if self.execution else None
 
     @cached_property
-    def spending(self) -> Spending:
-        return spending_of(self.execution.calls.all() if self.execution else ())
+    def traced(self) -> Traced | None:
+        return traced_of(*self.located)
 
     @cached_property
-    def history(self) -> Page[Receipt] | None:
-        """The Receipts of its Key, newest first."""
-        if not self.report["key"]:
-            return None
-        receipts = self.run.project.receipts.filter(key=self.report["key"]).order_by("-pk")
-        return Paginator(with_evidence(receipts), MOST_HISTORY).page(1)
+    def may_retry(self) -> bool:
+        return self.standing.is_stuck and repeats.may_retry(self.actor, self.located)
 
     @cached_property
-    def files(self) -> Page[CoveredFile]:
-        return paginate(self.request, self.ordered_files(), "files")
-
-    @cached_property
-    def covered(self) -> list[CoveredFile]:
-        return covered_files(self.store, self.subject.inputs if self.subject else {}, self.artifact)
-
-    def ordered_files(self) -> Sequence[CoveredFile]:
-        return self.covered
-
-    @cached_property
-    def fileless(self) -> list[tuple[str, str, str | None]]:
-        """The name, folder and fingerprint of each covered Artifact that lists no files."""
-        inputs = self.subject.inputs if self.subject else {}
-        return [
-            (name, folder, fingerprint)
-            for name, (_, folder, fingerprint, files) in inputs.items()
-            if not files
-        ]
-
-    @cached_property
-    def is_maintainer(self) -> bool:
-        return self.actor.has_role(self.run.project, Role.MAINTAINER)
+    def may_waive(self) -> bool:
+        return self.standing.is_stuck and waivers.may_waive(self.actor, self.located)
 
 
 def machine_page(request: HttpRequest, actor: Actor, located: Located) -> HttpResponse:
@@ -155,8 +120,13 @@ def download_transcript(request: HttpRequest, actor: Actor, request_id: str) -> 
 
 
 @action
-def revoke(request: HttpRequest, actor: Actor, receipt_id: int) -> HttpResponse:
-    receipt = receipt_for(actor, receipt_id)
-    revoke_receipt(actor, receipt, request.POST.get("reason", "").replace("\0", ""))
-    messages.success(request, "The Receipt is revoked.")
-    return redirect(receipt)
+def retry(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
+    return redirect(repeats.retry(actor, request_for(actor, request_id)))
+
+
+@action
+def waive(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
+    reason = request.POST.get("reason", "").replace("\0", "")
+    receipt = waivers.waive(actor, request_for(actor, request_id), reason)
+    messages.success(request, f"{receipt.eval} is waived, for this content only.")
+    return redirect("request", request_id)

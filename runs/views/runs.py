@@ -1,23 +1,44 @@
 """A Run's page."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from typing import NamedTuple
 
+from django.db.models import F
+from django.db.models.functions import Right
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
+from runs.actions.repeats import run_again
 from runs.actions.runs import cancel_run, may_cancel
 from runs.lookups import run_for
+from runs.models import Log, Run
 from runs.projects.access import Actor
+from runs.projects.models import Role
 from runs.reports.gate import gate_of
 from runs.reports.money import spent_and_saved
 from runs.reports.requests import requests_of
 from runs.reports.runs import summarize_run
-from runs.states import RunStatus
+from runs.reports.types import Blocker, Gate, RequestReport
+from runs.states import Kind, RequestStatus, RunStatus
 from runs.views.common import action, page, paginate
+from runs.views.graphs import RunGraph
 from runs.views.standings import URGENCY, standings
 
-MOST_BLOCKERS = 5
+MOST_TURNS = 4
+MOST_BLOCKERS = 3
+"""Of each Turn."""
+MOST_LOGS = 4
+LOG_LINES = 6
+LOG_CHARACTERS = 2000
 _WORST_FIRST = (RunStatus.RED, RunStatus.ERROR, RunStatus.INCOMPLETE, RunStatus.YELLOW)
+
+
+class Turn(NamedTuple):
+    """What blocks the Gate until these people act."""
+
+    who: tuple[str, ...]
+    blockers: list[Blocker]
+    more: int
 
 
 @page
@@ -35,10 +56,8 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         if status in (None, each.group)
         and sought.casefold() in f"{each.report['eval']} {each.report['title']}".casefold()
     ]
-    # Otherwise the first rows say the same, and only causes without a Request need telling.
     gate_differs = not run.is_open and gate["status"] != run.status
-    blockers = [each for each in gate["blocking"] if gate_differs or not each["request"]]
-    blockers.sort(key=lambda each: _WORST_FIRST.index(each["status"]))
+    turns = _turns(gate)
     spent, saved = spent_and_saved(run)
     context = {
         "project": run.project,
@@ -46,8 +65,12 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "idle_until": summarize_run(run)["idle_until"],
         "status_now": gate["status"] if gate_differs else run.status,
         "gate_differs": gate_differs,
-        "blockers": blockers[:MOST_BLOCKERS],
-        "more_blockers": len(blockers[MOST_BLOCKERS:]),
+        "turns": turns[:MOST_TURNS],
+        "more_turns": len(turns) > MOST_TURNS,
+        "waived": gate["waived"],
+        "passed": run.eval_count - sum(bool(each["request"]) for each in gate["blocking"]),
+        "graph": RunGraph(run, ranked),
+        "logs": _logs(requests),
         "counts": [(each, counts[each]) for each in URGENCY if counts[each] or each == status],
         "reused_count": sum(each["reused"] for each in requests),
         "spent": spent,
@@ -55,7 +78,9 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "status": status,
         "sought": sought,
         "standings": paginate(request, shown),
+        "repeat": Run.objects.filter(repeats=run).defer("reused").first(),
         "may_cancel": run.is_open and may_cancel(actor, run),
+        "may_run_again": not run.is_open and actor.has_role(run.project, Role.MEMBER),
     }
     return render(request, "runs/run.html", context)
 
@@ -65,3 +90,33 @@ def cancel(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
     run = run_for(actor, run_id)
     cancel_run(actor, run)
     return redirect(run)
+
+
+@action
+def again(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
+    return redirect(run_again(actor, run_for(actor, run_id)))
+
+
+def _turns(gate: Gate) -> list[Turn]:
+    """What needs nobody, such as work under way, is told only if it is all that there is."""
+    blocking = sorted(gate["blocking"], key=lambda each: _WORST_FIRST.index(each["status"]))
+    causes = [each for each in blocking if each["who"] or not each["request"]]
+    turns = defaultdict(list)
+    for blocker in causes if causes or gate["open"] else blocking:
+        turns[tuple(blocker["who"])].append(blocker)
+    return [Turn(who, own[:MOST_BLOCKERS], len(own[MOST_BLOCKERS:])) for who, own in turns.items()]
+
+
+def _logs(requests: list[RequestReport]) -> list[tuple[RequestReport, str]]:
+    """The last lines of those that have been running longest."""
+    commands = (each for each in requests if each["kind"] == Kind.RUNTIME)
+    running = [each for each in commands if each["status"] == RequestStatus.RUNNING]
+    longest = sorted(running, key=lambda each: str(each["started_at"]))[:MOST_LOGS]
+    logs = Log.objects.filter(
+        execution__in=[each["execution"] for each in longest], attempt=F("execution__attempt")
+    )
+    tails = dict(logs.values_list("execution", Right("text", LOG_CHARACTERS)))
+    return [
+        (each, "\n".join(tails.get(each["execution"] or "", "").splitlines()[-LOG_LINES:]))
+        for each in longest
+    ]

@@ -1,14 +1,14 @@
 """Results beside what the Gate makes of them now. A GREEN may no longer hold."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from django.db.models import Exists, OuterRef, Q
-
-from runs.models import Receipt, Request, Run
-from runs.reports.types import Blocker, Gate, RequestReport
+from runs.models import Run
+from runs.reports.gate import gate_of
+from runs.reports.requests import requests_at
+from runs.reports.types import Blocker, Gate, RequestReport, Waiver
 from runs.states import RequestStatus as Status
-from runs.states import RunStatus, Verdict
+from runs.states import RunStatus
 
 _PASSED = (Status.GREEN, Status.PROVISIONAL)
 _MOST_URGENT_FIRST = (
@@ -26,6 +26,12 @@ class Standing(NamedTuple):
     """What the Gate holds against it, where its own status does not say so."""
     cleared: bool
     """It did not pass in this Run, and its Key has a GREEN Receipt now."""
+    waiver: Waiver | None
+    """The one by which it passes now, unless that is its own Receipt."""
+
+    @property
+    def artifact(self) -> str:
+        return artifact_of(self.report["eval"])
 
     @property
     def void(self) -> bool:
@@ -39,15 +45,35 @@ class Standing(NamedTuple):
         return VOID if self.void else self.report["status"]
 
     @property
+    def now(self) -> str:
+        """Its state by the Receipts that exist now."""
+        if self.objection and self.objection["status"] == RunStatus.RED:
+            return Status.RED
+        if self.objection:
+            return Status.STALE
+        return Status.GREEN if self.cleared else self.report["status"]
+
+    @property
+    def is_waived(self) -> bool:
+        receipt = self.report["receipt"]
+        return bool(self.waiver or (receipt and receipt["waiver"] and not self.void))
+
+    @property
+    def is_stuck(self) -> bool:
+        return self.now in (Status.RED, Status.ERROR)
+
+    @property
     def urgency(self) -> tuple[int, bool, bool]:
         receipt = self.report["receipt"]
-        rank = URGENCY[Status.RED if self.objection else self.report["status"]]
-        return rank, not (receipt and receipt["flip"]), self.report["reused"]
+        marked = self.cleared or self.is_waived or (receipt and receipt["flip"])
+        rank = URGENCY[Status.RED if self.objection else self.now]
+        return rank, not marked, self.report["reused"]
 
 
 def standings(requests: list[RequestReport], gate: Gate) -> list[Standing]:
     """Problems and waiting sign-offs first. `gate` has to be that of these Requests."""
     blockers = {blocker["request"]: blocker for blocker in gate["blocking"]}
+    waivers = {waiver["request"]: waiver for waiver in gate["waived"]}
     # The Gate of a Run that failed as a whole says nothing about its Requests.
     itemised = None not in blockers or blockers[None]["status"] != RunStatus.ERROR
 
@@ -56,26 +82,18 @@ def standings(requests: list[RequestReport], gate: Gate) -> list[Standing]:
         red_now = blocker and blocker["status"] == RunStatus.RED
         newly_red = red_now and report["status"] != Status.RED
         objection = blocker if newly_red or (passed and report["receipt"]) else None
-        return Standing(report, objection, cleared=itemised and not (passed or blocker))
+        waiver = waivers.get(report["id"])
+        if waiver and report["receipt"] and report["receipt"]["id"] == waiver["receipt"]:
+            waiver = None
+        return Standing(report, objection, itemised and not (passed or blocker), waiver)
 
     return sorted(map(standing, requests), key=lambda each: each.urgency)
 
 
-def overturned(runs: Iterable[Run]) -> set[str]:
-    """Those that ended GREEN and whose Gate is not GREEN now, at less cost than every Gate."""
-    green = {run.id: run.project_id for run in runs if run.status == RunStatus.GREEN}
-    receipts = Receipt.objects.filter(project__in=set(green.values()))
-    objections = receipts.filter(Q(flip=True, verdict=Verdict.RED) | Q(revocation__isnull=False))
-    if not objections.exists():
-        return set()
-    same_key = Q(project=OuterRef("project"), key=OuterRef("key"))
-    newer = Receipt.objects.filter(same_key, pk__gt=OuterRef("pk"))
-    holding = objections.exclude(key="").exclude(Exists(newer))
-    void = receipts.filter(Exists(holding.filter(same_key))) | objections.filter(key="")
-    ids = set(void.values_list("pk", flat=True))
-    judged = Request.objects.filter(run__in=green, execution__receipt__in=void.values("pk"))
-    reusing = Run.objects.filter(pk__in=green).values_list("id", "reused")
-    return {
-        *judged.values_list("run", flat=True),
-        *(run_id for run_id, reused in reusing if not ids.isdisjoint(reused)),
-    }
+def standings_at(run: Run, positions: Sequence[int]) -> list[Standing]:
+    requests = requests_at(run, positions)
+    return standings(requests, gate_of(run, requests))
+
+
+def artifact_of(eval_id: str) -> str:
+    return eval_id.partition("/")[0]

@@ -20,7 +20,8 @@ CHANGED = {"type": "websocket.send", "text": "changed"}
 
 @pytest.fixture(autouse=True)
 def prompt_relay(monkeypatch):
-    monkeypatch.setattr(consumers, "INTERVAL_SECONDS", 0.02)
+    monkeypatch.setattr(consumers, "POLL_SECONDS", 0.02)
+    monkeypatch.setattr(consumers, "PAUSE_SECONDS", 0)
 
 
 @asynccontextmanager

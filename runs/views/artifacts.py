@@ -1,0 +1,60 @@
+"""An Artifact's page: its Evals as one Run has them, its neighbours, and its verdicts so far."""
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from runs.artifacts.model import Input
+from runs.errors import NotFound
+from runs.lookups import run_for
+from runs.models import Receipt, Run
+from runs.models.covers import Inputs
+from runs.projects.access import Actor
+from runs.views.common import page, paginate
+from runs.views.graphs import diagram_of, states_of, structure_of
+from runs.views.receipts import paginate_receipts
+from runs.views.standings import standings_at
+
+MOST_NEIGHBOURS = 6
+"""On each side."""
+MOST_EVALS = 5000
+"""Of which the history is shown. They all go into one query."""
+
+
+@page
+def show_artifact(request: HttpRequest, actor: Actor, run_id: str, artifact: str) -> HttpResponse:
+    run = run_for(actor, run_id)
+    structure = structure_of(run.agenda)
+    if artifact not in structure.positions:
+        raise NotFound(f"{run} has no Evals of an Artifact {artifact!r}.")
+    own = structure.positions[artifact]
+    sides = structure.needs[artifact], structure.needed_by[artifact]
+    neighbours = {name for side in sides for name in sorted(side)[:MOST_NEIGHBOURS]}
+    around = [at for name in neighbours for at in structure.positions[name]]
+    standings = standings_at(run, [*own, *around])
+    states = states_of(standings)
+    mine = [each for each in standings if each.artifact == artifact]
+    evals = [run.agenda.evals[at][0] for at in own[:MOST_EVALS]]
+    history = run.project.receipts.filter(eval__in=evals)
+    inputs = _inputs(run, own)
+    context = {
+        "project": run.project,
+        "run": run,
+        "artifact": artifact,
+        "state": states[artifact],
+        "declared": Input(*inputs[artifact]) if artifact in inputs else None,
+        "standings": paginate(request, mine),
+        "waived": any(each.is_waived for each in mine),
+        "diagram": diagram_of(structure, {artifact, *neighbours}, states) if neighbours else None,
+        "more_neighbours": sum(map(len, sides)) - len(neighbours),
+        "history": paginate_receipts(request, history, "history"),
+    }
+    return render(request, "runs/artifact.html", context)
+
+
+def _inputs(run: Run, positions: list[int]) -> Inputs:
+    """Of its first Eval, which covers it."""
+    if not (positions and run.prepared):
+        return {}
+    if receipt := run.reused[positions[0]]:
+        return Receipt.objects.get(pk=receipt).inputs
+    return run.requests.get(pk=run.request_id(positions[0])).inputs
