@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "runs.convergence",
     "runs.iterations",
     "reviews",
+    "reviews.mail",
     "artifactize.admin.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",

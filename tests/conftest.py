@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.checkouts import Checkout
 from tests.support.holds import Holds
+from tests.support.mailbox import mailbox  # noqa: F401
 from tests.support.servers import Server
 
 

@@ -6,7 +6,7 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 from huey.contrib.djhuey import db_task
 
-from runs.accounts.mail import message_to
+from runs.accounts.mail import compose, send
 from runs.projects.models import User
 
 BETWEEN_RESETS = timedelta(minutes=5)
@@ -22,4 +22,4 @@ def mail_password_reset(address: str) -> None:
         if due.filter(pk=user.pk).update(reset_mailed_at=now):
             name = urlsafe_base64_encode(str(user.pk).encode())
             path = reverse("reset-password", args=[name, default_token_generator.make_token(user)])
-            message_to(user, "reset", path=path).send()
+            send(user, compose("reset", user=user, path=path))

@@ -1,0 +1,1 @@
+"""Mail about sign-offs that wait and Runs that are decided."""
