@@ -117,9 +117,10 @@ class Listing:
         line = index + 1
         place = f"{side}-{line}"
         query = place.join(self.link) if self.link else ""
+        stop = "" if self.link else ' tabindex="-1"'  # Or Tab would never get past a file.
         return (
             f'<a class="number" id="{self.anchor}-{place}" href="{query}#{self.anchor}-{place}" '
-            f'data-side="{side}" data-line="{line}">{line}</a>'
+            f'data-side="{side}" data-line="{line}"{stop}>{line}</a>'
         )
 
     def _code(self, side: str, index: int | None, kind: str) -> str:

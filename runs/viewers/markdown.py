@@ -21,6 +21,10 @@ _FOLLOWED = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _BLOCKS = {"paragraph_open", "heading_open", "tr_open", "fence", "code_block", "hr"}
 
 
+class TooIntricate(ValueError):
+    """It would be many times larger as HTML than it is."""
+
+
 class Addresses(NamedTuple):
     """Of a path in the document's Snapshot."""
 
@@ -34,7 +38,7 @@ def rendered(text: str, path: str, addresses: Addresses | None, changed: Sequenc
     if front := _FRONT_MATTER.match(text):
         html = _preformatted(front[0].replace("\r\n", "\n"))
         text = "\n" * front[0].count("\n") + text[front.end() :]
-    tokens = _PARSER.parse(text)
+    tokens = _parsed(text)
     for at, token in enumerate(tokens):
         if token.type in _BLOCKS and token.map:
             start, end = token.map
@@ -46,6 +50,19 @@ def rendered(text: str, path: str, addresses: Addresses | None, changed: Sequenc
         for child in token.children or ():
             _localise(child, path, addresses)
     return html + _Renderer().render(tokens, _PARSER.options, {})
+
+
+def _parsed(text: str) -> list[Token]:
+    """Tables fill their short rows, and references repeat their address: both can multiply."""
+    blocks = [block.splitlines() or [""] for block in re.split(r"\n\r?\n", text)]
+    cells = sum(len(lines) * max(line.count("|") for line in lines) for lines in blocks)
+    if cells > len(text) + 1000:
+        raise TooIntricate
+    tokens = _PARSER.parse(text)
+    inline = (child for token in tokens for child in token.children or ())
+    if sum(len(str(value)) for child in inline for value in child.attrs.values()) > 20 * len(text):
+        raise TooIntricate
+    return tokens
 
 
 def _localise(token: Token, path: str, addresses: Addresses | None) -> None:

@@ -5,7 +5,8 @@ from itertools import accumulate
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
-from django.urls import reverse
+from django.urls import register_converter, reverse
+from django.urls.converters import PathConverter
 
 from runs.downloads import LARGEST_RESPONSE, attachment, download, embeddable, file_in
 from runs.errors import NotFound
@@ -21,6 +22,13 @@ from runs.views.viewing import Viewer
 
 LARGEST_TEXT = MIB
 CHANGES_A_PAGE = 500
+
+
+class FilePath(PathConverter):
+    regex = r"[\s\S]+"  # A file's name may hold a line break.
+
+
+register_converter(FilePath, "file")
 
 
 @page

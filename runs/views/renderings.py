@@ -129,8 +129,11 @@ class Renderer:
             html = markdown.rendered(content.text, content.path, addresses, changed[version.side])
             return version._replace(html=mark_safe(html))
 
-        whole = listing.old is listing.new
-        return Rendering([document(each) for each in versions], suffices=whole, leads=not edited)
+        try:
+            documents = [document(version) for version in versions]
+        except markdown.TooIntricate:
+            return Rendering(trouble="It is not rendered: its tables or links would be too large.")
+        return Rendering(documents, suffices=listing.old is listing.new, leads=not edited)
 
     def _table(self, versions: list[Version]) -> Rendering:
         size = sum(len(version.content.text) for version in versions)

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from runs.viewers.markdown import Addresses, rendered
+from runs.viewers.markdown import Addresses, TooIntricate, rendered
 from runs.viewers.tables import NotATable, grid, table_of
 
 ADDRESSES = Addresses("/page/{}".format, "/raw/{}".format)
@@ -31,6 +31,12 @@ def test_markdown_runs_nothing_and_loads_nothing_from_elsewhere():
     assert not re.search(r"<(script|img|a|i|b|!)\b|style=|\u202e", page)
     for shown in ("hidden", "https://example.com/b.png", "U+202E", 'class="to-right"'):
         assert shown in page
+
+
+def test_markdown_that_would_multiply_is_not_rendered():
+    for text in (f"[a]: {'x' * 999}\n\n{'[a] ' * 999}", f"{'|a' * 99}\n{'|-' * 99}" + "\nb" * 99):
+        with pytest.raises(TooIntricate):
+            document(text)
 
 
 def test_the_blocks_that_changed_are_marked():

@@ -67,9 +67,9 @@ def test_following_the_links_shows_all_that_a_page_had_no_room_for(team, engine,
     assert read(team.viewer, address + queries[0]).count("not all shown") == 3
     for query in queries:
         page = client.get(address + query)
-        added += re.findall(r"new[abc]\d+", words(page)) if "file=" in query else []
+        added += re.findall(r"new[abc]\d+", page.text) if "file=" in query else []
         links = re.findall(r'href="([^"#]*)[^"]*">Show (?:this file|the next)', page.text)
-        queries += map(html.unescape, links)
+        queries += map(html.unescape, set(links))
     assert sorted(added) == sorted(f"new{name}{at}" for name in "abc" for at in range(0, 50, 11))
 
 
