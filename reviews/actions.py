@@ -44,12 +44,13 @@ def claim(actor: Actor, located: Located) -> None:
 
 @transaction.atomic(durable=True)
 def unclaim(actor: Actor, located: Located, claimant: str | None = None) -> None:
-    """One's own claim. A maintainer may name another's, and without one of their own frees all."""
+    """One's own claim, or for a maintainer another's. In a quorum that one must be named."""
     review = _locked(actor, located)
     if not review.members:
         raise review.refusal()
     own, holders = actor.user.username, [each.name for each in review.claims]
-    names = [claimant] if claimant else [own] if own in holders or not holders else holders
+    is_only_anothers = review.policy.approvals == 1 and holders and own not in holders
+    names = [claimant] if claimant else holders if is_only_anothers else [own]
     if names != [own] and not actor.has_role(review.project, Role.MAINTAINER):
         cause = f"Only a maintainer may release the claim of {', '.join(names)}."
         raise Conflict(cause, code="claimed")

@@ -8,7 +8,7 @@ from reviews.actions import unclaim
 from reviews.models import Draft
 from runs.admin.common import RecordAdmin
 from runs.lookups import request_for
-from runs.models.signoffs import Claim, Submission
+from runs.models import Claim, Submission
 from runs.projects.access import Actor
 
 

@@ -109,7 +109,7 @@ def claim(request: Call, id: str) -> HttpResponse:
 
 @router.post("/requests/{id}/unclaim", response=RequestDetails)
 def unclaim(request: Call, id: str, claimant: Text | None = None) -> HttpResponse:
-    """Your own claim. A maintainer may name a `claimant`, and without a claim releases all."""
+    """Your own claim, or for a maintainer another's. In a quorum, name that `claimant`."""
     actions.unclaim(request.auth, request_for(request.auth, id), claimant)
     return _details(request, id)
 

@@ -10,7 +10,7 @@ from reviews.models import Draft
 from reviews.review import Review
 from runs.errors import Conflict, Refusal
 from runs.lookups import Located
-from runs.models.signoffs import Submission
+from runs.models import Submission
 from runs.projects.access import Actor
 from runs.projects.models import User
 

@@ -27,8 +27,7 @@ from reviews.signoffs import (
 from runs.artifacts.model import HumanProfile, family_of
 from runs.errors import Conflict, Forbidden
 from runs.lookups import request_for
-from runs.models import Execution, Request
-from runs.models.signoffs import Claim, Submission
+from runs.models import Claim, Execution, Request, Submission
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 

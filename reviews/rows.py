@@ -14,9 +14,8 @@ from reviews.queue import NO_FILTERS, Entry, Filters, Queue
 from reviews.signoffs import Holder
 from runs.artifacts.model import family_of, file_of
 from runs.database import batches
-from runs.models import Receipt, Request
+from runs.models import Receipt, Request, Submission
 from runs.models.covers import Inputs
-from runs.models.signoffs import Submission
 from runs.projects.access import Actor
 from runs.reports.changes import Overlay
 from runs.reports.requests import request_url

@@ -53,8 +53,9 @@ def test_twenty_submissions_at_once_produce_one_receipt(bench):
         ["GREEN", "RED"] * (CROWD // 2),
     )
 
-    [accepted] = [answer.json() for answer in answers if answer.status_code != 409]
-    assert [receipt["verdict"] for receipt in bench.receipts()] == [accepted["status"]]
+    accepted = [answer.json()["status"] for answer in answers if answer.status_code != 409]
+    [receipt] = bench.receipts()
+    assert accepted == [receipt["verdict"]] * (CROWD // 2)
 
 
 def test_twenty_identical_runs_at_once_execute_each_eval_once(bench, holds):

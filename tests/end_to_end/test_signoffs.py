@@ -1,7 +1,11 @@
+import re
+from operator import itemgetter
+
 import pytest
 
 from tests.support.checkouts import by_eval, statuses
 from tests.support.declarations import signoff
+from tests.support.signers import gallery
 from tests.support.workbench import DAY
 
 
@@ -149,3 +153,29 @@ def test_a_ci_token_always_asks_people(bench):
     run = bench.json("verify", "--all", "--wait", token=token, exits=5)
 
     assert [each["run"] for each in bench.waiting()] == [run["run"]]
+
+
+def test_a_quorum_reviews_files_on_the_command_line_and_its_comments_reach_the_author(bench):
+    bench.write(gallery({"approvals": 2}, a="1", b="2", c="3"))
+    a, b, c = (each["id"] for each in bench.verified()["requests"])
+    first, second = bench.server.signers(2)
+
+    assert bench.json("request", "next", token=first)["standing"] == "claimed"
+    bench.json("request", "submit", a, b, c, "--verdict", "green", token=first)
+    assert bench.json("request", "next", token=first, exits=1) is None
+    assert re.search(
+        r"open +art/look +3 +1 of 2", bench.cli("request", "queue", token=second).stdout
+    )
+
+    assert "answered by reviewer0" in bench.cli("request", "next", token=second).stdout
+    bench.json("request", "submit", a, b, "--verdict", "GREEN", token=second)
+    places = "art/c.png@.5,0.25", "art/index.artf:-1", "art/c.png"
+    comments = [word for place in places for word in ("--comment-on", place, "Too dark.")]
+    red = bench.json("request", "submit", c, "--verdict", "RED", *comments, token=second)
+    assert [itemgetter("path", "side", "line", "x", "y")(n) for n in red["result"]["comments"]] == [
+        ("art/c.png", "new", None, 0.5, 0.25),
+        ("art/index.artf", "old", 1, None, None),
+        ("art/c.png", "new", None, None, None),
+    ]
+    again = bench.cli("verify", "--all")
+    assert (again.returncode, again.stdout.count("reviewer1: Too dark.")) == (1, 3)

@@ -1,7 +1,7 @@
 import pytest
 from django.utils import timezone
 
-from runs.models import Execution, Receipt
+from runs.models import Claim, Receipt
 from runs.projects.models import Project, Role
 from tests.support.api import Api, answered, refused
 from tests.support.checkouts import by_eval, statuses
@@ -65,9 +65,9 @@ def test_signing_opens_the_gate_and_the_next_run_reuses_it(engine, member, colle
 
 
 def test_runs_with_one_key_share_one_entry_one_claim_and_one_verdict(
-    engine, member, colleague, tone
+    engine, member, colleague, maintainer, tone
 ):
-    joined = by_eval(colleague.verify(engine, FILES, lane="other"))["guide/tone"]
+    joined = by_eval(maintainer.verify(engine, FILES, lane="other"))["guide/tone"]
     assert queue(member) == [tone["id"]]
     answered(do(colleague, "claim", joined))
     refused(do(member, "claim", tone), 409, "claimed")
@@ -96,18 +96,19 @@ def test_a_claim_is_released_by_its_holder_or_a_maintainer(member, colleague, ma
         assert answered(do(releaser, "unclaim", tone))["claimed_by"] is None
 
 
-def test_a_lapsed_claim_can_be_taken_over(member, colleague, tone):
+def test_a_claim_is_renewed_by_its_holder_or_taken_over_once_it_lapses(member, colleague, tone):
     answered(do(member, "claim", tone))
-    Execution.objects.update(claim_lapses_at=timezone.now())
-    assert answered(do(colleague, "claim", tone))["claimed_by"] == "colleague"
-    refused(do(member, "submit", tone, verdict="GREEN"), 409, "claimed")
-
-
-def test_claiming_again_puts_off_the_lapse(member, colleague, tone):
+    first = Claim.objects.get()
     answered(do(member, "claim", tone))
-    Execution.objects.update(claim_lapses_at=timezone.now())
+    assert Claim.objects.get(since=first.since).lapses_at > first.lapses_at
+
+    Claim.objects.update(lapses_at=timezone.now())
     answered(do(member, "claim", tone))
     refused(do(colleague, "claim", tone), 409, "claimed")
+
+    Claim.objects.update(lapses_at=timezone.now())
+    assert answered(do(colleague, "claim", tone))["claimed_by"] == "colleague"
+    refused(do(member, "submit", tone, verdict="GREEN"), 409, "claimed")
 
 
 def test_a_claimant_who_was_demoted_cannot_submit(team, member, tone):
@@ -116,11 +117,12 @@ def test_a_claimant_who_was_demoted_cannot_submit(team, member, tone):
     refused(do(member, "submit", tone, verdict="GREEN"), 403)
 
 
-def test_a_verdict_is_submitted_once(engine, member, tone):
+def test_a_verdict_is_submitted_once_and_repeating_it_does_nothing(engine, member, tone):
     answered(member.sign(tone, "red", fields=CHANGES))
     refused(do(member, "submit", tone, verdict="GREEN"), 409, "not_waiting")
     engine.settle()
     refused(do(member, "claim", tone), 409, "not_waiting")
+    assert answered(do(member, "submit", tone, verdict="RED", fields=CHANGES))["status"] == "RED"
     assert Receipt.objects.get().verdict == "RED"
 
 
