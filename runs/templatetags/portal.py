@@ -14,7 +14,7 @@ from django.utils.timesince import timesince
 from runs import wording
 from runs.artifacts.model import MAINTAINERS
 from runs.models import Receipt
-from runs.reports.gate import MEMBERS
+from runs.reports.requests import MEMBERS
 from runs.reports.types import Provenance
 from runs.states import Kind
 
