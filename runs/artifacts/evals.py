@@ -1,15 +1,15 @@
 """Reads the `[evals.NAME]` tables of a declaration."""
 
 import re
-from dataclasses import replace
 
 from runs.artifacts.forms import form_faults
 from runs.artifacts.globs import read_globs
 from runs.artifacts.model import AgentProfile, Eval, HumanProfile, Json, Profile, RuntimeProfile
 from runs.artifacts.panels import PANEL_KEYS, read_panel
-from runs.artifacts.paths import a_path, a_path_or_dot, is_within
+from runs.artifacts.paths import a_path_or_dot
 from runs.artifacts.problems import quote
 from runs.artifacts.schemas import result_schema_faults, schema_faults
+from runs.artifacts.surroundings import NOT_FOR_THIS_KIND, SURROUNDINGS, read_surroundings
 from runs.artifacts.tables import MAX_ITEMS, Table, a_name, a_variable, any_text, one_line, one_of
 from runs.states import Kind
 
@@ -17,13 +17,10 @@ RUNTIME_TIMEOUT_MS = 600_000
 AGENT_TIMEOUT_MS = 240_000
 _MAX_BUDGET = 2**53 - 1
 _LONGEST_TAG = 200
-_LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-_SURROUNDINGS = ("setup", "cache", "secrets", "runs_on")
-"""Of a runtime profile. Written on the Eval, they hold for each profile that has none."""
-_RUNTIME_ONLY = dict.fromkeys(_SURROUNDINGS, "Only a runtime eval takes this key.")
 _HUMAN_ONLY = dict.fromkeys(("reviewers", "approvals"), "This belongs in a human profile.")
-_MISPLACED = {**_RUNTIME_ONLY, **_HUMAN_ONLY, "each": "This belongs beside profile, not in it."}
+_MISPLACED = {**NOT_FOR_THIS_KIND, **_HUMAN_ONLY, "each": "This belongs beside profile, not in it."}
 _KEYS = ("title", "profile", "payload", "profile_variants", "pass_schema", "fail_schema", "mutex")
+_RUNTIME_KEYS = ("kind", "command", "args", "cwd", "env", "timeout_ms")
 _AGENT_KEYS = "kind", "backend", "model", "reasoning", "timeout_ms", "max_tokens", "max_tool_calls"
 _RETIRED = _HUMAN_ONLY | {
     "gate": "gate was removed in 0.16.0; remove it. A Human sign-off never holds up other evals.",
@@ -44,9 +41,8 @@ def read_eval(artifact: str, name: str, table: Table) -> Eval:
     table.require("profile")
     profile_table = table.table("profile")
     kind = _read_kind(profile_table) if profile_table else None
-    surroundings = _SURROUNDINGS if kind in (Kind.RUNTIME, None) else ()
-    table.allow((*_KEYS, "each", *surroundings), _RETIRED | _RUNTIME_ONLY)
-    shared = _read_surroundings(table, RuntimeProfile("", (), RUNTIME_TIMEOUT_MS))
+    table.allow((*_KEYS, "each", *SURROUNDINGS[kind or Kind.RUNTIME]), _RETIRED | NOT_FOR_THIS_KIND)
+    shared = read_surroundings(table, kind or Kind.RUNTIME)
     if table.data.get("each") == []:
         table.fault("List at least one pattern, or remove the key.", "each")
     payload = table.table("payload")
@@ -85,11 +81,13 @@ def _read_kind(profile: Table) -> Kind | None:
     return Kind(kind) if kind else None
 
 
-def _read_variants(table: Table, kind: Kind | None, shared: RuntimeProfile) -> dict[str, Profile]:
+def _read_variants(table: Table, kind: Kind | None, shared: Json) -> dict[str, Profile]:
     variants = {}
     for name, variant in table.named_tables("profile_variants"):
         if variant_kind := _read_kind(variant):
-            variants[name] = _read_profile(variant, variant_kind, shared)
+            variants[name] = _read_profile(
+                variant, variant_kind, shared if variant_kind is kind else {}
+            )
             if kind and variant_kind is not kind:
                 variant.fault(f'A variant must be of its profile\'s kind, "{kind}".', "kind")
     if len(variants) > MAX_ITEMS:
@@ -97,16 +95,17 @@ def _read_variants(table: Table, kind: Kind | None, shared: RuntimeProfile) -> d
     return variants
 
 
-def _read_profile(table: Table, kind: Kind, shared: RuntimeProfile) -> Profile:
+def _read_profile(table: Table, kind: Kind, shared: Json) -> Profile:
+    around = shared | read_surroundings(table, kind)
     match kind:
         case Kind.RUNTIME:
-            return _read_runtime_profile(table, shared)
+            return _read_runtime_profile(table, around)
         case Kind.AGENT:
-            table.allow(_AGENT_KEYS, _MISPLACED)
-            return _read_agent_profile(table)
+            table.allow((*_AGENT_KEYS, *SURROUNDINGS[kind]), _MISPLACED)
+            return _read_agent_profile(table, around)
         case Kind.CONVERGE:
-            table.allow((*_AGENT_KEYS, *PANEL_KEYS), _MISPLACED)
-            return read_panel(table, _read_agent_profile(table))
+            table.allow((*_AGENT_KEYS, *PANEL_KEYS, *SURROUNDINGS[kind]), _MISPLACED)
+            return read_panel(table, _read_agent_profile(table, around))
         case Kind.HUMAN:
             return _read_human_profile(table)
 
@@ -127,41 +126,22 @@ def _a_reviewer(text: str) -> str | None:
     return one_line(text)
 
 
-def _read_runtime_profile(table: Table, shared: RuntimeProfile) -> RuntimeProfile:
-    table.allow(("kind", "command", "args", "cwd", "env", "timeout_ms", *_SURROUNDINGS), _MISPLACED)
+def _read_runtime_profile(table: Table, around: Json) -> RuntimeProfile:
+    table.allow((*_RUNTIME_KEYS, *SURROUNDINGS[Kind.RUNTIME]), _MISPLACED)
     table.require("command")
     cwd = table.text("cwd", a_path_or_dot)
     env = table.table("env")
-    profile = replace(
-        _read_surroundings(table, shared),
+    profile = RuntimeProfile(
         command=table.text("command", one_line) or "",
         args=table.texts("args"),
         timeout_ms=table.timeout(RUNTIME_TIMEOUT_MS),
         cwd="" if cwd == "." else cwd,
         env=_read_env(env) if env else (),
+        **around,
     )
     for name in sorted(dict(profile.env).keys() & profile.secrets):
         table.fault("This is also in secrets. Remove one of the two.", "env", name)
     return profile
-
-
-def _read_surroundings(table: Table, shared: RuntimeProfile) -> RuntimeProfile:
-    cache = table.distinct("cache", a_path)
-    for inner in (a for a in cache for b in cache if a != b and is_within(a, b)):
-        table.fault(f"{quote(inner)} is within another of these folders.", "cache")
-    read: Json = {
-        "setup": table.distinct("setup", a_name),
-        "cache": tuple(sorted(cache)),
-        "secrets": tuple(sorted(table.distinct("secrets", a_variable))),
-        "runs_on": table.text("runs_on", _a_label),
-    }
-    return replace(shared, **{key: value for key, value in read.items() if key in table.data})
-
-
-def _a_label(text: str) -> str | None:
-    if _LABEL.fullmatch(text):
-        return None
-    return "A label has 1 to 64 ASCII letters, digits, '.', '-' and '_'."
 
 
 def _read_env(env: Table) -> tuple[tuple[str, str], ...]:
@@ -171,7 +151,7 @@ def _read_env(env: Table) -> tuple[tuple[str, str], ...]:
     return tuple((name, env.text(name, any_text) or "") for name in sorted(env.data))
 
 
-def _read_agent_profile(table: Table) -> AgentProfile:
+def _read_agent_profile(table: Table, around: Json) -> AgentProfile:
     table.require("backend", "model")
     return AgentProfile(
         backend=table.text("backend", a_name) or "",
@@ -180,6 +160,7 @@ def _read_agent_profile(table: Table) -> AgentProfile:
         timeout_ms=table.timeout(AGENT_TIMEOUT_MS),
         max_tokens=table.count("max_tokens", _MAX_BUDGET),
         max_tool_calls=table.count("max_tool_calls", _MAX_BUDGET),
+        **around,
     )
 
 

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from runs.artifacts.commands import Command
 from runs.artifacts.components import reachable
-from runs.artifacts.composition import Composition
+from runs.artifacts.composition import Composition, extent
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.discovery import Discovery
 from runs.artifacts.documents import Site
@@ -51,11 +51,21 @@ class Graph:
     def with_parts(self, names: Iterable[str]) -> set[str]:
         return reachable(names, lambda name: self.artifacts[name].parts)
 
+    def extents_needed_by(self, names: Iterable[str]) -> list[str]:
+        """The files and folders of these Artifacts, and of all that inputs and parts lead to."""
+
+        def needs(name: str) -> list[str]:
+            evals, parts = self.artifacts[name].evals, self.artifacts[name].parts
+            return [*(other for each in evals for other in self.evals[each].inputs), *parts]
+
+        needed = [self.artifacts[name] for name in reachable(names, needs)]
+        return sorted({path for each in needed if each.kind != "graph" for path in extent(each)})
+
     def site(self, name: str) -> Site:
         return self._composition.site(self.artifacts[name])
 
     @cached_property
-    def listers(self) -> dict[str, list[str]]:
+    def _listers(self) -> dict[str, list[str]]:
         """For each path, the Artifacts whose Coverage starts there."""
         listers: dict[str, list[str]] = {}
         for name in self.artifacts.keys() & self.coverages.keys():
@@ -68,7 +78,7 @@ class Graph:
         covering = [
             name
             for above in lineage(path)
-            for name in sorted(self.listers.get(above, ()))
+            for name in sorted(self._listers.get(above, ()))
             if self.coverages[name].includes(path)
         ]
         return min(covering, key=lambda name: self.artifacts[name].kind == "aspect", default=None)

@@ -71,11 +71,12 @@ def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
         "pass_schema": each.pass_schema,
         "fail_schema": each.fail_schema,
     } | _unless_default(file=each.file, each=[] if each.file else list(each.each))
+    setups = [setup.criteria for setup in each.setups]
     match each.profile:
         case RuntimeProfile(command=command, args=args, cwd=cwd, env=env):
             asked |= {"command": command, "args": list(args), "cwd": cwd, "env": dict(env)}
             return asked | _unless_default(
-                setup=[setup.criteria for setup in each.setups],
+                setup=setups,
                 cache=list(each.profile.cache),
                 secrets=list(each.profile.secrets),
                 runs_on=each.profile.runs_on,
@@ -88,6 +89,7 @@ def criteria(each: Eval, artifacts: Mapping[str, Artifact]) -> Json:
                 "reasoning": reasoning,
                 "tools": tools,
                 **_panel(each.profile),
+                **_unless_default(setup=setups, secrets=list(each.profile.secrets)),
             }
         case HumanProfile(reviewers=reviewers, approvals=approvals):
             quorum = approvals if approvals > 1 else None

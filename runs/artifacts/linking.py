@@ -17,6 +17,7 @@ from runs.artifacts.model import (
     Artifact,
     Eval,
     FilesFingerprint,
+    HumanProfile,
     Json,
     Profile,
     RuntimeProfile,
@@ -74,7 +75,8 @@ class Linker:
     ) -> Eval:
         """The Eval that runs with its profile, or with one of its variants."""
         profile: Profile = declared.variants[variant] if variant else declared.profile
-        named, per_file, own_site = {target.name: target}, bool(declared.each), site
+        profile_site = site.at("profile_variants", variant) if variant else site.at("profile")
+        named, per_file = {target.name: target}, bool(declared.each)
         for name in dict.fromkeys(each.name for each in references(declared.instruction)):
             if per_file and name == FILE_REFERENCE:
                 continue
@@ -83,14 +85,11 @@ class Linker:
         command = None
         read: list[str] = []
         pointed_at: list[Place] = []
-        setups: tuple[SetupDeclaration, ...] = ()
         if isinstance(profile, RuntimeProfile):
-            site = site.at("profile_variants", variant) if variant else site.at("profile")
-            command, pointed_at = self.command(profile, target, site, per_file=per_file)
+            command, pointed_at = self.command(profile, target, profile_site, per_file=per_file)
             for place in pointed_at:
                 named |= {each.name: each for each in (place.artifact, self._entered(place))}
             read = self._read_by(command, pointed_at)
-            setups = self._named_setups(profile, site, own_site)
         opened = [artifact.path for artifact in named.values() if artifact.kind == "file"]
         for name in named if isinstance(profile, AgentProfile) else ():
             for tool in self.tools.get(name, {}).values():
@@ -103,7 +102,7 @@ class Linker:
             own = [place.path for place in pointed_at if place.artifact.name == target.name]
             read += [each for path in own for each in self._behind_links(path) or [path]]
             del named[target.name]
-            self._check_family(target, inputs, own_site.at("each"))
+            self._check_family(target, inputs, site.at("each"))
         followed = [each for path in opened for each in self._behind_links(path)]
         loose = {path for path in (*read, *followed) if not self._covers(named.values(), path)}
         if isinstance(profile, AgentProfile):
@@ -114,7 +113,7 @@ class Linker:
             inputs=inputs,
             loose_paths=tuple(sorted(loose)),
             command=command,
-            setups=setups,
+            setups=self._named_setups(profile, profile_site, site),
         )
 
     def command(
@@ -152,8 +151,10 @@ class Linker:
                     self._composition.named(reference.name, site.at("views", *key))
 
     def _named_setups(
-        self, profile: RuntimeProfile, profile_site: Site, eval_site: Site
+        self, profile: Profile, profile_site: Site, eval_site: Site
     ) -> tuple[SetupDeclaration, ...]:
+        if isinstance(profile, HumanProfile):
+            return ()
         for name in profile.setup:
             if name not in self._setups:
                 site = profile_site if profile_site.has("setup") else eval_site

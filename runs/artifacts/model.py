@@ -1,7 +1,7 @@
 """Artifacts and Evals as declared. Plans share these objects: never change a table in one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, Self
 
 from runs.artifacts.commands import Command
@@ -43,6 +43,9 @@ class AgentProfile:
     timeout_ms: int
     max_tokens: int | None
     max_tool_calls: int | None
+    setup: tuple[str, ...] = field(default=(), kw_only=True)
+    """For its tools that are commands, as are `secrets`."""
+    secrets: tuple[str, ...] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True, slots=True)

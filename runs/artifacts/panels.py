@@ -25,6 +25,8 @@ def read_panel(table: Table, agent: AgentProfile) -> ConvergeProfile:
         timeout_ms=agent.timeout_ms,
         max_tokens=agent.max_tokens,
         max_tool_calls=agent.max_tool_calls,
+        setup=agent.setup,
+        secrets=agent.secrets,
         settings=settings,
         red_at=Severity(table.text("red_at", one_of(*Severity)) or Severity.MEDIUM),
     )

@@ -14,7 +14,8 @@ from runs.states import Kind
 
 _INSTRUCTION = (
     "These files decide what this project must pass. Approve them unless a check was removed, "
-    "weakened or narrowed without good reason."
+    "weakened or narrowed without good reason. If they are stricter than before, also revoke the "
+    "earlier Receipt: until then, a Run may go back to the criteria that it approved."
 )
 SIGNOFF = Eval(
     id=PROTECTED_CRITERIA,

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from runs.artifacts.blueprint import Blueprint
-from runs.artifacts.commands import Command
+from runs.artifacts.commands import Command, Setup
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.documents import Site
 from runs.artifacts.families import Member
@@ -131,15 +131,18 @@ class Scope:
             site = site.at("profile")
         if problems := list(self._graph.command_problems(obligation.command, site, self._root)):
             raise InvalidDeclarations(problems)
-        setups = [self._setups[setup_name(each.name)] for each in obligation.setups]
-        return obligation.command._replace(setups=tuple(each.setup(printed) for each in setups))
+        return obligation.command._replace(setups=self.setups(obligation, printed))
+
+    def setups(self, obligation: Eval, printed: Mapping[str, str]) -> tuple[Setup, ...]:
+        return tuple(
+            self._setups[setup_name(each.name)].setup(printed) for each in obligation.setups
+        )
 
     def footprint(self, obligation: Eval) -> Footprint:
-        others = [name for name in obligation.named[1:] if name not in self._graph.artifacts]
-        coverages = [self._coverages[name] for name in others]
-        if member := self._obligations.members.get(obligation.id):
-            coverages.append(member.coverage)
-        return Footprint(self._graph, obligation, coverages)
+        return Footprint(self._graph, obligation, ())
+
+    def dependencies(self, obligation: Eval) -> list[str]:
+        return self._graph.extents_needed_by([obligation.artifact, *obligation.inputs])
 
     def site(self, obligation: Eval) -> Site:
         return self._graph.site(obligation.artifact).at("evals", obligation.name)

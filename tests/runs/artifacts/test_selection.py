@@ -159,3 +159,20 @@ def test_gates_stay_linear_when_many_wait_for_many():
         "up/index.artf": artf("up", evals={f"e{n}": runtime() for n in range(100)}),
     }
     assert sum(map(len, plan_of(files).select([]).gates)) == 200
+
+
+def test_what_stands_in_for_a_trace_and_the_artifact_to_name_for_a_path():
+    plan = plan_of(
+        {
+            "app/index.artf": checked("app", "{lib}"),
+            "app/part/index.artf": artf("part", fingerprint={"files": ["src"]}),
+            "lib/index.artf": checked("lib", "{core}"),
+            "core/index.artf": artf("core"),
+            "some.artf": artf("some", select=["core/c.py", "stray.txt"]),
+            **dict.fromkeys(["stray.txt", "app/part/src/p.py", "core/c.py"], ""),
+        }
+    )
+    scope = plan.select(["app"])
+    assert scope.dependencies(scope.evals[0]) == ["app", "app/part", "core", "lib"]
+    paths = ["core/c.py", "stray.txt", "app/part/src/p.py", "app/part/unlisted", "unowned"]
+    assert list(map(plan.artifact_at, paths)) == ["core", "some", "part", None, None]

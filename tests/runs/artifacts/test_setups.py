@@ -89,6 +89,7 @@ def test_surroundings_and_policy_are_in_the_key_unless_they_are_the_default():
     different = [
         *(runtime(), NAMED, runtime(cache=["a"]), runtime(secrets=["A"])),
         *(runtime(runs_on="mac"), runtime(runs_on="linux")),
+        *(agent(), agent(setup=["web"]), agent(secrets=["A"])),
         *(human(), policy(approvals=2), policy(reviewers=["a"]), policy(reviewers=["a", "@b c"])),
     ]
     assert len(set(map(key_of, different))) == len(different)
@@ -114,7 +115,8 @@ def test_surroundings_and_policy_are_in_the_key_unless_they_are_the_default():
         (project(runtime(cache=["a", "a/b"])), "within another"),
         (project(runtime(cwd="web", cache=["app"])), "folder that git ignores"),
         (project(runtime(cache=["up/x"])) | {"web/app/up": Link("..")}, "link on the way"),
-        (project(agent(setup=["web"])), "Only a runtime eval"),
+        (project(agent(cache=["x"])), "Only a runtime eval"),
+        (project(human(setup=["web"])), "A sign-off does not"),
         (project(policy(reviewers=[])), "at least one"),
         (project(policy(reviewers=["a, b"])), "not one username"),
         (project(policy(reviewers=["a"], approvals=2)), "another person's"),

@@ -61,7 +61,7 @@ class Case:
         self.store.all_trees |= scope.own_trees(each.named)
         self.key = scope.keys({})[scope.evals.index(each)]
         self.brief, criteria, self.inputs = json.loads(
-            json.dumps([brief_of(plan, scope, each), scope.criteria(each), covered])
+            json.dumps([brief_of(plan, scope, each, {}), scope.criteria(each), covered])
         )
         self.review = Review(self.brief, criteria, self.inputs, self.store, self._run, earlier)
         self.opening = "".join(map(str, self.review.opening))
