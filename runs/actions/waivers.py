@@ -15,9 +15,7 @@ from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 from runs.reports.gate import receipts_now
 from runs.reports.requests import requests_at
-from runs.states import ErrorCode, ExecutionState, RequestStatus, Verdict
-
-_WITHDRAWN = (ErrorCode.CANCELLED, ErrorCode.SUPERSEDED)
+from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 
 class _Failure(NamedTuple):
@@ -84,7 +82,7 @@ def _failure_to_waive(actor: Actor, located: Located) -> _Failure:
         trace = stub.trace
     elif holds or request["status"] != RequestStatus.ERROR:
         raise Conflict(f"{name} has no RED or ERROR to waive now.", code="nothing_to_waive")
-    elif row is None or request["error_code"] in _WITHDRAWN:
+    elif row is None or row.kind == Kind.HUMAN or row.error_code == ErrorCode.CANCELLED:
         # Or cancelling a Run would be a way past any check, and past any reviewer.
         raise Conflict(f"{name} was never tried. Run it again.", code="nothing_to_waive")
     else:

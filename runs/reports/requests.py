@@ -1,7 +1,7 @@
 """Requests as users see them: rows and reused results alike, with what is derived from others."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from functools import cache, cached_property
+from functools import cache
 from typing import Any
 
 from django.conf import settings
@@ -10,13 +10,12 @@ from django.urls import reverse
 
 from runs.artifacts.model import HumanProfile
 from runs.database import batches
-from runs.models import Execution, Receipt, Request, Run, Worker
+from runs.models import Receipt, Request, Run
 from runs.models.receipts import Stub
-from runs.models.requests import UNSCHEDULED
 from runs.models.signoffs import claimants_of
+from runs.reports.obstacles import Obstacles
 from runs.reports.types import Provenance, RequestReport
 from runs.reports.upstream import behind
-from runs.scheduling.machine.mutexes import conflicting_with, taken_by
 from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 Status = RequestStatus
@@ -147,7 +146,7 @@ def _report_rows(
     rows = list(requests.values(*_COLUMNS))
     judged = {row["execution"] for row in rows if row["execution__state"] == ExecutionState.JUDGED}
     stubs = {stub.execution: stub for stub in Receipt.objects.stubs("execution", judged)}
-    obstacles = cache(lambda run_id: _Obstacles(run_of(run_id)))
+    obstacles = cache(lambda run_id: Obstacles(run_of(run_id)))
     reports = [(row["position"], _report(row, stubs.get(row["execution"]))) for row in rows]
     for row, (_, report) in zip(rows, reports, strict=True):
         if report["status"] == Status.QUEUED:
@@ -210,45 +209,3 @@ def _explain_dependents(run: Run, requests: Mapping[int, RequestReport]) -> None
             request["reason"] = (
                 request["reason"] or f"Waiting for {requests[work[position]]['eval']}."
             )
-
-
-class _Obstacles:
-    """Why a Run's queued Requests have not started. Storing this would rewrite them all often."""
-
-    def __init__(self, run: Run) -> None:
-        self.run = run
-
-    @cached_property
-    def labels(self) -> list[list[str]]:
-        """Of each worker that is up."""
-        return list(Worker.objects.alive().values_list("labels", flat=True))
-
-    @cached_property
-    def under_way(self) -> list[tuple[str, str, list[str]]]:
-        executions = Execution.objects.under_way().filter(project=self.run.project_id)
-        return list(executions.values_list("origin__run", "origin__eval", "origin__mutex"))
-
-    def describe(self, row: Mapping[str, Any]) -> str:
-        if not self.labels:
-            return "Waiting for a worker. None is running."
-        if (label := row["runs_on"]) and not any(label in labels for labels in self.labels):
-            return (
-                f"Waiting for a worker labelled {label}. None is running: "
-                f"start one with `artifactize worker --label {label}`."
-            )
-        if row["execution__state"] in (ExecutionState.RUNNING, ExecutionState.STOPPING):
-            return f"Waiting for the Execution that it joined, of {row['execution__origin']}."
-        if row["revision"] == UNSCHEDULED:
-            return "Waiting for the scheduler."
-        for tag in row["mutex"]:
-            for _, holder, held in self.under_way:
-                if set(conflicting_with("", [tag])) & set(taken_by("", held)):
-                    return f"Waiting for the mutex {tag}, which {holder} holds."
-        jobs = self.run.options.get("jobs")
-        if jobs and jobs <= sum(run == self.run.id for run, *_ in self.under_way):
-            return f"Waiting for a job: --jobs is {jobs}."
-        if row["provider"]:
-            return f"Waiting for the provider {row['provider']}, which is at its limit."
-        return (
-            f"Waiting for a slot on a worker labelled {label}." if label else "Waiting for a slot."
-        )
