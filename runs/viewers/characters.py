@@ -24,6 +24,8 @@ _NAMES = {"\r": "CR", "\n": "LF", "\t": "TAB", "\ufeff": "BOM", "\xa0": "NBSP"}
 
 
 def visible(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return escape(text, quote=False)
     return HIDDEN.sub(_mark, escape(text, quote=False))
 
 

@@ -1,5 +1,6 @@
 """What kind of thing a file is, and what sets two versions apart beside their lines."""
 
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,7 +37,6 @@ _RENDERINGS = {
     "svg": "image",
 }
 _KINDS = {FILE: "a plain file", EXECUTABLE: "an executable file", LINK: "a symbolic link"}
-_LINE = re.compile(r"[^\n]*\n|[^\n]+")
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class Content:
     @cached_property
     def lines(self) -> list[str]:
         """With their endings. As in git and in editors, only a line feed ends one."""
-        return _LINE.findall(self.text)
+        return io.StringIO(self.text, newline="\n").readlines()
 
     @cached_property
     def endings(self) -> str:
@@ -87,13 +87,16 @@ def content_of(path: str, entry: Entry, data: bytes | None) -> Content:
             if data.count(b"\n") > MOST_LINES:
                 return Content(path, entry, "large", suffix)
             text = data.decode(errors="surrogateescape")
-            hidden = len(text) - len(HIDDEN.sub("", text)) - text.count("\r\n")
-            if hidden <= _MOST_HIDDEN:
+            if len(text) <= _MOST_HIDDEN or _hidden_in(text) <= _MOST_HIDDEN:
                 return Content(path, entry, "text", suffix, text)
     if suffix in MEDIA_TYPES:
         form = "pdf" if suffix == "pdf" else MEDIA_TYPES[suffix].partition("/")[0]
         return Content(path, entry, form, suffix)
     return Content(path, entry, "large" if data is None else "binary", suffix)
+
+
+def _hidden_in(text: str) -> int:
+    return len(text) - len(HIDDEN.sub("", text)) - text.count("\r\n")
 
 
 def remarks(old: Content | None, new: Content | None) -> Iterator[str]:
@@ -106,7 +109,9 @@ def remarks(old: Content | None, new: Content | None) -> Iterator[str]:
         yield "It is an executable file."
     if old and new and old.endings and new.endings and old.endings != new.endings:
         yield f"Its line endings were {old.endings}, and are now {new.endings}."
-    if new and BIDI.search(new.text):
+    if not new or new.text.isascii():
+        return
+    if BIDI.search(new.text):
         yield "It has characters that reorder text. They are marked, and have no effect here."
-    if new and UNDECODED.search(new.text):
+    if UNDECODED.search(new.text):
         yield "It is not UTF-8. Bytes that cannot be read as such are shown by their values."

@@ -8,10 +8,13 @@ So a difference can be larger than it had to be, but never lacks anything.
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
+from itertools import compress, count
+from operator import ne
 from typing import NamedTuple
 
 Items = Sequence[Hashable]
-Match = tuple[int, int]
+Match = tuple[int, int, int]
+"""Where equal items start in the old and the new sequence, and how many they are."""
 
 _STEPS_AN_ITEM = 40
 _MOST_STEPS = 1_000_000
@@ -27,10 +30,11 @@ class Edit(NamedTuple):
 def edits(old: Items, new: Items) -> list[Edit]:
     """In order. Between them the sequences are equal."""
     found, i, j = [], 0, 0
-    for next_i, next_j in [*sorted(_matches(old, new)), (len(old), len(new))]:
+    matches = sorted(match for match in _matches(old, new) if match[2])
+    for next_i, next_j, length in [*matches, (len(old), len(new), 0)]:
         if next_i > i or next_j > j:
             found.append(Edit(range(i, next_i), range(j, next_j)))
-        i, j = next_i + 1, next_j + 1
+        i, j = next_i + length, next_j + length
     return found
 
 
@@ -39,12 +43,12 @@ def _matches(old: Items, new: Items) -> Iterator[Match]:
     stretches = [(0, len(old), 0, len(new))]
     while stretches:
         i, old_end, j, new_end = stretches.pop()
-        while i < old_end and j < new_end and old[i] == new[j]:
-            yield i, j
-            i, j = i + 1, j + 1
-        while i < old_end and j < new_end and old[old_end - 1] == new[new_end - 1]:
-            old_end, new_end = old_end - 1, new_end - 1
-            yield old_end, new_end
+        head = _in_common(old[i:old_end], new[j:new_end])
+        yield i, j, head
+        i, j = i + head, j + head
+        tail = _in_common(old[i:old_end][::-1], new[j:new_end][::-1])
+        old_end, new_end = old_end - tail, new_end - tail
+        yield old_end, new_end, tail
         if i == old_end or j == new_end or steps <= 0:
             continue
         before, after = old[i:old_end], new[j:new_end]
@@ -52,15 +56,19 @@ def _matches(old: Items, new: Items) -> Iterator[Match]:
         if set(before).isdisjoint(after):
             continue
         if anchors := _unique_matches(before, after):
-            for x, y in [(i + x, j + y) for x, y in anchors]:
-                yield x, y
-                if x > i and y > j:
-                    stretches.append((i, x, j, y))
-                i, j = x + 1, y + 1
+            for x, y, length in [(i + x, j + y, length) for x, y, length in anchors]:
+                yield x, y, length
+                stretches.append((i, x, j, y))
+                i, j = x + length, y + length
             stretches.append((i, old_end, j, new_end))
         else:
             matches, steps = _myers(before, after, steps)
-            yield from ((i + x, j + y) for x, y in matches)
+            yield from ((i + x, j + y, length) for x, y, length in matches)
+
+
+def _in_common(old: Items, new: Items) -> int:
+    """How many items both start with."""
+    return next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
 
 
 def _unique_matches(old: Items, new: Items) -> list[Match]:
@@ -74,10 +82,12 @@ def _unique_matches(old: Items, new: Items) -> list[Match]:
             pile = bisect_left(ends, y)
             origins[y] = x, ends[pile - 1] if pile else -1
             ends[pile : pile + 1] = [y]
-    chain, last = [], ends[-1] if ends else -1
+    chain: list[Match] = []
+    last = ends[-1] if ends else -1
     while last >= 0:
         x, previous = origins[last]
-        chain.append((x, last))
+        adjoins = chain and chain[-1][0] == x + 1 and chain[-1][1] == last + 1
+        chain.append((x, last, chain.pop()[2] + 1 if adjoins else 1))
         last = previous
     return chain[::-1]
 
@@ -108,5 +118,5 @@ def _step(front: dict[int, int], diagonal: int) -> tuple[int, int]:
 def _retrace(fronts: list[dict[int, int]], diagonal: int, end: int) -> Iterator[Match]:
     for front in reversed(fronts):
         previous, start = _step(front, diagonal)
-        yield from ((x, x - diagonal) for x in range(start, end))
+        yield start, start - diagonal, end - start
         diagonal, end = previous, front[previous]

@@ -35,8 +35,8 @@ class Listing:
             NEW: self.new.lines if self.new else [],
         }
         self.rows = rows_of(self.lines[OLD], self.lines[NEW])
-        self.removed = sum(not row.same and row.old is not None for row in self.rows)
-        self.added = sum(not row.same and row.new is not None for row in self.rows)
+        kept = sum(row.same for row in self.rows)
+        self.removed, self.added = len(self.lines[OLD]) - kept, len(self.lines[NEW]) - kept
         versions = [each for each in (self.old, self.new) if each]
         endings = {each.endings for each in versions} - {""}
         self._tells_endings = endings not in ({"LF"}, {"CRLF"})

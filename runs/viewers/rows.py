@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 from typing import NamedTuple
 
 from runs.viewers.edits import Edit, edits
@@ -26,7 +26,7 @@ def rows_of(old: Sequence[str], new: Sequence[str]) -> list[Row]:
     rows: list[Row] = []
     i = j = 0
     for edit in [*edits(old, new), Edit(range(len(old), len(old)), range(len(new), len(new)))]:
-        rows += [Row(x, x - i + j, True) for x in range(i, edit.old.start)]
+        rows += map(Row, range(i, edit.old.start), range(j, edit.new.start), repeat(True))
         rows += _paired(old, new, edit)
         i, j = edit.old.stop, edit.new.stop
     return rows

@@ -14,13 +14,11 @@ from runs.lookups import run_for
 from runs.models import Run
 from runs.projects.access import Actor, project_for
 from runs.snapshots.store import Store
-from runs.trees.limits import MIB
 from runs.trees.tree import FILE, FOLDER, Entry, find, join
 from runs.viewers.changes import Change, between
 from runs.views.common import page, paginate
 from runs.views.viewing import Viewer
 
-LARGEST_TEXT = MIB
 CHANGES_A_PAGE = 500
 
 

@@ -82,7 +82,7 @@ class Viewer:
         for note in notes:
             self._notes[note.path].append(note._replace(html=conditional_escape(note.html)))
         self._rows_left = ROWS_A_PAGE
-        self._for_colours, self._for_words = Allowance(0.2), Allowance(0.2)
+        self._for_colours, self._for_words = Allowance(0.15), Allowance(0.15)
 
     @property
     def layouts(self) -> list[tuple[str, str, bool]]:
