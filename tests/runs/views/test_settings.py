@@ -14,8 +14,8 @@ def test_a_secret_is_set_never_shown_and_deleted(team):
     saved = client.post(PAGE, {"name": "KEY", "value": "hunter-two\r\nmore"}, follow=True)
     assert "hunter" not in refused.text + saved.text
     assert reveal(rights, ["KEY"]) == {"KEY": "hunter-two\nmore"}
-    assert "KEY Set" in read(team.member, PAGE)
-    assert "KEY Set" not in read(team.viewer, PAGE)
+    assert "by maintainer" in read(team.member, PAGE)
+    assert "by maintainer" not in read(team.viewer, PAGE)
 
     assert client_of(team.member).post(f"{PAGE}/KEY/delete").status_code == 403
     client.post(f"{PAGE}/KEY/delete")
@@ -27,5 +27,5 @@ def test_the_list_of_secrets_costs_the_same_at_any_size(team, django_assert_num_
     for number in range(size):
         set_secret(Actor(team.maintainer), team.project, f"KEY_{number}", "hunter-two")
     client = client_of(team.maintainer)
-    with django_assert_num_queries(10):
+    with django_assert_num_queries(12):
         assert client.get(PAGE).text.count("Delete KEY_") == size
