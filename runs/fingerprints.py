@@ -1,73 +1,62 @@
 """Running fingerprint scripts and toolchain commands. They take no slot, so no Eval delays them."""
 
-import json
 import os
+from collections import defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
-from runs.agents.strict_json import storable
-from runs.artifacts.commands import Command, is_toolchain, read_printed, script_title
-from runs.errors import Refusal
+from runs.artifacts.commands import Command
+from runs.artifacts.model import RuntimeProfile
+from runs.artifacts.scope import Scope
+from runs.models import Worker
 from runs.projects.access import Rights
-from runs.scheduling.driver.jobs import run_job
-from runs.snapshots.models import Snapshot
-from runs.workspaces.jobs import Control, Ending, Job
+from runs.scheduling.driver.scripts import Interrupted, run_script
+from runs.workspaces.jobs import Control
 from runs.workspaces.pool import Pool
 
-LOG_TAIL = 2000
 CHECK_SECONDS = 0.25
+Scripts = Mapping[str, Command]
 
 
-class Interrupted(Exception):
-    """The scripts were stopped, through no fault of theirs."""
+def scripts_by_label(scope: Scope) -> dict[str | None, Scripts]:
+    """A toolchain is asked where the Evals that use it will run, if such a worker is up."""
+    up = Worker.objects.alive().labels()
+    labels = {
+        setup: profile.runs_on
+        for each in scope.evals
+        if isinstance(profile := each.profile, RuntimeProfile) and profile.runs_on in up
+        for setup in profile.setup
+    }
+    groups: defaultdict[str | None, dict[str, Command]] = defaultdict(dict)
+    for name, command in scope.scripts.items():
+        setup, is_toolchain, _ = name.partition(": ")
+        groups[labels.get(setup) if is_toolchain else None][name] = command
+    return dict(groups)
 
 
 def run_scripts(
     pool: Pool,
     rights: Rights,
-    snapshot: Snapshot,
-    scripts: Mapping[str, Command],
+    snapshot: str,
+    scripts: Scripts,
     still_wanted: Callable[[], bool] = lambda: True,
 ) -> dict[str, str]:
-    """What each of a Scope's scripts prints. A Refusal names the first, by name, that fails."""
+    """What each prints. A Refusal names the first, by name, that fails."""
     controls = {name: Control() for name in sorted(scripts)}
 
-    def run(name: str) -> Ending:
-        job = Job(str(rights.project), snapshot.digest, scripts[name], (), _stdin(name), True)
-        return run_job(pool, rights, job, controls[name])
-
-    def await_ending(pending: Future[Ending]) -> Ending:
+    def await_printed(pending: Future[str]) -> str:
         while wait([pending], CHECK_SECONDS).not_done:
             if not still_wanted():
                 raise Interrupted
         return pending.result()
 
     with ThreadPoolExecutor(os.cpu_count(), "fingerprint") as threads:
-        pending = {name: threads.submit(run, name) for name in controls}
+        pending = {
+            name: threads.submit(run_script, pool, rights, snapshot, name, scripts[name], control)
+            for name, control in controls.items()
+        }
         try:
-            return {name: _printed(name, await_ending(each)) for name, each in pending.items()}
+            return {name: await_printed(each) for name, each in pending.items()}
         finally:
             for control in controls.values():
                 control.stop()
-
-
-def _stdin(name: str) -> bytes:
-    if is_toolchain(name):
-        return b""
-    return json.dumps({"version": 1, "artifactId": name}, separators=(",", ":")).encode()
-
-
-def _printed(name: str, ending: Ending) -> str:
-    if ending.exit_code is None and ending.error_code is None:
-        raise Interrupted
-    if ending.exit_code != 0:
-        cause = ending.message or f"It exited with {ending.exit_code}."
-        cause = f"{cause}\n{ending.log[-LOG_TAIL:]}".strip()
-    else:
-        # Some toolchains, such as Java, give their version on stderr.
-        on_stderr = is_toolchain(name) and not ending.stdout.strip()
-        try:
-            return read_printed(name, ending.log.encode() if on_stderr else ending.stdout)
-        except Refusal as refusal:
-            cause = refusal.detail
-    raise Refusal(storable(f"{script_title(name)} failed. {cause}"))

@@ -1,5 +1,6 @@
 """What Huey's tasks need of the worker in whose process they run."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from runs.scheduling.driver.reviews import Reviews
@@ -12,6 +13,7 @@ class Host:
 
     worker_id: str
     """It changes whenever the worker loses its lease, so read it once for each piece of work."""
+    labels: Collection[str]
     pool: Pool
     reviews: Reviews
     """Where models are called. It changes with `worker_id`."""

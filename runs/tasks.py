@@ -1,28 +1,34 @@
 """Huey's tasks. Each may be lost or delivered twice: the database says what is left to do."""
 
+import time
+from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import cache
-from typing import Any
+from typing import Any, Literal
 
 from django.db import transaction
 from django.db.models import F
+from huey.api import Result
 from huey.contrib.djhuey import close_db, db_task
+from huey.exceptions import ResultTimeout
 
 from runs.agents.strict_json import storable
 from runs.artifacts.commands import Command
-from runs.errors import Refusal
-from runs.fingerprints import Interrupted, run_scripts
+from runs.errors import Refusal, Unavailable
+from runs.fingerprints import Scripts, run_scripts, scripts_by_label
 from runs.host import host
 from runs.models import Run
 from runs.opening import Opening, fail_to_open
-from runs.options import Selection
-from runs.planning import plan_run, plan_selection
+from runs.planning import plan_run
 from runs.projects.access import Rights
 from runs.scheduling.driver.jobs import run_job
-from runs.snapshots.models import Snapshot
+from runs.scheduling.driver.scripts import Interrupted
 from runs.workspaces.jobs import Control, Job
 
 PREPARATIONS_PER_PROJECT = 8
+PATIENCE_SECONDS = 30
+"""On top of the commands' own timeouts."""
 
 
 @db_task()  # type: ignore[untyped-decorator]
@@ -49,8 +55,13 @@ def _prepare(run: Run, worker_id: str) -> None:
     unprepared = Run.objects.unprepared().filter(pk=run.pk)
     try:
         planned = plan_run(run)
-        scripts = planned.scope.scripts
-        printed = run_scripts(host.pool, run.rights, run.snapshot, scripts, unprepared.exists)
+        printed: dict[str, str] = {}
+        where = run.rights, run.snapshot.digest
+        for label, scripts in scripts_by_label(planned.scope).items():
+            if label is None or label in host.labels:
+                printed |= run_scripts(host.pool, *where, scripts, unprepared.exists)
+            else:
+                printed |= ask_worker(label, *where, scripts)
         opening = Opening(run, planned, printed)
         with transaction.atomic(durable=True):
             if unprepared.select_for_update(no_key=True).first():
@@ -63,19 +74,42 @@ def _prepare(run: Run, worker_id: str) -> None:
         unprepared.filter(preparer=worker_id).update(preparer="")
 
 
+def ask_worker(
+    label: str | None, rights: Rights, snapshot: str, scripts: Scripts
+) -> dict[str, str]:
+    """What scripts print on a worker with that label. Huey has one queue, so it may take tries."""
+    deadline = deadline_for(scripts.values())
+    while (printed := await_task(_print(label, rights, snapshot, scripts), deadline)) is False:
+        pass
+    if isinstance(printed, str):
+        raise Refusal(printed, code="fingerprint_failed")
+    return dict(printed)
+
+
+def deadline_for(commands: Iterable[Command]) -> float:
+    return time.monotonic() + PATIENCE_SECONDS + sum(each.timeout_ms for each in commands) / 1000
+
+
+def await_task(pending: Result, deadline: float) -> Any:
+    with suppress(ResultTimeout):
+        if (left := deadline - time.monotonic()) > 0:
+            return pending.get(blocking=True, timeout=left, backoff=1, max_delay=0.05)
+    raise Unavailable("No worker finished the commands in time.")
+
+
 @db_task(expires=60)  # type: ignore[untyped-decorator]
-def print_fingerprints(
-    rights: Rights, snapshot_id: int, selection: dict[str, Any]
-) -> dict[str, str] | str:
-    """For `status`: what the scripts print, or why they did not."""
-    snapshot = Snapshot.objects.get(pk=snapshot_id)
-    scripts = plan_selection(snapshot, Selection(**selection)).scope.scripts
+def _print(
+    label: str | None, rights: Rights, snapshot: str, scripts: Scripts
+) -> dict[str, str] | str | Literal[False]:
+    """What the scripts print, why they failed, or False if they are for another worker."""
+    if label and label not in host.labels:
+        return False
     try:
         return run_scripts(host.pool, rights, snapshot, scripts)
     except Refusal as refusal:
         return refusal.detail
     except Interrupted:
-        return "The worker stopped before the scripts ended. Try again."
+        return False
 
 
 @db_task(expires=60)  # type: ignore[untyped-decorator]

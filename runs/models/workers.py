@@ -20,6 +20,9 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
     def silent(self) -> Self:
         return self.filter(heartbeat_at__lte=Now() - LEASE)
 
+    def labels(self) -> set[str]:
+        return {label for labels in self.values_list("labels", flat=True) for label in labels}
+
     def renew(self) -> bool:
         return bool(self.update(heartbeat_at=Now()))
 

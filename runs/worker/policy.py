@@ -33,7 +33,11 @@ def open_pool(folder: Path, granted: WorkerSettings) -> Pool:
     )
     passed = {name: os.environ[name] for name in granted.passed}
     return Pool(
-        folder, content_of, confinement=confinement, setup_environment=indexes.environment | passed
+        folder,
+        content_of,
+        confinement=confinement,
+        setup_environment=indexes.environment | passed,
+        setup_files=indexes.home_files,
     )
 
 

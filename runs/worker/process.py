@@ -59,7 +59,7 @@ class WorkerProcess:
         """Work until SIGINT or SIGTERM. A lost lease, or any fault, only starts a new shift."""
         reap_orphans(workspaces_folder())
         with closing(open_pool(workspaces_folder(), self._settings)) as pool:
-            host.pool = pool
+            host.pool, host.labels = pool, self._settings.labels
             while not self._stopping:
                 try:
                     self._work_a_shift(pool)

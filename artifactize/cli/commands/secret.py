@@ -1,8 +1,9 @@
 from __future__ import annotations
 
 import sys
+from argparse import SUPPRESS
 from getpass import getpass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NoReturn
 
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, text
@@ -26,6 +27,7 @@ def declare(parser: Parser) -> None:
     deleting = parser.add_subcommand("delete", _delete, "Delete a secret.")
     for subcommand in (setting, deleting):
         subcommand.add_argument("name", metavar="NAME", type=_name, help="its variable's name")
+    setting.add_argument("value", nargs="*", type=_misplaced, help=SUPPRESS)
 
 
 def _set(options: Options) -> int:
@@ -52,12 +54,15 @@ def _delete(options: Options) -> int:
 
 
 def _name(word: str) -> str:
-    if not text(word).isidentifier():  # It is not repeated: `NAME=value` is the usual mistake.
-        raise Refusal(
-            "A secret's name has only letters, digits and _. Its value comes from stdin.",
-            code="usage",
-        )
-    return word
+    return word if text(word).isidentifier() else _misplaced(word)
+
+
+def _misplaced(word: str) -> NoReturn:
+    """The word is not repeated, as argparse would: it is most likely the value."""
+    raise Refusal(
+        "Give only a secret's name, of letters, digits and _. Its value comes from stdin.",
+        code="usage",
+    )
 
 
 def _read_value(name: str) -> str:

@@ -16,21 +16,21 @@ from runs.agents.tools.commands import ToolJob
 from runs.convergence.evals import judge
 from runs.errors import Refusal
 from runs.projects.access import Rights
-from runs.scheduling.driver.jobs import run_job, tool_pool_name
+from runs.scheduling.driver.jobs import tool_pool_name
+from runs.scheduling.driver.toolchains import Toolchains
 from runs.scheduling.machine.events import Result
 from runs.snapshots.folders import store_folders
 from runs.snapshots.store import Store
 from runs.states import ErrorCode, Kind
 from runs.workspaces.jobs import Control, Ending
-from runs.workspaces.pool import Pool
 
 logger = logging.getLogger(__name__)
 _JUDGES = {Kind.AGENT: review, Kind.CONVERGE: judge}
 
 
 class Reviews:
-    def __init__(self, pool: Pool, slots: int) -> None:
-        self._pool = pool
+    def __init__(self, toolchains: Toolchains, slots: int) -> None:
+        self._toolchains = toolchains
         # Apart from the slots: a review that waited for one would hold its provider meanwhile.
         self._tool_threads = ThreadPoolExecutor(slots, "tool")
         self._board = Switchboard(self._run_tool)
@@ -95,12 +95,11 @@ class Reviews:
 
     async def _run_tool(self, rights: Rights, tool: ToolJob) -> Ending:
         control = Control()
-        if isinstance(rights, int):
-            rights = Rights(rights, trusted=False, unconfined=False)
 
         def run() -> Ending:
             store_folders(Store(rights.project), tool.trees)
-            return run_job(self._pool, rights, tool.job(tool_pool_name(rights.project)), control)
+            job = tool.job(tool_pool_name(rights.project))
+            return self._toolchains.confirm_and_run(rights, job, control)
 
         running = self._tool_threads.submit(run)
         try:

@@ -11,8 +11,10 @@ from django.db import transaction
 
 from runs.agents.reviewing import Assignment
 from runs.models import Log, Topic
-from runs.scheduling.driver.jobs import CommandJob, ReviewJob, judge, why_no_commands
+from runs.scheduling.driver.jobs import CommandJob, ReviewJob, why_no_commands
+from runs.scheduling.driver.judging import judge
 from runs.scheduling.driver.reviews import Reviews
+from runs.scheduling.driver.toolchains import Toolchains
 from runs.scheduling.machine.events import AttemptEnded, Result
 from runs.states import ErrorCode
 from runs.workspaces.jobs import Control
@@ -30,9 +32,9 @@ class Runner:
     """Commands run on threads of their own. Everything else is for one calling thread."""
 
     def __init__(self, pool: Pool, slots: int) -> None:
-        self._pool = pool
+        self._toolchains = Toolchains(pool)
         self._threads = ThreadPoolExecutor(slots, "slot")
-        self.reviews = Reviews(pool, slots)
+        self.reviews = Reviews(self._toolchains, slots)
         self._controls: dict[Attempt, Control] = {}
         # Not SimpleQueue, whose `get` waits forever if its timeout runs out at the wrong moment.
         self._ended: Queue[AttemptEnded] = Queue()
@@ -48,11 +50,12 @@ class Runner:
 
     def start(self, attempt: Attempt, job: CommandJob | ReviewJob) -> None:
         control = self._controls[attempt] = Control()
-        if isinstance(job, CommandJob):
-            self._threads.submit(self._run, attempt, job, control)
-        elif job.has_commands and (cause := why_no_commands(job.rights)):
-            # Now, and not at the first call of a tool, when the model has been paid.
+        has_commands = isinstance(job, CommandJob) or job.has_commands
+        if has_commands and (cause := why_no_commands(job.rights)):
+            # Now, and not at the first call of a tool, when a model has been paid.
             self._end(attempt, Result(None, ErrorCode.NOT_TRUSTED, cause))
+        elif isinstance(job, CommandJob):
+            self._threads.submit(self._run, attempt, job, control)
         else:
             work = Assignment(job.request, *attempt)
             self.reviews.start(job.kind, work, control, partial(self._end, attempt))
@@ -98,7 +101,7 @@ class Runner:
                 Topic.touch(Topic.of_log(attempt.execution) for attempt in grown)
 
     def _run(self, attempt: Attempt, job: CommandJob, control: Control) -> None:
-        self._end(attempt, judge(self._pool, job, *attempt, control))
+        self._end(attempt, judge(self._toolchains, job, *attempt, control))
 
     def _end(self, attempt: Attempt, result: Result) -> None:
         self._ended.put(AttemptEnded(*attempt, result))

@@ -1,10 +1,12 @@
 """What a worker gives a command, and what it keeps of it."""
 
 import pytest
+from django.db import transaction
 
 from runs.errors import Refusal
 from runs.fingerprints import run_scripts
 from runs.models import Execution, Log, Receipt, Request, Run
+from runs.opening import Opening
 from runs.planning import plan_run
 from runs.projects.models import Project, Secret
 from runs.scheduling.driver import jobs
@@ -67,7 +69,7 @@ def test_a_secret_reaches_only_the_trusted_commands_that_list_it(team, engine, m
 
 
 def test_a_trusted_reviews_transcript_and_receipt_mask_secrets(engine, maintainer, provider):
-    provider.steps = [verdict("RED", rationale=f"It gives away {VALUE}.")]
+    provider.respond = [verdict("RED", rationale=f"It gives away {VALUE}.")]
     files = {"app/index.artf": artf("app", {"tone": review()}), "app/notes": f"Use {VALUE}.\n"}
 
     [request] = maintainer.verify(engine, files)["requests"]
@@ -82,9 +84,10 @@ def test_without_confinement_only_the_owner_and_trusted_projects_run_commands(
 ):
     Project.objects.update(trusted=False)
     tool = {"description": "Count.", "protocol": "plain", "command": "wc", "args": ["page"]}
+    tools = {"wc": tool, "read": {"builtin": "read"}}
     files = {
         "app/index.artf": artf("app", {"tests": command("true"), "tone": review()}),
-        "doc/index.artf": artf("doc", {"tone": review()}, views={"agent_tools": {"wc": tool}}),
+        "doc/index.artf": artf("doc", {"tone": review()}, views={"agent_tools": tools}),
         "app/page": "An app.",
         "doc/page": "A page.",
     }
@@ -101,22 +104,29 @@ def test_without_confinement_only_the_owner_and_trusted_projects_run_commands(
     assert outcomes(member.verify(engine, files, force=True)) == green
 
 
-def test_toolchain_commands_print_on_either_stream_and_need_the_same_rights(
-    team, engine, monkeypatch
-):
-    settings = '[setup.jvm]\ntoolchain = ["echo javac 17; echo noise >&2", "echo java 17 >&2"]'
-    evals = {"tests": shell("true", setup=["jvm"])}
-    files = {"artifactize.toml": settings, "app/index.artf": artf("app", evals)}
+def test_a_worker_whose_toolchain_is_not_the_keys_gives_no_verdict(team, engine, monkeypatch):
+    version = engine.outside / "version"
+    version.write_text("v20")
+    files = {
+        "artifactize.toml": f'[setup.node]\ntoolchain = ["cat {version}"]',
+        "app/index.artf": artf("app", {"tests": shell("true", setup=["node"])}),
+    }
     monkeypatch.setattr("runs.actions.runs.prepare_run", lambda _: None)
     run = engine.submit(team.member, team.project, files)
-    scripts, rights = plan_run(run).scope.scripts, run.rights._replace(unconfined=False)
+    planned = plan_run(run)
+    scripts = run.snapshot.digest, planned.scope.scripts
+    with transaction.atomic():
+        Opening(run, planned, run_scripts(engine.pool, run.rights, *scripts)).commit()
 
-    printed = run_scripts(engine.pool, rights, run.snapshot, scripts)
+    version.write_text("v18")
+    engine.settle()
 
-    assert sorted(printed.values()) == ["java 17", "javac 17"]
+    request = run.requests.get()
+    assert (request.error_code, Receipt.objects.count()) == ("SETUP_FAILED", 0)
+    assert "prints 'v18' on this worker, but the Key has 'v20'" in request.reason
     monkeypatch.setattr(jobs, "confinement_available", lambda: Availability("it needs Linux"))
     with pytest.raises(Refusal, match=r"The toolchain command .* cannot confine commands"):
-        run_scripts(engine.pool, rights, run.snapshot, scripts)
+        run_scripts(engine.pool, run.rights._replace(unconfined=False), *scripts)
 
 
 def test_what_a_command_leaves_is_evidence_of_its_verdict_wherever_that_is_reused(team, engine):

@@ -1,0 +1,44 @@
+"""What an admin gives one worker, through the real CLI and two real workers."""
+
+import json
+
+from tests.support.checkouts import Checkout, by_eval
+from tests.support.declarations import artf, command
+from tests.support.servers import eventually
+
+SETTINGS = """
+[setup.cuda]
+commands = ['echo "$HTTPS_PROXY $MIRROR $PRIVATE" > settings']
+toolchain = ["cat {version}"]
+"""
+
+
+def test_a_labelled_worker_runs_its_evals_with_its_own_grants(own_server, tmp_path):
+    version = tmp_path / "cuda-version"
+    version.write_text("13.0")
+    script = 'cd $ARTIFACTIZE_OUTPUT_DIR; cp ../tree/settings .; test "$LICENCE" = "for ten"'
+    profile = {"setup": ["cuda"], "runs_on": "gpu", "secrets": ["LICENCE"]}
+    evals = {
+        "kernels": command("sh", "-c", script, profile=profile),
+        "state": command("cat", str(own_server.state / "server.json")),
+    }
+    checkout = Checkout(own_server.start("--slots", "1"), tmp_path / "checkout")
+    checkout.write(
+        {"artifactize.toml": SETTINGS.format(version=version), "app/index.artf": artf("app", evals)}
+    )
+    own_server.env |= {"HTTPS_PROXY": "http://me:pw@127.0.0.1:9", "MIRROR": "near", "PRIVATE": "x"}
+    own_server.spawn("worker", "--label", "gpu", "--allow-read", version, "--pass-env", "MIRROR")
+    place = "--project", checkout.project
+    secret = own_server.run(*place, "secret", "set", "LICENCE", input="\ufefffor ten\r\n")
+    assert secret.returncode == 0, secret.stderr
+
+    # Only the second worker can read the toolchain's version.
+    eventually(lambda: "evals" in json.loads(checkout.cli("status", "--json").stdout))
+    requests = by_eval(checkout.json("verify", "--all", "--wait", exits=1))
+
+    assert (requests["app/kernels"]["status"], requests["app/state"]["status"]) == ("GREEN", "RED")
+    given = checkout.cli("evidence", "get", requests["app/kernels"]["id"], "settings").stdout
+    assert given == "http://127.0.0.1:9 near \n"
+    assert (
+        "Permission denied" in checkout.cli("request", "logs", requests["app/state"]["id"]).stdout
+    )
