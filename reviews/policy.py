@@ -36,6 +36,9 @@ class Standing(StrEnum):
         return self in (Standing.CLAIMED, Standing.OPEN)
 
 
+_RANKS = {standing: rank for rank, standing in enumerate(Standing)}
+
+
 def obstacle(policy: HumanProfile, person: Person, barred: Collection[int]) -> Standing | None:
     """Why a person's approval would not count. `barred` are those who may not approve their own."""
     if (person.role or 0) < Role.MEMBER:
@@ -63,7 +66,7 @@ def standing_of(
 
 
 def foremost(standings: Collection[Standing]) -> Standing:
-    return next((each for each in Standing if each in standings), Standing.CLOSED)
+    return min(standings, key=_RANKS.__getitem__, default=Standing.CLOSED)
 
 
 def _names(reviewer: str, person: Person) -> bool:

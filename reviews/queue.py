@@ -1,7 +1,7 @@
 """The sign-offs that wait for people, as reviews, and where one person stands with each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,7 +13,7 @@ from django.db.models.functions import Cast
 from django.utils import timezone
 
 from reviews.actions import claim
-from reviews.policy import Standing, foremost
+from reviews.policy import Person, Standing, foremost, obstacle
 from reviews.signoffs import (
     Approval,
     Holder,
@@ -31,6 +31,8 @@ from runs.models import Claim, Execution, Request, Submission
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 
+MOST_COUNTED = 100
+_OLDEST_FIRST = "execution__started_at", "run__created_at", "position"
 _policy_in = msgspec.json.Decoder(HumanProfile).decode
 
 
@@ -115,14 +117,34 @@ class Queue:
 
     @cached_property
     def entries(self) -> list[Entry]:
-        people = acting_in(self.actor, self.projects.values())
+        return self._entries(self._waiting.order_by(*_OLDEST_FIRST))
+
+    def count_answerable(self, most: int) -> int:
+        """In a long queue, a small part usually has `most` already."""
+        if not self.has_a_say:
+            return 0
+        sample = self._entries(self._waiting[: most * 3])
+        if (found := _answerable(sample)) < most and self._waiting[most * 3 :].exists():
+            found = _answerable(self.entries)
+        return min(found, most)
+
+    def _entries(self, requests: QuerySet[Request]) -> list[Entry]:
+        columns = "pk", "run", "eval", "execution", "work", "execution__project"
+        rows = requests.values_list(*columns, Cast("criteria", TextField()))
         entries = []
-        for members in _reviews(self._waiting):
-            person = people[members[0].project]
-            standings = [self.signoff(each).standing_of(person) for each in members]
+        for members in reviews_among(map(Waiting._make, rows)):
+            standings = list(map(self._standing, members))
             standing = foremost(standings)
             entries.append(Entry(members, standing, members[standings.index(standing)].request))
         return entries
+
+    def _standing(self, waiting: Waiting) -> Standing:
+        person, work = self._people[waiting.project], waiting.work
+        if waiting.execution in self._claims or work in self._pending:
+            return self.signoff(waiting).standing_of(person)
+        # A short cut for nearly all of a long queue: nobody has touched it.
+        barred = self._barred.get(work, ())
+        return obstacle(_policy_in(waiting.criteria), person, barred) or Standing.OPEN
 
     def signoff(self, waiting: Waiting) -> Signoff:
         return signoff_of(
@@ -133,13 +155,17 @@ class Queue:
         )
 
     @cached_property
-    def _waiting(self) -> list[Waiting]:
-        requests = Request.objects.waiting_for_people().filter(
-            self.filters.on(), execution__project__in=list(self.projects)
-        )
-        rows = requests.order_by("execution__started_at", "run__created_at", "position")
-        columns = "pk", "run", "eval", "execution", "work", "execution__project"
-        return list(map(Waiting._make, rows.values_list(*columns, Cast("criteria", TextField()))))
+    def _people(self) -> dict[int, Person]:
+        return acting_in(self.actor, self.projects.values())
+
+    @property
+    def has_a_say(self) -> bool:
+        return any((each.role or 0) >= Role.MEMBER for each in self._people.values())
+
+    @property
+    def _waiting(self) -> QuerySet[Request]:
+        waiting = Request.objects.waiting_for_people()
+        return waiting.filter(self.filters.on(), execution__project__in=list(self.projects))
 
     @cached_property
     def _claims(self) -> dict[str, list[Holder]]:
@@ -152,13 +178,18 @@ class Queue:
 
     @cached_property
     def _barred(self) -> dict[str, set[int]]:
-        forbidding = {pk for pk, project in self.projects.items() if project.forbid_self_approval}
-        return askers({each.work for each in self._waiting if each.project in forbidding})
+        """Only this person, and those who have approved something, matter here."""
+        forbidding = [pk for pk, project in self.projects.items() if project.forbid_self_approval]
+        if not forbidding:
+            return {}
+        approvers = {each.person.id for pending in self._pending.values() for each in pending}
+        waiting = Request.objects.deferred().filter(run__project__in=forbidding)
+        return askers(waiting, among={self.actor.user.pk, *approvers})
 
 
 def queue_count(actor: Actor) -> int:
-    """The reviews that this person has claimed, or could."""
-    return sum(each.standing.may_answer for each in Queue(actor).entries)
+    """The reviews that this person has claimed or could. Every page asks, so it stops at 100."""
+    return Queue(actor).count_answerable(MOST_COUNTED)
 
 
 def claim_next(
@@ -166,7 +197,7 @@ def claim_next(
 ) -> str | None:
     """Claim the oldest review that is free, and return the id of its Request."""
     queue = Queue(actor, filters)
-    if max(actor.roles_in(queue.projects.values()).values(), default=0) < Role.MEMBER:
+    if not queue.has_a_say:
         raise Forbidden("Only a member of a Project may sign off.")
     for entry in queue.todo:
         if not any(each.request in skipping for each in entry.members):
@@ -177,19 +208,21 @@ def claim_next(
     return None
 
 
-def _reviews(waiting: Iterable[Waiting]) -> Iterator[list[Waiting]]:
-    """Those of one family in one Run, unless another Run's review has all of them too."""
+def _answerable(entries: Iterable[Entry]) -> int:
+    return sum(each.standing.may_answer for each in entries)
+
+
+def reviews_among(waiting: Iterable[Waiting]) -> list[list[Waiting]]:
+    """Those of one family in one Run, unless a larger or an earlier review has them all too."""
     reviews: dict[tuple[str, str], list[Waiting]] = defaultdict(list)
     for each in waiting:
         reviews[each.run, family_of(each.eval)].append(each)
-    listed: dict[str, list[set[str]]] = defaultdict(list)
-    covered = set()
-    # Among equals the oldest Run's comes first, and stays.
-    for name, members in sorted(reviews.items(), key=lambda review: -len(review[1])):
-        executions = {each.execution for each in members}
-        if any(executions <= other for other in listed[members[0].execution]):
-            covered.add(name)
-        else:
-            for execution in executions:
-                listed[execution].append(executions)
-    return (members for name, members in reviews.items() if name not in covered)
+    kept: dict[str, tuple[set[str], ...]] = {}
+    for name in sorted(reviews, key=lambda name: -len(reviews[name])):
+        executions = {each.execution for each in reviews[name]}
+        if any(map(executions.issubset, kept.get(reviews[name][0].execution, ()))):
+            del reviews[name]
+            continue
+        for execution in executions:
+            kept[execution] = (*kept.get(execution, ()), executions)
+    return list(reviews.values())

@@ -96,7 +96,7 @@ class Review:
         executions, works = self._deferred.values("execution"), self._deferred.values("work")
         claims = holders(Claim.objects.held(timezone.now()).filter(execution__in=executions))
         pending = pending_approvals(Submission.objects.pending().filter(work__in=works))
-        asking, members = askers(each.work for each in waiting), []
+        asking, members = askers(self._deferred), []
         for request in waiting:
             own = asking.get(request.work, set())
             signoff = signoff_of(

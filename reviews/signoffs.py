@@ -1,7 +1,7 @@
 """How waiting sign-offs stand: their claims, the approvals that count, and whose Runs ask."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 
 from reviews.policy import Person, Standing, obstacle, standing_of
 from runs.artifacts.model import HumanProfile
-from runs.database import batches
 from runs.models import Request
 from runs.models.signoffs import Claim, Submission
 from runs.projects.access import Actor
@@ -77,14 +76,16 @@ def pending_approvals(submissions: QuerySet[Submission]) -> dict[str, list[Appro
     return dict(found)
 
 
-def askers(works: Iterable[str]) -> dict[str, set[int]]:
+def askers(waiting: QuerySet[Request], among: Collection[int] = ()) -> dict[str, set[int]]:
     """By work, the submitter of every Run that has asked for it or will, even if it has ended."""
-    asking = Request.objects.filter(kind=Kind.HUMAN, selected=True, run__asks_people=True)
+    asking = Request.objects.exclude(status=RequestStatus.STALE).filter(
+        kind=Kind.HUMAN, work__in=waiting.values("work"), selected=True, run__asks_people=True
+    )
+    if among:
+        asking = asking.filter(run__submitter__in=among)
     found = defaultdict(set)
-    for batch in batches(works):
-        requests = asking.filter(work__in=batch).exclude(status=RequestStatus.STALE)
-        for work, submitter in requests.values_list("work", "run__submitter").distinct():
-            found[work].add(submitter)
+    for work, submitter in asking.values_list("work", "run__submitter"):
+        found[work].add(submitter)
     return dict(found)
 
 

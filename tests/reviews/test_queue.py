@@ -1,8 +1,10 @@
+import random
+
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from reviews.queue import queue_count
+from reviews.queue import Queue, Waiting, queue_count, reviews_among
 from runs.projects.access import Actor
 from runs.projects.actions import ensure_project
 from runs.projects.models import Project
@@ -45,6 +47,7 @@ def test_each_review_is_in_one_section_oldest_first(team, engine, people):
         ["answered", "theirs"],
     ]
     assert [queue_count(Actor(user)) for user in (first.user, team.viewer)] == [3, 0]
+    assert [Queue(Actor(first.user)).count_answerable(most) for most in (1, 2, 4)] == [1, 2, 3]
     rows = dict(zip(asked, first.queue(), strict=True))
     assert [each["user"] for each in rows["taken"]["claims"]] == ["second"]
     assert (rows["answered"]["answered"], rows["answered"]["approvals"]) == (1, 2)
@@ -56,6 +59,20 @@ def test_each_review_is_in_one_section_oldest_first(team, engine, people):
     refused(Api(first.user, team.project).post("queue/next"), 403)
     claimed = [answered(first.post("queue/next"))["review"] for _ in range(3)]
     assert [each and each["request"] for each in claimed] == [asked["shared"], asked["free"], None]
+
+
+def test_every_waiting_file_is_listed_and_no_review_is_part_of_another():
+    chance = random.Random(7)
+    for _ in range(300):
+        waiting = [
+            Waiting(f"{run}-{file}", run, f"art/look:{file}", execution, execution, 1, "{}")
+            for run in "wxyz"
+            for file in chance.sample("abc", chance.randint(1, 3))
+            for execution in [file + chance.choice("112")]
+        ]
+        listed = [{each.execution for each in review} for review in reviews_among(waiting)]
+        assert set().union(*listed) == {each.execution for each in waiting}
+        assert all(sum(one <= other for other in listed) == 1 for one in listed)
 
 
 def test_the_size_of_a_change_counts_from_the_last_approved_version(engine, people):

@@ -43,7 +43,6 @@ def declare(parser: Parser) -> None:
         parser.add_subcommand(name, handler, summary).add_argument(
             "--search",
             metavar="WORDS",
-            type=text,
             default="",
             help="in the Eval, Lane or submitter",
         )
@@ -128,7 +127,11 @@ def _comment(place: str, words: str) -> dict[str, object]:
 
 
 def _unclaim(options: Options) -> int:
-    query = f"?{urlencode({'claimant': options.claimant})}" if options.claimant else ""
+    query = (
+        f"?{urlencode({'claimant': options.claimant}, errors='surrogateescape')}"
+        if options.claimant
+        else ""
+    )
     request = Context(options).client.post(route("requests", options.id, "unclaim") + query)
     return show_one(options, request, show_request)
 
@@ -141,7 +144,7 @@ def _queue(options: Options) -> int:
 
 def _next(options: Options) -> int:
     context = Context(options)
-    query = urlencode({"project": context.project, "q": options.search})
+    query = urlencode({"project": context.project, "q": options.search}, errors="surrogateescape")
     review = context.client.post(f"queue/next?{query}")["review"]
     show_one(options, review, _show_review if review else lambda _: warn("No review is free."))
     return exits.OK if review else exits.UNSATISFIED
