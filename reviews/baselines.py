@@ -7,25 +7,34 @@ from django.db.models import Exists, Max, OuterRef, QuerySet
 
 from runs.database import batches
 from runs.models import Receipt, Request
+from runs.projects.models import User
 from runs.states import Kind, Verdict
 
 
-def last_approved(requests: Iterable[Request]) -> dict[str, Receipt]:
+def last_approved(requests: Iterable[Request], before: int | None = None) -> dict[str, Receipt]:
     """By Request id. A GREEN that was revoked, overruled or only a waiver vouches for nothing."""
     newer = Receipt.objects.filter(
         project=OuterRef("project"), key=OuterRef("key"), pk__gt=OuterRef("pk")
     ).exclude(key="")
-    greens = _signed().filter(verdict=Verdict.GREEN, revocation=None)
+    greens = _signed(before).filter(verdict=Verdict.GREEN, revocation=None)
     return _latest(greens.exclude(Exists(newer)), requests)
 
 
-def last_rejected(requests: Iterable[Request]) -> dict[str, Receipt]:
+def last_rejected(requests: Iterable[Request], before: int | None = None) -> dict[str, Receipt]:
     """A revoked RED counts here: its reasons may still be true."""
-    return _latest(_signed().filter(verdict=Verdict.RED), requests)
+    return _latest(_signed(before).filter(verdict=Verdict.RED), requests)
 
 
-def _signed() -> QuerySet[Receipt]:
-    return Receipt.objects.filter(kind=Kind.HUMAN, waiver=False)
+def last_answered(
+    user: User, requests: Iterable[Request], before: int | None = None
+) -> dict[str, Receipt]:
+    return _latest(_signed(before).filter(submissions__author=user), requests)
+
+
+def _signed(before: int | None) -> QuerySet[Receipt]:
+    """`before` is a Receipt's id, to look back from a sign-off that has been decided."""
+    signed = Receipt.objects.filter(kind=Kind.HUMAN, waiver=False)
+    return signed.filter(pk__lt=before) if before else signed
 
 
 def _latest(receipts: QuerySet[Receipt], requests: Iterable[Request]) -> dict[str, Receipt]:

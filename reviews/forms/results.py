@@ -12,7 +12,7 @@ from runs.artifacts.schemas import result_errors
 MOST_ROWS = 100
 
 
-class Draft(forms.Form):
+class Lenient(forms.Form):
     """It always shows what was typed, and finds fault with it only when `strict`."""
 
     use_required_attribute = False
@@ -27,7 +27,7 @@ class Draft(forms.Form):
             self.errors.clear()
 
 
-class ResultForm(Draft):
+class ResultForm(Lenient):
     """Inputs are named by number, since a property's name may be any text."""
 
     def __init__(self, schema: Json | None, data: QueryDict | None, **settings: Any) -> None:

@@ -1,58 +1,88 @@
 """The whole form: a comment, a verdict, and the fields of each verdict."""
 
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from django import forms
 from django.http import QueryDict
 
+from reviews.answers import Answer
 from reviews.forms.inputs import Text
-from reviews.forms.results import Draft, ResultForm
+from reviews.forms.results import Lenient, ResultForm
 from runs.artifacts.model import Json
 from runs.artifacts.schemas import with_constants
+from runs.models import Request
 from runs.states import Verdict
 
 _SCHEMAS = {Verdict.GREEN: "pass_schema", Verdict.RED: "fail_schema"}
 
 
-class Answer(NamedTuple):
-    verdict: Verdict
-    fields: Json
-    comment: str
+class Item(NamedTuple):
+    """A Request that the form answers. `path` is empty without `each`."""
+
+    request: str
+    path: str
+    verdict: Verdict | None
+    """That of this file alone."""
 
 
-class SignoffForm(Draft):
-    """Only the Submit button submits, and only the chosen verdict's fields count."""
+def shown_field(requests: Iterable[Request]) -> str:
+    """Binds a form to the Requests that its page showed, whatever waits by the time it is sent."""
+    return " ".join(each.pk for each in requests)
 
-    comment = Text(required=False, widget=forms.Textarea({"rows": 4}))
+
+class SignoffForm(Lenient):
+    """Only the Submit button submits, and only the fields of a chosen verdict count."""
+
+    comment = Text(required=False, widget=forms.Textarea({"rows": 3}))
     verdict = forms.ChoiceField(
-        choices=[(verdict.value, verdict.value) for verdict in Verdict],
-        error_messages={"required": "Choose GREEN or RED."},
+        choices=[(verdict.value, verdict.value) for verdict in Verdict], required=False
     )
 
-    def __init__(self, criteria: Json, data: QueryDict | None = None) -> None:
-        self.button = data.get("button", "") if data else ""
-        self.is_submitted = self.button == "submit"
+    def __init__(
+        self,
+        criteria: Json,
+        data: QueryDict | None = None,
+        items: Iterable[Item] = (),
+        commented: Collection[str] = (),
+    ) -> None:
+        """`commented` are the paths of the files that have comments."""
+        self.is_submitted = data is not None and data.get("button") == "submit"
         super().__init__(data, strict=self.is_submitted)
         self.chosen = Verdict.__members__.get(self["verdict"].value() or "")
+        self.commented = commented
+        self.verdicts: Mapping[Item, Verdict] = {
+            item: verdict for item in items if (verdict := item.verdict or self.chosen)
+        }
         self.results = {
             verdict: ResultForm(
                 criteria[schema],
                 data,
                 prefix=verdict.lower(),
-                strict=self.is_submitted and verdict is self.chosen,
+                strict=self.is_submitted and verdict in self.verdicts.values(),
             )
             for verdict, schema in _SCHEMAS.items()
         }
 
-    def is_blank(self) -> bool:
-        return not any(form.has_changed() for form in (self, *self.results.values()))
+    def clean(self) -> None:
+        if not self.verdicts:
+            self.add_error("verdict", "Choose GREEN or RED.")
+        if self.cleaned_data.get("comment") or self.results[Verdict.RED].has_changed():
+            return
+        for item, verdict in self.verdicts.items():
+            is_explained = item.path in self.commented if item.path else self.commented
+            if verdict is Verdict.RED and not is_explained:
+                self.add_error("comment", f"Say why {item.path or 'it'} is RED.")
+                return
 
-    def answer(self) -> Answer | None:
-        """None unless it was submitted without errors."""
-        if not (self.is_submitted and self.is_valid() and self.chosen):
+    def answers(self) -> dict[str, Answer] | None:
+        """By Request. None unless it was submitted without errors."""
+        used = {verdict: self.results[verdict] for verdict in self.verdicts.values()}
+        if not (self.is_submitted and all(form.is_valid() for form in (self, *used.values()))):
             return None
-        chosen = self.results[self.chosen]
-        if not chosen.is_valid():
-            return None
-        fields = with_constants(chosen.schema, chosen.result())
-        return Answer(self.chosen, fields, self.cleaned_data["comment"] or "")
+        comment = self.cleaned_data["comment"] or ""
+        answers = {
+            verdict: Answer(verdict, with_constants(form.schema, form.result()), comment)
+            for verdict, form in used.items()
+        }
+        return {item.request: answers[verdict] for item, verdict in self.verdicts.items()}

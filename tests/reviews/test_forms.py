@@ -6,7 +6,7 @@ from django.utils.http import urlencode
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reviews.forms.signoff import SignoffForm
+from reviews.forms.signoff import Item, SignoffForm
 from runs.artifacts.forms import form_faults
 from runs.artifacts.schemas import result_errors
 
@@ -23,7 +23,7 @@ FINDINGS = {
 
 def form_for(schema, typed, button="submit"):
     data = QueryDict(urlencode({"button": button, "verdict": "GREEN", **typed}, doseq=True))
-    return SignoffForm({"pass_schema": schema, "fail_schema": None}, data)
+    return SignoffForm({"pass_schema": schema, "fail_schema": None}, data, [Item("it", "", None)])
 
 
 def only(field, required=True):
@@ -87,8 +87,8 @@ RESULTS = objects(SCALARS | LISTS | tables())
 def test_what_is_typed_becomes_the_value_that_was_meant(case):
     schema, value, typed = case
     assert not list(form_faults(schema))
-    answer = form_for(schema, {f"green{end}": text for end, text in typed.items()}).answer()
-    assert answer.fields == value
+    answers = form_for(schema, {f"green{end}": text for end, text in typed.items()}).answers()
+    assert answers["it"].fields == value
     assert not result_errors(schema, value)
 
 
@@ -98,30 +98,30 @@ def test_whatever_is_typed_the_form_accepts_only_what_fits(case, data):
     schema, _, typed = case
     odd = st.sampled_from(["", " ", "-9", "1.5", "nan", "1e999", "²", "\0", "9" * 5000, "x"])
     typed = {f"green{end}": data.draw(st.just(text) | odd) for end, text in typed.items()}
-    answer = form_for(schema, typed).answer()
-    assert answer is None or not result_errors(schema, answer.fields)
+    answers = form_for(schema, typed).answers()
+    assert answers is None or not result_errors(schema, answers["it"].fields)
 
 
 def test_a_required_list_may_be_empty_unless_the_schema_says_otherwise():
     lines = {"type": "array", "items": {"type": "string"}}
-    assert form_for(only(lines), {}).answer().fields == {"answer": []}
-    assert form_for(only(lines | {"minItems": 1}), {}).answer() is None
+    assert form_for(only(lines), {}).answers()["it"].fields == {"answer": []}
+    assert form_for(only(lines | {"minItems": 1}), {}).answers() is None
 
 
 def test_a_decimal_step_is_exact():
     tenths = only({"type": "number", "multipleOf": 0.1})
-    assert form_for(tenths, {"green-0": "0.3"}).answer().fields == {"answer": 0.3}
-    assert form_for(tenths, {"green-0": "0.35"}).answer() is None
+    assert form_for(tenths, {"green-0": "0.3"}).answers()["it"].fields == {"answer": 0.3}
+    assert form_for(tenths, {"green-0": "0.35"}).answers() is None
 
 
 def test_a_yes_or_no_has_no_default():
-    assert form_for(only({"type": "boolean"}), {}).answer() is None
+    assert form_for(only({"type": "boolean"}), {}).answers() is None
 
 
 @pytest.mark.parametrize("required", [True, False])
 def test_too_few_rows_are_refused(required):
     form = form_for(only(FINDINGS, required), {"green-0-0-0": "4"})
-    assert form.answer() is None
+    assert form.answers() is None
     assert form.results["GREEN"].entries()[0].error() == "Fill in at least 2."
 
 
@@ -132,4 +132,4 @@ def test_rows_are_added_up_to_the_most_and_keep_what_was_typed():
         rows = form.results["GREEN"].entries()[0].rows
         assert [row["0"].value() for row in rows] == [None, "not yet a number", None]
         assert not any(row.errors for row in rows)
-        assert form.answer() is None
+        assert form.answers() is None
