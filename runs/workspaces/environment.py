@@ -1,6 +1,7 @@
 """The little that commands inherit from the worker's environment."""
 
 import os
+import re
 import sys
 
 MARKER = "ARTIFACTIZE_LAUNCHER"
@@ -15,15 +16,30 @@ _TOOLCHAIN_HOMES = {
     "RUSTUP_HOME": "~/.rustup",
     "VOLTA_HOME": "~/.volta",
 }
-_TOOLCHAIN_SETTINGS = ("JAVA_HOME", "PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN")
+_TOOLCHAIN_SETTINGS = ("PYENV_VERSION", "RBENV_VERSION", "RUSTUP_TOOLCHAIN")
+_URL_PASSWORD = re.compile(r"://(?:[^/\s:@]*:)?([^/\s]+)@")
+
+
+def search_path() -> str:
+    return os.environ.get("PATH", os.defpath)
+
+
+def toolchain_homes() -> dict[str, str]:
+    usual = {name: os.path.expanduser(home) for name, home in _TOOLCHAIN_HOMES.items()}
+    found = {name: home for name, home in usual.items() if os.path.isdir(home)}
+    return found | _inherit(*_TOOLCHAIN_HOMES, "JAVA_HOME")
+
+
+def passwords_in(setting: str) -> list[str]:
+    """Or tokens, of the URLs that it names."""
+    return _URL_PASSWORD.findall(setting)
 
 
 def for_commands(workspace: str) -> dict[str, str]:
-    homes = {name: os.path.expanduser(home) for name, home in _TOOLCHAIN_HOMES.items()}
     return {
-        **{name: home for name, home in homes.items() if os.path.isdir(home)},
-        **_inherit(*_TOOLCHAIN_HOMES, *_TOOLCHAIN_SETTINGS),
-        "PATH": os.environ.get("PATH", os.defpath),
+        **toolchain_homes(),
+        **_inherit(*_TOOLCHAIN_SETTINGS),
+        "PATH": search_path(),
         "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
         "HOME": f"{workspace}/home",
         **dict.fromkeys(("TMPDIR", "TMP", "TEMP", "ARTIFACTIZE_TMP_DIR"), f"{workspace}/tmp"),
@@ -33,7 +49,7 @@ def for_commands(workspace: str) -> dict[str, str]:
 
 
 def for_launcher(workspace: str) -> dict[str, str]:
-    """Enough to start the worker's Python. Commands can read this too, so it holds no secret."""
+    """Enough to start the worker's Python. It holds no secret, since commands descend from it."""
     installation = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
     return {
         **_inherit("LD_LIBRARY_PATH"),

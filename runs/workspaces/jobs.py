@@ -1,6 +1,6 @@
 """What a Pool is asked to run, and what it answers."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from threading import Lock
 from typing import NamedTuple, Protocol
@@ -9,6 +9,7 @@ from runs.artifacts.commands import Command
 from runs.states import ErrorCode
 from runs.trees.tree import Source
 from runs.workspaces.logs import render
+from runs.workspaces.masking import mask_text
 from runs.workspaces.reads import UNTRACED, Reads
 
 
@@ -79,6 +80,7 @@ class Control:
     def __init__(self) -> None:
         self.stopped = False
         self._output = b"", 0
+        self._secrets: Collection[str] = ()
         self._interrupt: Callable[[], None] | None = None
         self._lock = Lock()
 
@@ -89,7 +91,8 @@ class Control:
 
     def log(self) -> str:
         """The output so far, capped and cleaned."""
-        return render(*self._output)
+        # Masked once more, since cleaning can join the parts of a secret.
+        return mask_text(render(*self._output), self._secrets)
 
     def stop(self) -> None:
         """Keep the command from starting, or end it. Does not wait."""
@@ -98,7 +101,8 @@ class Control:
                 self._interrupt()
             self.stopped = True
 
-    def record(self, kept: bytes, size: int) -> None:
+    def record(self, kept: bytes, size: int, secrets: Collection[str] = ()) -> None:
+        self._secrets = secrets
         self._output = kept, size
 
     @contextmanager

@@ -10,8 +10,9 @@ from pathlib import Path
 from threading import Condition
 
 from runs.states import ErrorCode
-from runs.workspaces.confinement.policy import Confinement, confinement_available
+from runs.workspaces.confinement.policy import Confinement, confinement_available, rules_for
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
+from runs.workspaces.launches import Provisions
 from runs.workspaces.orphans import own_subfolder, reap_orphans, remove_abandoned
 from runs.workspaces.workspace import Lost, NotPrepared, Workspace
 
@@ -24,7 +25,9 @@ class Pool:
     """Runs jobs for any number of threads.
 
     It keeps `max_idle` workspaces, or as many as were ever busy at once if that is more. One that
-    needs more than `max_watches` inotify watches is scanned instead.
+    needs more than `max_watches` inotify watches is scanned instead, and cannot trace.
+
+    Where `confinement_available()` is false, commands run unconfined: the caller decides whose may.
     """
 
     def __init__(
@@ -34,6 +37,7 @@ class Pool:
         *,
         confinement: Confinement | None = Confinement(),  # noqa: B008
         setup_environment: Mapping[str, str] = {},
+        setup_files: Mapping[str, bytes] = {},
         max_idle: int = 8,
         max_watches: int = sys.maxsize,
     ) -> None:
@@ -42,6 +46,11 @@ class Pool:
         self._max_watches = max_watches
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(own_subfolder(folder))
+        self._provisions = Provisions(setup_environment, setup_files)
+        self._confinement = None
+        if confinement is not None and confinement_available():
+            denied = *confinement.denied, str(self._folder.parent)  # All other workspaces.
+            self._confinement = confinement._replace(denied=denied)
         # Deleting a large tree takes seconds, which no job should wait for.
         self._janitor = self._cleanup.enter_context(ThreadPoolExecutor(1, "workspace-janitor"))
         self._janitor.submit(remove_abandoned, self._folder.parent)
@@ -83,9 +92,7 @@ class Pool:
     def _attempt(self, job: Job, control: Control, kept: Workspace | None) -> Ending:
         workspace = kept
         try:
-            workspace = kept or Workspace(
-                self._folder / str(next(self._numbers)), job.project, self._max_watches
-            )
+            workspace = kept or self._open(job)
             ending = workspace.run(job, control, self._content_of(job.project))
         except Exception as error:
             if workspace:
@@ -96,11 +103,16 @@ class Pool:
         self._keep(workspace)
         return ending
 
+    def _open(self, job: Job) -> Workspace:
+        folder = self._folder / str(next(self._numbers))
+        rules = rules_for(self._confinement) if self._confinement else None
+        return Workspace(folder, job, rules, self._provisions, self._max_watches)
+
     def _take_idle(self, job: Job) -> Workspace | None:
-        own = [workspace for workspace in reversed(self._idle) if workspace.project == job.project]
+        own = [workspace for workspace in reversed(self._idle) if workspace.may_run(job)]
         if not own:
             return None
-        best = max(own, key=lambda workspace: workspace.snapshot == job.snapshot)
+        best = max(own, key=lambda workspace: workspace.warmth(job))
         self._idle.remove(best)
         return best
 

@@ -10,7 +10,9 @@ from pathlib import Path
 from runs.states import ErrorCode
 from runs.trees.tree import FOLDER, compare, join, walk
 from runs.workspaces import environment
-from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Folders, Job, Outputs
+from runs.workspaces.confinement.grants import Rules
+from runs.workspaces.confinement.hints import hint
+from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job, Outputs
 from runs.workspaces.launcher.messages import (
     Blobs,
     Change,
@@ -18,6 +20,7 @@ from runs.workspaces.launcher.messages import (
     Failed,
     Launch,
     Message,
+    Open,
     Output,
     Piece,
     Settle,
@@ -27,7 +30,11 @@ from runs.workspaces.launcher.messages import (
     receive,
     send,
 )
+from runs.workspaces.launcher.shelves import shelves_of
+from runs.workspaces.launches import Launches, Provisions
+from runs.workspaces.masking import mask, mask_text
 from runs.workspaces.orphans import kill_marked
+from runs.workspaces.reads import UNTRACED, Extent, Reads
 from runs.workspaces.removal import remove
 
 _LARGE_BYTES = 1024 * 1024
@@ -49,34 +56,52 @@ class Lost(Exception):
 class Workspace:
     """Used by one thread at a time. After any exception it is fit only to be closed."""
 
-    def __init__(self, folder: Path, project: str, max_watches: int) -> None:
-        self.project = project
-        self.snapshot: str | None = None
+    def __init__(
+        self, folder: Path, job: Job, rules: Rules | None, provisions: Provisions, max_watches: int
+    ) -> None:
+        self._tenant = job.project, job.trusted
+        self._snapshot: str | None = None
+        self._setups: set[tuple[str, ...]] = set()
+        self._cache_owners: set[str] = set()
         self._folder = folder
-        self._folders = Folders(f"{folder}/tree", f"{folder}/output", f"{folder}/tmp")
-        self._environment = environment.for_commands(str(folder))
-        self._marker = {environment.MARKER: str(folder)}
+        self._is_confined = rules is not None
+        self._launches = Launches(str(folder), provisions)
         self._connection, far_end = Pipe()
         with far_end:
             python = [sys.executable, "-P", "-S", "-X", "utf8", "-m", "runs.workspaces.launcher"]
             self._launcher = subprocess.Popen(
-                [*python, str(far_end.fileno()), folder, str(max_watches)],
+                [*python, str(far_end.fileno()), folder],
                 env=environment.for_launcher(str(folder)),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,  # So that it survives a kill of the worker's group.
             )
+        self._send(Open(max_watches, tuple(rules) if rules else None))
+
+    def may_run(self, job: Job) -> bool:
+        return self._tenant == (job.project, job.trusted)
+
+    def warmth(self, job: Job) -> tuple[bool, ...]:
+        """What it is likely to have ready for the job, the dearest first."""
+        has_cache = job.cache_owner in self._cache_owners
+        return has_cache, _setups(job) in self._setups, self._snapshot == job.snapshot
 
     def run(self, job: Job, control: Control, content: Content) -> Ending:
-        if self.snapshot != job.snapshot:
+        if self._snapshot != job.snapshot:
             self._supply(self._change(job.snapshot, content), content, control)
+        if job.command.setups:
+            self._setups.add(_setups(job))
+        if job.command.cache:
+            self._cache_owners.add(job.cache_owner)
+        launch = self._launches.of(job)
         for _ in range(_LAUNCH_TRIES):
             if control.stopped:
                 return STOPPED
-            answer = self._launch(job, control)
+            answer = self._launch(launch, control)
             if isinstance(answer, Ended):
-                return self._conclude(job, answer, content, control)
+                ending = self._conclude(job, answer, content, control)
+                return _masked(ending, launch.secrets) if launch.secrets else ending
             self._supply(answer.blobs, content, control)
         raise NotPrepared("its files keep changing")
 
@@ -92,12 +117,13 @@ class Workspace:
             self._launcher.kill()
             self._launcher.wait()
             kill_marked(lambda workspace: workspace == self._folder)
-            with suppress(OSError):
-                remove(str(self._folder))
+            for folder in (str(self._folder), shelves_of(str(self._folder))):
+                with suppress(OSError):
+                    remove(folder)
 
     def _change(self, snapshot: str, content: Content) -> Sizes:
         change, wanted = Change([], []), {}
-        for path, old, new in compare(content, self.snapshot, snapshot):
+        for path, old, new in compare(content, self._snapshot, snapshot):
             if old and new and old.kind == new.kind == FOLDER:
                 continue
             if old:
@@ -107,7 +133,7 @@ class Workspace:
                 if new.is_file:
                     wanted[new.ref] = new.size
         self._send(change)
-        self.snapshot = snapshot
+        self._snapshot = snapshot
         return wanted
 
     def _supply(self, wanted: Sizes, content: Content, control: Control) -> None:
@@ -131,28 +157,20 @@ class Workspace:
             offset += len(piece)
         _check_size(digest, offset, size)
 
-    def _launch(self, job: Job, control: Control) -> Ended | Wanted:
-        command = job.command
-        launch = Launch(
-            command.arguments(self._folders.tree),
-            join(self._folders.tree, command.cwd),
-            self._environment | dict(command.env) | self._marker,
-            command.timeout_ms,
-            job.stdin if isinstance(job.stdin, bytes) else job.stdin(self._folders),
-            job.stdout_bytes + 1 if job.keeps_stdout else 0,
-            job.output_bytes,
-        )
+    def _launch(self, launch: Launch, control: Control) -> Ended | Wanted:
         self._send(launch)
         with control.interrupting(self._interrupt):
             try:
                 while isinstance(answer := receive(self._connection), Output):
-                    control.record(*answer)
+                    control.record(*answer, launch.secrets)
             except ConnectionResetError as error:  # It died with our message unread.
                 raise NotPrepared("its launcher died") from error
             except (EOFError, OSError) as error:
                 raise Lost("its launcher died") from error
         if isinstance(answer, Failed):
-            raise (Lost if answer.launched else NotPrepared)(answer.reason)
+            raise (Lost if answer.launched else NotPrepared)(
+                mask_text(answer.reason, launch.secrets)
+            )
         assert isinstance(answer, Ended | Wanted)
         return answer
 
@@ -177,10 +195,28 @@ class Workspace:
                 self._supply(ended.wanted, content, control)
         except Exception as error:
             raise Lost(f"what it changed could not be checked and repaired: {error}") from error
-        outputs = Outputs(self._folders.output, ended.outputs) if ended.outputs else Outputs()
+        outputs, reads, log = Outputs(), UNTRACED, control.log()
+        if ended.outputs or ended.left_out:
+            outputs = Outputs(self._launches.folders.output, ended.outputs or {}, ended.left_out)
+        if ended.reads:
+            reads = Reads(*ended.reads[:2], Extent(ended.reads[2]))
+        if self._is_confined:
+            log += hint(f"{log}\n{message}", str(self._folder), failed=exit_code != 0)
         return Ending(
-            exit_code, error_code, message, ended.duration_ms, control.log(), ended.stdout, outputs
+            exit_code, error_code, message, ended.duration_ms, log, ended.stdout, outputs, reads
         )
+
+
+def _setups(job: Job) -> tuple[str, ...]:
+    return tuple(setup.digest for setup in job.command.setups)
+
+
+def _masked(ending: Ending, secrets: list[str]) -> Ending:
+    """The launcher has masked the streams."""
+    files = ending.outputs.files.items()
+    masked = {mask_text(name, secrets): mask(content, secrets) for name, content in files}
+    outputs = ending.outputs._replace(files=masked)
+    return ending._replace(message=mask_text(ending.message, secrets), outputs=outputs)
 
 
 def _batches(wanted: Sizes) -> Iterator[list[str]]:

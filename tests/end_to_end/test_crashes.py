@@ -87,15 +87,22 @@ def test_work_that_kills_its_worker_three_times_is_given_up_and_spares_others(se
     assert [receipt["eval"] for receipt in bench.receipts()] == ["app/after"]
 
 
-def test_a_command_that_kills_its_worker_in_a_burst_is_found_out(serving):
+def test_work_that_kills_its_worker_in_a_burst_is_found_out(serving, holds):
     bench = serving()
     evals = {f"e{number:03}": command("echo", str(number)) for number in range(300)}
-    # Its parent is the launcher, whose parent is the worker.
-    evals["e250"] = command("sh", "-c", "kill -9 $(cut -d' ' -f4 /proc/$PPID/stat); sleep 60")
+    evals["e250"] = holds.command("fatal")
     bench.write({"index.artf": artf("app", evals)})
+    run = bench.submit()
 
-    ended = bench.verified()
+    deaths = []
 
+    def has_ended():
+        if len(holds.started) > len(deaths):
+            deaths.append(kill_worker(bench.server))
+        return bench.show(run)["status"] != "RUNNING"
+
+    eventually(has_ended, 3 * RECOVERY_SECONDS)
+    ended = bench.ended(run)
     failed = {each["eval"]: each["error_code"] for each in ended["requests"] if each["error_code"]}
     assert failed == {"app/e250": "OWNER_DIED"}
     assert bench.call("GET", f"projects/{bench.project}/receipts")["count"] == 299

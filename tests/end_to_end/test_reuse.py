@@ -109,8 +109,8 @@ def test_a_file_that_is_named_but_ignored_is_refused_by_name(bench):
     assert '"built.txt" is not in the Snapshot. If it is on disk, it is ignored' in refused.stdout
 
 
-def test_a_fingerprint_script_runs_every_time_and_decides_what_is_reused(bench, tmp_path):
-    version = tmp_path / "version"
+def test_a_fingerprint_script_runs_every_time_and_decides_what_is_reused(bench):
+    version = bench.server.outside / "version"
     script = {"script": {"command": "cat", "args": [str(version)]}}
     bench.write({"index.artf": artf("app", {"check": command("true")}, fingerprint=script)})
 

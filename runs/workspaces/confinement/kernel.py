@@ -2,16 +2,19 @@
 
 import ctypes
 import os
+import struct
 
-_LANDLOCK_CREATE_RULESET = 444
-_LANDLOCK_VERSION = 1
+_PR_SET_DUMPABLE = 4
+_PR_SET_CHILD_SUBREAPER = 36
+_PR_SET_NO_NEW_PRIVS = 38
+_CAPABILITY_VERSION_3 = 0x20080522
 
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
 def call(function: str, *arguments: int | bytes | None) -> int:
     """Call a function of the C library that answers -1 and sets errno when it fails."""
-    words = (ctypes.c_long(each) if isinstance(each, int) else each for each in arguments)
+    words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
     result: int = getattr(_libc, function)(*words)
     if result == -1:
         number = ctypes.get_errno()
@@ -19,8 +22,16 @@ def call(function: str, *arguments: int | bytes | None) -> int:
     return result
 
 
-def landlock_abi() -> int:
-    try:
-        return call("syscall", _LANDLOCK_CREATE_RULESET, None, 0, _LANDLOCK_VERSION)
-    except OSError:
-        return 0
+def adopt_orphans() -> None:
+    call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def drop_capabilities() -> None:
+    """For good: not even root gets them back by starting a program."""
+    call("prctl", _PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
+    call("capset", struct.pack("Ii", _CAPABILITY_VERSION_3, 0), bytes(24))
+
+
+def hide_memory() -> None:
+    """Keep other processes of the same user from this one's memory and descriptors."""
+    call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)

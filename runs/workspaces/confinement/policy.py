@@ -1,16 +1,15 @@
 """What a worker lets commands reach, and whether this system can hold them to it."""
 
-import platform
+import os
 import sys
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from runs.workspaces.confinement import kernel
-
-SCOPES_ABI = 6
-"""Before it, a command could signal the worker."""
-_MACHINES = ("x86_64", "aarch64")
+from runs.workspaces.confinement import landlock, seccomp
+from runs.workspaces.confinement.grants import Rules
+from runs.workspaces.confinement.toolchains import system_folders
+from runs.workspaces.environment import search_path, toolchain_homes
 
 
 class Confinement(NamedTuple):
@@ -37,17 +36,25 @@ def confinement_available() -> Availability:
     """Whether every rule can be enforced. No command is ever confined in part."""
     if sys.platform != "linux":
         return Availability("it needs Linux")
-    if platform.machine() not in _MACHINES or sys.maxsize < 2**32:
+    if os.uname().machine not in seccomp.MACHINES or sys.maxsize < 2**32:
         return Availability("it needs a 64-bit Python on x86-64 or ARM")
-    if not (abi := kernel.landlock_abi()):
+    if not (abi := landlock.kernel_abi()):
         return Availability("Landlock is missing from this kernel, or is turned off")
-    if abi < SCOPES_ABI:
-        return Availability(f"it needs Landlock ABI {SCOPES_ABI} (Linux 6.12), and this is {abi}")
+    if abi < landlock.SCOPES_ABI:
+        return Availability(f"it needs Linux 6.12, and this kernel's Landlock has only ABI {abi}")
     if "user_notif" not in _setting("seccomp/actions_avail"):
         return Availability("this kernel has no seccomp filters")
     if _setting("yama/ptrace_scope") in ("2", "3"):
         return Availability("kernel.yama.ptrace_scope is above 1")
     return Availability()
+
+
+def rules_for(confinement: Confinement) -> Rules:
+    home = os.path.realpath(os.path.expanduser("~"))
+    system = system_folders(search_path(), home, tuple(toolchain_homes().values()))
+    readable, writable, denied = (list(map(os.path.realpath, paths)) for paths in confinement[:3])
+    ports = list(confinement.closed_ports)
+    return Rules(system, home, readable, writable, denied, ports, landlock.kernel_abi())
 
 
 def _setting(name: str) -> str:

@@ -5,67 +5,66 @@ import sys
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
-from runs.workspaces.launcher.checkout import Checkout
+from runs.workspaces.confinement import kernel
+from runs.workspaces.confinement.grants import Rules
+from runs.workspaces.launcher.launching import Launcher
 from runs.workspaces.launcher.messages import (
     Blobs,
     Change,
     Failed,
     Launch,
+    Open,
     Piece,
     Settle,
-    Wanted,
     receive,
     send,
 )
-from runs.workspaces.launcher.outputs import collect
-from runs.workspaces.launcher.processes import adopt_descendants
-from runs.workspaces.launcher.supervision import Supervisor
+from runs.workspaces.launcher.shelves import shelves_of
 from runs.workspaces.launcher.watching import Watcher
 from runs.workspaces.removal import remove
 
 
-def serve(worker: Connection, workspace: str, watcher: Watcher) -> None:
-    child_ended = adopt_descendants()
-    launched = False
+def serve(worker: Connection, workspace: str, watcher: Watcher, rules: Rules | None) -> None:
+    launcher = None
     try:
-        checkout = Checkout(workspace, watcher)
-        while True:
-            launched = False
-            match receive(worker):
-                case Change(removed, added):
-                    checkout.change(removed, added)
-                case Blobs(contents):
-                    for digest, content in contents.items():
-                        checkout.write(digest, content)
-                case Piece(digest, offset, content):
-                    checkout.write(digest, content, offset)
-                case Settle():
-                    checkout.settle()
-                case Launch() as launch:
-                    checkout.inspect()  # Nothing shields a workspace while it is idle.
-                    if wanted := checkout.wanted():
-                        send(worker, Wanted(wanted))
-                        continue
-                    launched = True
-                    ended = Supervisor(launch, worker, child_ended).run()
-                    if launch.output_bytes:
-                        outputs = collect(f"{workspace}/output", launch.output_bytes)
-                        ended = ended._replace(outputs=outputs)
-                    changed = tuple(checkout.inspect())
-                    send(worker, ended._replace(changed=changed, wanted=checkout.wanted()))
+        if rules:  # Here already, since the launcher makes some calls for its commands.
+            kernel.drop_capabilities()
+        with closing(launcher := Launcher(worker, workspace, watcher, rules)):
+            while True:
+                launcher.launched = False
+                match receive(worker):
+                    case Change(removed, added):
+                        launcher.change(removed, added)
+                    case Blobs(contents):
+                        for digest, content in contents.items():
+                            launcher.checkout.write(digest, content)
+                    case Piece(digest, offset, content):
+                        launcher.checkout.write(digest, content, offset)
+                    case Settle():
+                        launcher.checkout.settle()
+                    case Launch() as launch:
+                        send(worker, launcher.launch(launch))
     except OSError as error:
+        launched = launcher is not None and launcher.launched
         send(worker, Failed(str(error).replace(f"{workspace}/tree/", ""), launched))
         while True:  # The worker reads only once it has sent all that it meant to.
             receive(worker)
 
 
-def main(descriptor: str, workspace: str, max_watches: str) -> None:
+def main(descriptor: str, workspace: str) -> None:
     os.umask(0o022)
     os.set_inheritable(int(descriptor), False)
-    with closing(Watcher(int(max_watches))) as watcher, suppress(EOFError, OSError):
-        serve(Connection(int(descriptor)), workspace, watcher)
-    with suppress(OSError):
-        remove(workspace)
+    if sys.platform == "linux":
+        kernel.adopt_orphans()
+    worker = Connection(int(descriptor))
+    with suppress(EOFError, OSError):
+        opening = receive(worker)
+        assert isinstance(opening, Open)
+        with closing(Watcher(opening.max_watches)) as watcher:
+            serve(worker, workspace, watcher, Rules(*opening.rules) if opening.rules else None)
+    for folder in (workspace, shelves_of(workspace)):
+        with suppress(OSError):
+            remove(folder)
 
 
 if __name__ == "__main__":

@@ -8,7 +8,9 @@ from collections.abc import Iterable, Iterator
 from time import sleep
 
 from runs.trees.tree import EXECUTABLE, FOLDER, LINK, Entry
+from runs.workspaces.launcher.tracing import Links
 from runs.workspaces.launcher.watching import Watcher
+from runs.workspaces.reads import UNTRACED, Extent, Reads
 from runs.workspaces.removal import remove
 
 _FOLDER_MODE = 0o755
@@ -26,6 +28,8 @@ class Checkout:
     """
 
     def __init__(self, workspace: str, watcher: Watcher) -> None:
+        self.version = 0
+        """Rises with each change of Snapshot."""
         self._workspace = workspace
         self._prefix = f"{workspace}/tree/"
         self._watcher = watcher
@@ -33,6 +37,9 @@ class Checkout:
         self._entries: dict[str, Entry] = {}  # Files and links.
         self._stamps: dict[str, Stamp] = {}  # The entries that are on disk.
         self._missing: defaultdict[str, set[str]] = defaultdict(set)  # The others, by digest.
+        self._link_paths: set[str] = set()
+        self._links = Links(())
+        self._links_are_current = True
         self._new_folders: list[str] = []
         self._new_entries: list[str] = []
         os.makedirs(os.path.dirname(workspace), 0o700, exist_ok=True)
@@ -46,6 +53,8 @@ class Checkout:
 
     def change(self, removed: list[str], added: Iterable[tuple[str, str, str, int]]) -> None:
         self.inspect()  # So that no path below leads through a link.
+        self.version += 1
+        self._links_are_current = False
         for name in reversed(removed):
             self._drop(self._prefix + name)
         for name, kind, ref, size in added:
@@ -69,7 +78,7 @@ class Checkout:
             finally:
                 os.close(descriptor)
             if status.st_size == size:
-                self._stamps[path] = _stamp(status)
+                self._stamps[path] = stamp_of(status)
                 self._new_entries.append(path)
             else:
                 self._missing[digest].add(path)
@@ -78,13 +87,15 @@ class Checkout:
         """From here on, whatever happens to the files is someone else's doing."""
         if self._new_entries:
             self._await_clock_tick()
+        if not self._links_are_current and not self._missing:
+            self._links, self._links_are_current = Links(self._link_paths), True
         self._watcher.watch(self._new_folders, self._new_entries)
         self._new_folders, self._new_entries = [], []
         self._watcher.take()
 
     def inspect(self) -> list[str]:
         """Remove all that was created or touched. Returns the entries that really differed."""
-        suspects, complete = self._watcher.take()
+        suspects, _, complete = self._watcher.take()
         if complete and not suspects:
             return []
         if not complete or not self._folders.keys().isdisjoint(suspects):
@@ -103,19 +114,58 @@ class Checkout:
         self.settle()
         return changed
 
+    def reads(self) -> Reads:
+        """What was read since the last `inspect`."""
+        touched, opened, complete = self._watcher.peek()
+        if not complete:
+            return Reads(extent=Extent.WHOLE) if self._watcher.is_watching else UNTRACED
+        # A file that was moved or linked can be read under its new name, unseen.
+        files = {path for path in opened | touched if path in self._entries}
+        files.update(self._links.brought_to_life())
+        folders = {path for path in opened if path in self._folders}
+        folders = {path for path in folders if f"{path}/".startswith(self._prefix)}
+        files |= self._links.leading_to(files | folders)
+        start = len(self._prefix)
+        return Reads(*(frozenset(path[start:] for path in paths) for paths in (files, folders)))
+
+    def describe(self, reads: Reads) -> object:
+        """A value that changes when anything that was read does."""
+        files = {name: self._entries.get(self._prefix + name) for name in reads.files}
+        paths = {f"{self._prefix}{name}".rstrip("/") for name in reads.folders}
+        return files, {path: set(os.listdir(path)) for path in paths if path in self._folders}
+
+    def additions(self) -> list[str]:
+        """What was created in `tree` and `home`, each by its topmost path."""
+        kept = self._prefix, f"{self._workspace}/home/"
+        return [path for path in self._strangers() if path.startswith(kept)]
+
+    def has_room_for(self, path: str) -> bool:
+        is_taken = path in self._entries or path in self._folders
+        return not is_taken and os.path.dirname(path) in self._folders
+
+    def outlive_second(self, names: list[str]) -> None:
+        """Wait until a new file's time is in a later second than any of these files'."""
+        stamps = filter(None, (self._stamps.get(self._prefix + name) for name in names))
+        seconds = {stamp[3] // 10**9 for stamp in stamps}
+        while self._file_time() // 10**9 in seconds:
+            sleep(0.01)
+
     def _scan(self) -> Iterator[str]:
         """Put every folder back, and yield the other paths that are not as we left them."""
+        yield from self._strangers()
+        for path, stamp in self._stamps.items():
+            status = _status(path)
+            if status is None or stamp_of(status) != stamp:
+                yield path
+
+    def _strangers(self) -> Iterator[str]:
         for folder in self._folders:
             _restore_folder(folder)
             self._new_folders.append(folder)  # It may be another one of the same name.
             for name in os.listdir(folder):
                 path = f"{folder}/{name}"
-                if path not in self._stamps:
+                if path not in self._stamps and path not in self._folders:
                     yield path
-        for path, stamp in self._stamps.items():
-            status = _status(path)
-            if status is None or _stamp(status) != stamp:
-                yield path
 
     def _add_folder(self, path: str) -> None:
         os.mkdir(path, _FOLDER_MODE)
@@ -126,7 +176,8 @@ class Checkout:
         self._entries[path] = entry
         if entry.kind == LINK:
             os.symlink(entry.ref, path)
-            self._stamps[path] = _stamp(os.lstat(path))
+            self._link_paths.add(path)
+            self._stamps[path] = stamp_of(os.lstat(path))
             self._new_entries.append(path)
         else:
             self._missing[entry.ref].add(path)
@@ -137,6 +188,7 @@ class Checkout:
             os.rmdir(path)
             return
         digest = self._entries.pop(path).ref
+        self._link_paths.discard(path)
         if self._stamps.pop(path, None):
             os.unlink(path)
         else:
@@ -155,7 +207,7 @@ class Checkout:
         return os.stat(self._workspace).st_ctime_ns
 
 
-def _stamp(status: os.stat_result) -> Stamp:
+def stamp_of(status: os.stat_result) -> Stamp:
     return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 

@@ -1,15 +1,22 @@
-"""What a worker and its launcher say to each other.
+"""What a worker and its launcher say to each other, and the launcher and its spawner.
 
-Only Launch is answered: by Wanted if files are missing, else by any number of Outputs and then
-Ended. Failed can take the place of any answer, and is the launcher's last word.
+The worker starts with Open. Only Launch is answered: by any number of Outputs, and then by Wanted
+if files are missing, else by Ended. Failed can take the place of any answer, and is the launcher's
+last word. A record inside a message travels as a plain tuple.
 """
 
 import marshal
 from multiprocessing.connection import Connection
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 Sizes = dict[str, int]
 """The lengths of blobs, by digest."""
+
+
+class Open(NamedTuple):
+    max_watches: int
+    rules: tuple[Any, ...] | None
+    """None leaves commands unconfined."""
 
 
 class Change(NamedTuple):
@@ -34,15 +41,47 @@ class Settle(NamedTuple):
     """No more content follows for now."""
 
 
-class Launch(NamedTuple):
+class Program(NamedTuple):
     argv: list[str]
     cwd: str
     env: dict[str, str]
+
+
+class Progress(NamedTuple):
+    """The spawner's answers to a Program, until one says that it is over."""
+
+    leader: int | None = None
+    exit_code: int | None = None
+    """The command's own. Negative for a signal."""
+    is_over: bool = False
+    """No descendant is left."""
+    failure: str = ""
+    """Why it could not start."""
+
+
+class Step(NamedTuple):
+    """One setup."""
+
+    name: str
+    digest: str
+    commands: list[list[str]]
+    cwd: str
+    env: dict[str, str]
+    timeout_ms: int
+
+
+class Launch(NamedTuple):
+    program: tuple[Any, ...]
     timeout_ms: int
     stdin: bytes
     stdout_bytes: int
     """How much of stdout to keep apart from the log."""
     output_bytes: int
+    secrets: list[str]
+    setups: list[tuple[Any, ...]]
+    setup_files: dict[str, bytes]
+    cache: list[str]
+    cache_owner: str
 
 
 class Stop(NamedTuple):
@@ -68,6 +107,8 @@ class Ended(NamedTuple):
     """The Snapshot's files that the command changed or deleted."""
     wanted: Sizes | None = None
     outputs: dict[str, bytes] | None = None
+    left_out: int = 0
+    reads: tuple[frozenset[str], frozenset[str], str] | None = None
 
 
 class Failed(NamedTuple):
@@ -76,7 +117,8 @@ class Failed(NamedTuple):
     """Whether the command was started."""
 
 
-Message = Change | Blobs | Piece | Settle | Launch | Stop | Wanted | Output | Ended | Failed
+_ToLauncher = Open | Change | Blobs | Piece | Settle | Launch | Stop
+Message = _ToLauncher | Wanted | Output | Ended | Failed | Program | Progress
 _TYPES: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
 
 

@@ -4,22 +4,27 @@ import os
 import stat
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
 
 _MOST_FILES = 1000
 
 
-def collect(folder: str, room: int) -> dict[str, bytes]:
-    """The regular files below `folder` that fit in `room` bytes. No link is followed."""
+def collect(folder: str, room: int) -> tuple[dict[str, bytes], int]:
+    """The regular files below `folder` that fit in `room` bytes, and how many did not."""
     files: dict[str, bytes] = {}
-    with suppress(OSError):
-        for path, parent in islice(_names(folder), _MOST_FILES):
+    left_out = 0
+    with suppress(OSError, RecursionError):
+        for path, parent in _names(folder):
             with suppress(OSError):
-                content = _read(os.path.basename(path), parent, room)
-                if content is not None:
-                    files[os.path.relpath(path, folder)] = content
+                name = os.path.basename(path)
+                status = os.lstat(name, dir_fd=parent)
+                if not stat.S_ISREG(status.st_mode):
+                    continue
+                left_out += 1
+                if len(files) < _MOST_FILES and status.st_size <= room:
+                    content = files[os.path.relpath(path, folder)] = _read(name, parent, room)
                     room -= len(content)
-    return files
+                    left_out -= 1
+    return files, left_out
 
 
 def _names(folder: str) -> Iterator[tuple[str, int]]:
@@ -28,8 +33,6 @@ def _names(folder: str) -> Iterator[tuple[str, int]]:
             yield f"{path}/{name}", descriptor
 
 
-def _read(name: str, parent: int, room: int) -> bytes | None:
-    # Without O_NONBLOCK, opening a named pipe would wait forever.
+def _read(name: str, parent: int, room: int) -> bytes:
     with open(os.open(name, os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=parent), "rb") as file:
-        status = os.fstat(file.fileno())
-        return file.read(room) if stat.S_ISREG(status.st_mode) and status.st_size <= room else None
+        return file.read(room)

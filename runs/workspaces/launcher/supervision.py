@@ -3,73 +3,101 @@
 import os
 import select
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from time import monotonic
 
 from runs.states import ErrorCode
-from runs.workspaces.launcher.messages import Ended, Launch, Output, send
+from runs.workspaces.launcher.messages import Ended, Output, Program, send
 from runs.workspaces.launcher.processes import Family
+from runs.workspaces.launcher.spawner import Spawner
 from runs.workspaces.logs import Capture
+from runs.workspaces.masking import Masker
 
 _GRACE_SECONDS = 0.9
 _KILL_SECONDS = 10
-_TICK_SECONDS = 0.1
+_PUBLISH_SECONDS = 0.1
+_TICK_SECONDS = 0.01
+"""Short enough that a command cannot fill inotify's queue in between."""
 _READ_BYTES = 64 * 1024
 _LARGEST_PIPE_BYTES = 1024 * 1024
 
 
-class Supervisor:
-    def __init__(self, launch: Launch, worker: Connection, child_ended: int) -> None:
-        self._launch = launch
-        self._worker = worker
-        self._child_ended = child_ended
-        self._stopped = False
-        self._log = Capture()
-        self._stdout = bytearray()
+class Log:
+    """Output that the worker can follow."""
+
+    def __init__(self, worker: Connection, secrets: list[str]) -> None:
+        self.worker = worker
+        self.secrets = secrets
+        self.capture = Capture()
         self._published_size = 0
         self._published_at = monotonic()
-        self._pipes: dict[int, bool] = {}  # Each open pipe, and whether it is kept apart.
-        self._poller = select.poll()
-        self._poller.register(worker, select.POLLIN)
-        self._poller.register(child_ended, select.POLLIN)
 
-    def run(self) -> Ended:
+    def publish(self, *, at_once: bool = False) -> None:
+        is_due = at_once or monotonic() - self._published_at >= _PUBLISH_SECONDS
+        if is_due and self.capture.size != self._published_size:
+            self._published_size, self._published_at = self.capture.size, monotonic()
+            with suppress(ConnectionError):  # The command must be ended all the same.
+                send(self.worker, Output(bytes(self.capture.kept), self.capture.size))
+
+    def clear(self) -> None:
+        self.capture = Capture()
+        self.publish(at_once=True)
+
+
+class Supervisor:
+    def __init__(self, spawner: Spawner, log: Log, on_tick: Callable[[], None]) -> None:
+        self._spawner = spawner
+        self._log = log
+        self._on_tick = on_tick
+        self._stopped = False
+        self._stdout = bytearray()
+        self._pipes: dict[int, tuple[Masker, int]] = {}  # With how much of each is kept apart.
+        self._poller = select.poll()
+        self._poller.register(log.worker, select.POLLIN)
+        self._poller.register(spawner.connection, select.POLLIN)
+        if spawner.broker:
+            self._poller.register(spawner.broker.listener, select.POLLIN)
+
+    def run(
+        self, program: Program, timeout_ms: int, stdin: bytes = b"", stdout_bytes: int = 0
+    ) -> Ended:
         started = monotonic()
+        family = self._start(program, stdin, stdout_bytes)
         try:
-            family = self._start()
-        except (OSError, ValueError) as error:
-            self._drain()
-            return Ended(None, ErrorCode.SPAWN_FAILED.value, _why_not(self._launch, error))
-        try:
-            deadline = started + self._launch.timeout_ms / 1000
-            while family.exit_code is None and not self._stopped and monotonic() < deadline:
-                self._listen(deadline)
-                family.reap()
-            ended = self._outcome(family.exit_code)
+            deadline = started + timeout_ms / 1000
+            while family.is_running and not self._stopped and monotonic() < deadline:
+                self._listen(family)
+            ended = self._outcome(family, timeout_ms)
             duration_ms = round((monotonic() - started) * 1000)
         finally:
             self._end(family)
         self._drain()
-        self._publish()
+        self._log.publish(at_once=True)
+        if family.is_orphaned:
+            raise ChildProcessError("the process that started it was killed")
         return Ended(*ended, duration_ms, bytes(self._stdout))
 
-    def _start(self) -> Family:
+    def _start(self, program: Program, stdin: bytes, stdout_bytes: int) -> Family:
         # One pipe for both streams keeps their order.
-        stdout = stderr = self._open_pipe(kept_apart=False)
-        if self._launch.stdout_bytes:
-            stdout = self._open_pipe(kept_apart=True)
+        stdout = stderr = self._open_pipe(0)
+        if stdout_bytes:
+            stdout = self._open_pipe(stdout_bytes)
         try:
-            return Family(self._launch, stdout, stderr)
+            return Family(self._spawner, program, stdin, [stdout, stderr])
         finally:
             for writer in {stdout, stderr}:
                 os.close(writer)
 
-    def _outcome(self, exit_code: int | None) -> tuple[int | None, str | None, str]:
+    def _outcome(self, family: Family, timeout_ms: int) -> tuple[int | None, str | None, str]:
+        exit_code = family.progress.exit_code
+        if family.progress.failure:
+            return None, ErrorCode.SPAWN_FAILED.value, family.progress.failure
         if exit_code is None and self._stopped:
             return None, None, ""
         if exit_code is None:
-            seconds = self._launch.timeout_ms / 1000
+            seconds = timeout_ms / 1000
             return None, ErrorCode.TIMEOUT.value, f"The command ran past its {seconds:g} s timeout."
         if exit_code < 0:
             cause = f"signal {-exit_code} ({signal.strsignal(-exit_code)})"
@@ -78,77 +106,68 @@ class Supervisor:
 
     def _end(self, family: Family) -> None:
         """A survivor could change the files under the next command, so none may remain."""
-        if not family.reap():
+        if not family.has_survivors():
             return
         family.signal(signal.SIGTERM)
         deadline = monotonic() + _GRACE_SECONDS
-        while family.reap() and monotonic() < deadline:
-            self._listen(deadline)
+        while family.has_survivors() and monotonic() < deadline:
+            self._listen(family)
         deadline += _KILL_SECONDS
-        while family.reap():
+        while family.has_survivors():
             if monotonic() > deadline:
                 raise TimeoutError("a process that the command started cannot be killed")
             family.signal(signal.SIGKILL)
-            self._listen(deadline)
+            self._listen(family)
 
-    def _listen(self, deadline: float) -> None:
-        """Wait briefly for output, a child's end or a word from the worker."""
-        seconds = min(max(deadline - monotonic(), 0), _TICK_SECONDS)
-        for descriptor, _ in self._poller.poll(seconds * 1000):
+    def _listen(self, family: Family) -> None:
+        """Wait briefly for output, a call to broker, or a word from the spawner or the worker."""
+        for descriptor, events in self._poller.poll(_TICK_SECONDS * 1000):
             if descriptor in self._pipes:
                 self._read(descriptor)
-            elif descriptor == self._child_ended:
-                os.read(descriptor, 512)
-            else:
+            elif descriptor == self._spawner.connection.fileno():
+                family.hear()
+                if family.is_orphaned:
+                    self._poller.unregister(descriptor)
+            elif descriptor == self._log.worker.fileno():
                 # The worker sent Stop, or it is gone. The main loop will read which.
                 self._stopped = True
                 self._poller.unregister(descriptor)
-        if monotonic() - self._published_at >= _TICK_SECONDS:
-            self._publish()
+            elif self._spawner.broker and events & select.POLLIN:
+                self._spawner.broker.answer()
+        self._on_tick()
+        self._log.publish()
 
-    def _open_pipe(self, *, kept_apart: bool) -> int:
+    def _open_pipe(self, kept_apart: int) -> int:
         reader, writer = os.pipe()
-        self._pipes[reader] = kept_apart
+        self._pipes[reader] = Masker(self._log.secrets), kept_apart
         self._poller.register(reader, select.POLLIN)
         return writer
 
-    def _read(self, pipe: int) -> None:
-        chunk = os.read(pipe, _READ_BYTES)
-        self._log.add(chunk)
-        if self._pipes[pipe]:
-            self._stdout += chunk[: self._launch.stdout_bytes - len(self._stdout)]
-        if not chunk:
+    def _read(self, pipe: int) -> int:
+        if chunk := os.read(pipe, _READ_BYTES):
+            self._keep(pipe, self._pipes[pipe][0].feed(chunk))
+        else:
             self._close(pipe)
+        return len(chunk)
+
+    def _keep(self, pipe: int, masked: bytes) -> None:
+        self._log.capture.add(masked)
+        if kept_apart := self._pipes[pipe][1]:
+            self._stdout += masked[: kept_apart - len(self._stdout)]
 
     def _drain(self) -> None:
         """Take what the pipes hold, without waiting for a stranger who was handed one."""
         for pipe in list(self._pipes):
             os.set_blocking(pipe, False)
-            enough = self._log.size + _LARGEST_PIPE_BYTES
+            room = _LARGEST_PIPE_BYTES
             with suppress(BlockingIOError):
-                while pipe in self._pipes and self._log.size <= enough:
-                    self._read(pipe)
+                while pipe in self._pipes and room >= 0:
+                    room -= self._read(pipe)
             if pipe in self._pipes:
                 self._close(pipe)
 
     def _close(self, pipe: int) -> None:
+        self._keep(pipe, self._pipes[pipe][0].finish())
         del self._pipes[pipe]
         self._poller.unregister(pipe)
         os.close(pipe)
-
-    def _publish(self) -> None:
-        if self._log.size > self._published_size:
-            self._published_size, self._published_at = self._log.size, monotonic()
-            with suppress(ConnectionError):  # The command must be ended all the same.
-                send(self._worker, Output(bytes(self._log.kept), self._log.size))
-
-
-def _why_not(launch: Launch, error: OSError | ValueError) -> str:
-    if not os.path.isdir(launch.cwd):
-        reason = "its working folder is not in the Snapshot"
-    elif isinstance(error, FileNotFoundError):
-        where = "" if "/" in launch.argv[0] else " on the worker's PATH"
-        reason = f"it was not found{where}, or the interpreter that it names was not"
-    else:
-        reason = getattr(error, "strerror", None) or str(error)
-    return f"Could not start {launch.argv[0]!r}: {reason}."

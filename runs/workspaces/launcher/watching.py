@@ -1,4 +1,4 @@
-"""Learning from inotify which paths were touched, to save looking at all of them."""
+"""Learning from inotify which paths were opened, and which were touched."""
 
 import sys
 from collections.abc import Iterable
@@ -9,15 +9,18 @@ if sys.platform == "linux":
     from inotify_simple import INotify, flags
 
     _ANY = flags.ATTRIB | flags.DELETE_SELF | flags.MOVE_SELF | flags.DONT_FOLLOW
-    _FOLDER = _ANY | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO
+    _FOLDER = _ANY | flags.CREATE | flags.DELETE | flags.MOVED_FROM | flags.MOVED_TO | flags.OPEN
     # A write through mmap shows only as CLOSE_WRITE.
     _FILE = _ANY | flags.MODIFY | flags.CLOSE_WRITE
+    # Plain numbers, since an enum is slow and these are tested for every event.
+    _OPEN, _IGNORED, _OVERFLOW = int(flags.OPEN), int(flags.IGNORED), int(flags.Q_OVERFLOW)
 
 
-class Touched(NamedTuple):
-    paths: set[str]
+class Events(NamedTuple):
+    touched: set[str]
+    opened: set[str]
     complete: bool
-    """If not, any other path may have been touched too."""
+    """If not, any other path may have been touched or opened too."""
 
 
 class Watcher:
@@ -26,10 +29,15 @@ class Watcher:
     def __init__(self, max_watches: int) -> None:
         self._max_watches = max_watches
         self._paths: dict[int, str] = {}
+        self._events = Events(set(), set(), complete=True)
         self._inotify: INotify | None = None
         if sys.platform == "linux":
             with suppress(OSError):  # A user may have only so many instances.
                 self._inotify = INotify()
+
+    @property
+    def is_watching(self) -> bool:
+        return self._inotify is not None
 
     def watch(self, folders: Iterable[str], files: Iterable[str]) -> None:
         if self._inotify is None:
@@ -43,19 +51,28 @@ class Watcher:
         if len(self._paths) > self._max_watches:
             self.close()
 
-    def take(self) -> Touched:
-        """What was touched since the last call."""
+    def drain(self) -> None:
+        """Empty the kernel's queue, which is short."""
         if self._inotify is None:
-            return Touched(set(), complete=False)
-        paths, complete = set(), True
+            return
+        touched, opened, _ = self._events
         for watch, mask, _, name in self._inotify.read(timeout=0):
-            if mask & flags.Q_OVERFLOW:
-                complete = False
+            if mask & _OVERFLOW:
+                self._events = Events(touched, opened, complete=False)
             elif path := self._paths.get(watch):
-                paths.add(f"{path}/{name}" if name else path)
-                if mask & flags.IGNORED:
+                (opened if mask & _OPEN else touched).add(f"{path}/{name}" if name else path)
+                if mask & _IGNORED:
                     del self._paths[watch]
-        return Touched(paths, complete)
+
+    def peek(self) -> Events:
+        """What happened since the last `take`."""
+        self.drain()
+        return self._events if self.is_watching else Events(set(), set(), complete=False)
+
+    def take(self) -> Events:
+        events = self.peek()
+        self._events = Events(set(), set(), complete=True)
+        return events
 
     def close(self) -> None:
         """Give every watch back. From here on, no answer is complete."""

@@ -10,6 +10,7 @@ import psutil
 
 from runs.artifacts.commands import Command
 from runs.trees.tree import EXECUTABLE, FILE, LINK, Entry, Tree, build, digest_of
+from runs.workspaces.confinement.policy import Confinement
 from runs.workspaces.jobs import Control, Ending, Job
 from runs.workspaces.pool import Pool
 
@@ -61,8 +62,17 @@ def command(*argv: str, cwd: str = "", timeout_ms: int = 30_000, **env: str) -> 
     return Command(tuple((text, None) for text in argv), cwd, tuple(env.items()), timeout_ms)
 
 
+def granting(folder: Path) -> Confinement:
+    return Confinement(writable=(str(folder),))
+
+
+def launcher_of(pid: int) -> int:
+    """Of a running command, whose parent is the launcher's spawner."""
+    return psutil.Process(pid).parents()[1].pid
+
+
 class Worker:
-    def __init__(self, folder: Path, **options: int) -> None:
+    def __init__(self, folder: Path, **options: Any) -> None:
         self.folder = folder
         self.store = Store()
         self.pool = Pool(folder, lambda _: self.store, **options)

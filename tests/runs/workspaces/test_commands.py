@@ -103,6 +103,7 @@ def test_regular_output_files_come_back_while_they_fit(worker: Worker) -> None:
         printf 123 > b; printf 12 > sub/c; ln -s "$OLDPWD/file" a-link; ln -s "$OLDPWD" a-tree"""
     ending = worker.run(script, {"file": "x"}, output_bytes=6)
     assert ending.outputs.files == {"a": b"1234", "sub/c": b"12"}
+    assert ending.outputs.left_out == 1
     assert worker.run(script, {"file": "x"}).outputs.files == {}
 
 
@@ -151,11 +152,11 @@ def test_a_stop_asks_first_and_then_kills(worker: Worker, threads: ThreadPoolExe
     assert not is_alive(int(pid))
 
 
-def test_a_job_stopped_beforehand_never_starts(worker: Worker, tmp_path: Path) -> None:
+def test_a_job_stopped_beforehand_never_starts(worker: Worker, outside: Path) -> None:
     control = Control()
     control.stop()
-    assert worker.run(command("touch", f"{tmp_path}/ran"), control=control) == STOPPED
-    assert not (tmp_path / "ran").exists()
+    assert worker.run(command("touch", f"{outside}/ran"), control=control) == STOPPED
+    assert not (outside / "ran").exists()
 
 
 def test_a_late_stop_does_not_hit_the_next_job(

@@ -10,12 +10,13 @@ from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pytest
 
 from runs.states import ErrorCode
 from runs.workspaces.jobs import Control
 from runs.workspaces.pool import reap_orphans
-from tests.runs.workspaces.support import Worker, is_alive, read, wait_until
+from tests.runs.workspaces.support import Worker, command, is_alive, launcher_of, read, wait_until
 
 BUSY_WORKER = """
 import sys, pathlib
@@ -43,16 +44,16 @@ class Busy(NamedTuple):
 
 @pytest.fixture
 def busy(tmp_path: Path) -> Iterator[Busy]:
-    folder, pids = tmp_path / "workspaces", tmp_path / "pids"
-    script = f"touch leftover; sleep 60 & echo $PPID $$ $! > {pids}; wait"
+    folder = tmp_path / "workspaces"
+    script = "touch leftover; sleep 60 & echo $$ $! > new; mv new pids; wait"
     with subprocess.Popen(
         [sys.executable, "-c", BUSY_WORKER, folder, script],
         cwd=Path(__file__).parents[3],
         start_new_session=True,
     ) as worker:
-        wait_until(lambda: pids.exists() and pids.read_text())
-        launcher, *commands = map(int, pids.read_text().split())
-        yield Busy(folder, worker, launcher, commands)
+        wait_until(lambda: any(folder.glob("*/*/tree/pids")))
+        commands = list(map(int, next(folder.glob("*/*/tree/pids")).read_text().split()))
+        yield Busy(folder, worker, launcher_of(commands[0]), commands)
         worker.kill()
     reap_orphans(folder)
 
@@ -86,10 +87,12 @@ def test_a_second_worker_on_the_folder_leaves_the_first_alone(busy: Busy) -> Non
     assert len(list(busy.folder.rglob("leftover"))) == 1
 
 
-def test_a_launcher_that_died_while_idle_is_replaced_unnoticed(worker: Worker) -> None:
-    launcher = int(worker.run("echo $PPID", {"file": "text"}).log)
-    os.kill(launcher, signal.SIGKILL)
-    wait_until(lambda: not is_alive(launcher))
+@pytest.mark.parametrize("which", ["launcher", "spawner"])
+def test_a_process_that_died_while_idle_is_replaced_unnoticed(worker: Worker, which: str) -> None:
+    spawner = psutil.Process(int(worker.run("echo $PPID", {"file": "text"}).log))
+    victim = spawner.pid if which == "spawner" else spawner.ppid()
+    os.kill(victim, signal.SIGKILL)
+    wait_until(lambda: not is_alive(victim))
     assert worker.run("cat file", {"file": "text"}).log == "text"
 
 
@@ -97,10 +100,21 @@ def test_a_launcher_that_dies_takes_its_command_along(
     worker: Worker, threads: ThreadPoolExecutor
 ) -> None:
     control = Control()
-    running = threads.submit(worker.run, "touch junk; echo $PPID $$; sleep 60", control=control)
+    running = threads.submit(worker.run, "touch junk; echo $$; sleep 60", control=control)
     wait_until(control.log)
-    launcher, shell = map(int, control.log().split())
-    os.kill(launcher, signal.SIGKILL)
+    shell = int(control.log())
+    os.kill(launcher_of(shell), signal.SIGKILL)
     assert running.result()[:2] == (None, ErrorCode.ABNORMAL_EXIT)
     wait_until(lambda: not is_alive(shell))
     assert read(worker.tree()) == {}
+
+
+@pytest.mark.parametrize(("name", "code"), [("KILL", "ABNORMAL_EXIT"), ("STOP", "TIMEOUT")])
+def test_a_command_that_signals_its_parent_has_no_verdict(
+    worker: Worker, name: str, code: str
+) -> None:
+    script = f"sleep 60 & echo $!; kill -{name} $PPID"
+    ending = worker.run(command("sh", "-c", script, timeout_ms=300))
+    assert (ending.exit_code, ending.error_code) == (None, code)
+    assert not is_alive(int(ending.log))
+    assert worker.run("true").exit_code == 0
