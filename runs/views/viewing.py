@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import cache, partial
 from html import escape
 from typing import Any, NamedTuple
 from urllib.parse import quote, urlencode
@@ -179,7 +179,7 @@ class Viewer:
         self._rows_left -= last - first
         later = len(wanted) - last
         within = range(wanted[first] if first else 0, wanted[last] if later else len(listing.rows))
-        to = partial(self._file_address, change)
+        to = cache(partial(self._file_address, change))
         html = listing.html(
             wanted[first:last],
             within,

@@ -15,6 +15,7 @@ FILES = {
     "guide/drawing.svg": f'<svg xmlns="http://www.w3.org/2000/svg">{MARKUP}</svg>',
     "guide/pretend.png": MARKUP,
     "guide/photo.png": PNG,
+    "guide/line\nbreak": "",
     "guide/song.mp3": b"\xff\0\1",
     "guide/data.bin": b"\xff\x00",
     "guide/도면 #1?/café 100%.txt": "Found it.",
