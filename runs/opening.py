@@ -147,7 +147,7 @@ class Opening:
             command = self.scope.command(declared, self.printed)
             runs_on = command.runs_on or ""
             return {"job": command, "allowance": str(command.timeout_ms), "runs_on": runs_on}
-        brief = brief_of(self.plan, self.scope, declared)
+        brief = brief_of(self.plan, self.scope, declared, self.printed)
         budget = Budget(profile.timeout_ms, profile.max_tokens, profile.max_tool_calls)
         own_money = self.run.id if self.options.max_cost_usd is not None else None
         columns: dict[str, Any] = {

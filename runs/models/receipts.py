@@ -111,7 +111,7 @@ class Receipt(Subject):
         return f"{self.verdict} for {self.eval}"
 
     def get_absolute_url(self) -> str:
-        return reverse("request", args=[self.request_id])
+        return reverse("receipt", args=[self.pk])
 
 
 class Revocation(models.Model):

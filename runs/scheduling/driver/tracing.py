@@ -102,7 +102,7 @@ class _TracedRun:
             scope = plan_run(self.run).scope
         except Refusal:  # An admin has lowered a limit meanwhile.
             return _EVERYTHING
-        paths = scope.footprint(scope.evals[position]).dependencies()
+        paths = scope.dependencies(scope.evals[position])
         return self._beyond_key(position, [Read(path, Use.ASSUMED) for path in paths])
 
     def _beyond_key(self, position: int, reads: Collection[Read]) -> list[Read]:
