@@ -1,6 +1,6 @@
-"""Numbered lines of a text, cut after each line that a Finding points at."""
+"""The numbered lines around the one that a Finding points at."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 LONGEST_LINE = 400
@@ -21,17 +21,6 @@ def excerpt(lines: Sequence[str], marked: int | None, reach: int = 3) -> list[Li
         Line(number, _clipped(_plain(lines[number - 1])), number == marked)
         for number in range(first, last + 1)
     ]
-
-
-def passages(lines: Sequence[str], marked: Collection[int]) -> list[list[Line]]:
-    """Every line, whole."""
-    found, run = [], []
-    for number, text in enumerate(lines, 1):
-        run.append(Line(number, _plain(text), number in marked))
-        if number in marked:
-            found.append(run)
-            run = []
-    return [*found, run] if run else found
 
 
 def _plain(line: str) -> str:
