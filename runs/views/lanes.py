@@ -13,15 +13,19 @@ from runs.lookups import lane_in
 from runs.models import Lane, Request, Run
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Project, Role
+from runs.states import Kind, RequestStatus, RunStatus
 from runs.views.common import action, page, paginate
 from runs.views.overturned import overturned
+
+_UNMET = (RequestStatus.DEFERRED, RequestStatus.RED)
 
 
 class LaneRow(NamedTuple):
     lane: Lane
     run: Run | None
     waiting: int
-    """Sign-offs of that Run."""
+    rejected: int
+    """Both count that Run's sign-offs, which go on after it has ended."""
 
 
 def open_lanes(project: Project) -> QuerySet[Lane]:
@@ -34,9 +38,14 @@ def lane_rows(shown: Iterable[Lane]) -> list[LaneRow]:
     ids = Lane.objects.filter(pk__in=[lane.pk for lane in listed]).values(run=newest)
     found = Run.objects.filter(pk__in=ids).select_related("submitter").defer("reused")
     runs = {run.lane_id: run for run in found}
-    signoffs = Request.objects.deferred().filter(run__in=runs.values())
-    waiting = dict(signoffs.values_list("run__lane").annotate(Count("pk")))
-    return [LaneRow(lane, runs.get(lane.pk), waiting.get(lane.pk, 0)) for lane in listed]
+    yellow = [run for run in runs.values() if run.is_open or run.status == RunStatus.YELLOW]
+    unmet = Request.objects.filter(run__in=yellow, kind=Kind.HUMAN, status__in=_UNMET)
+    tallies = unmet.values_list("run__lane", "status").annotate(Count("pk"))
+    counts = {(lane, status): count for lane, status, count in tallies}
+    return [
+        LaneRow(lane, runs.get(lane.pk), *(counts.get((lane.pk, each), 0) for each in _UNMET))
+        for lane in listed
+    ]
 
 
 @page

@@ -76,7 +76,7 @@ def _charts(trends: Trends) -> list[Chart]:
             "What the reused reviews once cost",
             daily(lambda day: day["saved"]["known_usd"] or None, Axis(wording.dollars, 0.01)),
         ),
-        Chart("Time saved", saved, "What the reused commands and reviews once took", saved_daily),
+        Chart("Time saved", saved, "What the reused work once took", saved_daily),
         Chart(
             "Review wait",
             wait,

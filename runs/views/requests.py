@@ -14,7 +14,7 @@ from runs.models import Execution, Receipt, Request
 from runs.projects.access import Actor
 from runs.reports.gate import gate_of
 from runs.reports.receipts import execution_of, with_evidence
-from runs.reports.requests import requests_at, requests_of
+from runs.reports.requests import requests_at
 from runs.reports.traces import traced_of
 from runs.reports.types import RequestReport, Traced
 from runs.states import Kind
@@ -44,10 +44,6 @@ class RequestPage(SubjectPage):
 
     def standings_of(self, requests: list[RequestReport]) -> list[Standing]:
         return standings(requests, gate_of(self.run, requests))
-
-    @cached_property
-    def requests(self) -> list[RequestReport]:
-        return requests_of(self.run)
 
     @cached_property
     def standing(self) -> Standing:

@@ -11,7 +11,7 @@ from django.shortcuts import redirect, render
 from runs.actions.repeats import run_again
 from runs.actions.runs import cancel_run, may_cancel
 from runs.lookups import run_for
-from runs.models import Log, Run
+from runs.models import Log, Receipt, Run
 from runs.projects.access import Actor
 from runs.projects.models import Role
 from runs.reports.gate import gate_of
@@ -65,7 +65,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "idle_until": summarize_run(run)["idle_until"],
         "status_now": gate["status"] if gate_differs else run.status,
         "gate_differs": gate_differs,
-        "turns": turns[:MOST_TURNS],
+        "turns": _with_objections(turns[:MOST_TURNS], requests),
         "more_turns": len(turns) > MOST_TURNS,
         "waived": gate["waived"],
         "passed": run.eval_count - sum(bool(each["request"]) for each in gate["blocking"]),
@@ -105,6 +105,24 @@ def _turns(gate: Gate) -> list[Turn]:
     for blocker in causes if causes or gate["open"] else blocking:
         turns[tuple(blocker["who"])].append(blocker)
     return [Turn(who, own[:MOST_BLOCKERS], len(own[MOST_BLOCKERS:])) for who, own in turns.items()]
+
+
+def _with_objections(turns: list[Turn], requests: list[RequestReport]) -> list[Turn]:
+    """What the model or the person who said RED wrote tells more than that they said so."""
+    shown = {blocker["request"] for turn in turns for blocker in turn.blockers}
+    reds = {
+        each["receipt"]["id"]: each["id"]
+        for each in requests
+        if each["id"] in shown and each["receipt"] and each["status"] == RequestStatus.RED
+    }
+    written = Receipt.objects.filter(pk__in=reds, revocation=None).values_list("pk", "comment")
+    comments: dict[str | None, str] = {reds[pk]: comment for pk, comment in written}
+
+    def explained(blocker: Blocker) -> Blocker:
+        comment = comments.get(blocker["request"])
+        return {**blocker, "reason": f"{blocker['reason']} “{comment}”"} if comment else blocker
+
+    return [turn._replace(blockers=list(map(explained, turn.blockers))) for turn in turns]
 
 
 def _logs(requests: list[RequestReport]) -> list[tuple[RequestReport, str]]:

@@ -1,7 +1,6 @@
 """What the pages of a Request and of a Receipt both show: what is judged, and what that left."""
 
 import shlex
-from collections.abc import Sequence
 from functools import cached_property
 
 from django.core.paginator import Page, Paginator
@@ -72,14 +71,11 @@ class SubjectPage:
 
     @cached_property
     def files(self) -> Page[CoveredFile]:
-        return paginate(self.request, self.ordered_files(), "files")
+        return paginate(self.request, self.covered, "files")
 
     @cached_property
     def covered(self) -> list[CoveredFile]:
         return covered_files(self.store, self.subject.inputs if self.subject else {}, self.artifact)
-
-    def ordered_files(self) -> Sequence[CoveredFile]:
-        return self.covered
 
     @cached_property
     def fileless(self) -> list[tuple[str, str, str | None]]:

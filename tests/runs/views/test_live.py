@@ -9,6 +9,7 @@ from django.test import Client
 
 from artifactize.asgi import application
 from runs import consumers
+from runs.listeners import Listener, audible_topics
 from runs.models import Topic
 from runs.projects.models import User
 from tests.runs.views.pages import client_of, guide
@@ -52,8 +53,8 @@ async def heard_after(change, client, path, topics=1):
 
 
 def test_only_members_may_listen(team, engine):
-    request = engine.verify(team.member, team.project, guide()).request_id(0)
-    for path in ("/live/projects/handbook", f"/live/requests/{request}"):
+    run = engine.verify(team.member, team.project, guide()).id
+    for path in ("/live/projects/handbook", f"/live/runs/{run}", f"/live/requests/{run}-1"):
         assert is_accepted(client_of(team.viewer), path)
         assert not is_accepted(client_of(team.outsider), path)
         assert not is_accepted(Client(), path)
@@ -78,12 +79,13 @@ def test_a_request_hears_its_log(team, engine):
     assert heard_after(lambda: Topic.touch([topic]), client_of(team.viewer), path, 2) == CHANGED
 
 
-@pytest.mark.parametrize("ending", ["removed", "deactivated", "logged out"])
+@pytest.mark.parametrize("ending", ["removed", "deactivated", "logged out", "new password"])
 def test_someone_who_has_lost_access_stops_hearing(team, ending):
     client = client_of(team.member)
     endings = {
         "removed": team.member.memberships.all().delete,
         "deactivated": lambda: User.objects.filter(pk=team.member.pk).update(is_active=False),
+        "new password": lambda: User.objects.filter(pk=team.member.pk).update(password="other"),
         "logged out": lambda: client.post("/logout"),
     }
 
@@ -92,3 +94,13 @@ def test_someone_who_has_lost_access_stops_hearing(team, ending):
         Topic.touch([Topic.of_project(team.project.pk)])
 
     assert heard_after(change, client, "/live/projects/handbook")["type"] == "websocket.close"
+
+
+@pytest.mark.parametrize("size", [1, 6])
+def test_open_pages_are_checked_together(team, django_assert_num_queries, size):
+    sessions = [client_of(team.viewer).session.session_key for _ in range(size)]
+    listeners = [Listener(session, name="handbook") for session in sessions]
+    audible_topics(listeners)
+    with django_assert_num_queries(3):
+        audible = audible_topics(listeners)
+    assert list(audible.values()) == [{Topic.of_project(team.project.pk)}] * size
