@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, Self
 
 from runs.errors import Refusal
 
+THE_FILE = "\0"
+"""Where the command of an Eval with `each` has the path of each file. No path is like it."""
 _FINGERPRINT = re.compile(rb"([A-Za-z0-9._:-]{1,128})(?:\r?\n)?")
 _LONGEST_VERSION = 200
 
@@ -25,10 +27,14 @@ class Setup(NamedTuple):
     """For all its commands together."""
     digest: str = ""
     """Of its declaration, its inputs and what its toolchain printed."""
+    toolchain: tuple[tuple[str, "Command", str], ...] = ()
+    """Each script's name and command, with what it printed for the Key. A worker must agree."""
 
     @classmethod
     def from_json(cls, data: Sequence[Any]) -> Self:
-        return cls(*_frozen(data))
+        setup = cls(*_frozen(data))
+        toolchain = [(name, Command(*each), printed) for name, each, printed in setup.toolchain]
+        return setup._replace(toolchain=tuple(toolchain))
 
 
 class Command(NamedTuple):

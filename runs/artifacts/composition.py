@@ -4,13 +4,19 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
-from runs.artifacts.components import components
+from runs.artifacts.components import components, reachable
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.declarations import Declaration
 from runs.artifacts.discovery import INDEX, SUFFIX
 from runs.artifacts.documents import Site
 from runs.artifacts.expectations import Expectation, Need
-from runs.artifacts.model import Artifact, ArtifactKind, FilesFingerprint, ScriptFingerprint
+from runs.artifacts.model import (
+    FILE_REFERENCE,
+    Artifact,
+    ArtifactKind,
+    FilesFingerprint,
+    ScriptFingerprint,
+)
 from runs.artifacts.paths import is_within, lineage, parent
 from runs.artifacts.problems import MOST_SUGGESTIONS, Problem, quote, suggest
 from runs.trees.tree import join
@@ -71,6 +77,20 @@ class Composition:
 
     def loose_coverage(self, path: str) -> Coverage:
         return Coverage(parent(path), frozenset([path]), self._declarations_below([path]))
+
+    def check_family(self, target: Artifact, inputs: Iterable[str], site: Site) -> None:
+        """Whether an Eval with these inputs can judge its target one file at a time."""
+        faults = [
+            f"{{{name}}} holds all of {target.name}, so every file's Key would cover every other "
+            "file. Name a narrower Artifact."
+            for name in inputs
+            if target.name in reachable([name], lambda whole: self.artifacts[whole].parts)
+        ]
+        if target.kind not in ("folder", "aspect"):
+            faults.append(f"Only a folder or an aspect has files to pick, not a {target.kind}.")
+        if FILE_REFERENCE in self.artifacts:
+            faults.append("Here {file} is the file that is judged. Rename the Artifact file.")
+        self.problems += map(site.problem, faults)
 
     def is_well_formed(self, artifact: Artifact) -> bool:
         """Whether every value in its declaration has the type that it should."""

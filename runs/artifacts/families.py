@@ -1,20 +1,24 @@
 """An Eval with `each` is a family: one obligation, its member, for each file that matches."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from runs.artifacts.commands import Command
+from runs.artifacts.commands import THE_FILE, Command
 from runs.artifacts.composition import holds
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.folders import Folder
 from runs.artifacts.gathering import exactly, matching, with_destinations
 from runs.artifacts.graph import Graph
-from runs.artifacts.linking import THE_FILE
-from runs.artifacts.model import Eval, FilesFingerprint
+from runs.artifacts.keys import member_key
+from runs.artifacts.model import Eval, FilesFingerprint, Input, loose_name
+from runs.artifacts.paths import relative
 from runs.trees.tree import join
 
 MOST_MEMBERS = 100_000
 """In one Run."""
+
+Fingerprinter = Callable[[str], str | None]
+"""Gives the fingerprint of an Artifact or of a loose path, by its name."""
 
 
 class Member(NamedTuple):
@@ -30,6 +34,18 @@ class Member(NamedTuple):
     @property
     def coverage(self) -> Coverage:
         return exactly([self.path], self.folder)
+
+    def key(self, family: str | None, root: Folder, fingerprint: Fingerprinter) -> str | None:
+        behind = {
+            relative(path, self.folder): fingerprint(loose_name(path)) for path in self.behind
+        }
+        facts = self.obligation.file, root.find(self.path), behind
+        return member_key(family, facts, [*map(fingerprint, self.unhashed)])
+
+    def as_input(self, kind: str, root: Folder, fingerprint: Fingerprinter) -> Input:
+        tree = self.coverage.prune(root).digest
+        parts = [tree, *map(fingerprint, self.unhashed)]
+        return Input(kind, self.folder, None if None in parts else " ".join(map(str, parts)), tree)
 
 
 def files_of(family: Eval, graph: Graph, root: Folder) -> list[str]:

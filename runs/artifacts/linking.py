@@ -1,12 +1,10 @@
 """Resolves what Evals, scripts and tools refer to: their inputs, commands and loose paths."""
 
 import posixpath
-import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from runs.artifacts.commands import Command
-from runs.artifacts.components import reachable
+from runs.artifacts.commands import THE_FILE, Command
 from runs.artifacts.composition import Composition, holds
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.discovery import Discovery
@@ -21,18 +19,19 @@ from runs.artifacts.model import (
     Json,
     Profile,
     RuntimeProfile,
-    SetupDeclaration,
 )
 from runs.artifacts.paths import follow
 from runs.artifacts.problems import quote, suggest
-from runs.artifacts.references import MisplacedReference, read_argument, references
+from runs.artifacts.references import (
+    MisplacedReference,
+    flag_before_file,
+    read_argument,
+    references,
+)
 from runs.artifacts.settings import SETTINGS_FILE
 from runs.artifacts.views import OWN_NAME, OWN_PATH, is_command, path_arguments
 from runs.trees.tree import join
 
-THE_FILE = "\0"
-"""Where a family's command has each member's path. No path is like it."""
-_FILE_ARGUMENT = re.compile(rf"(--[A-Za-z0-9_-]+=)?\{{{FILE_REFERENCE}\}}")
 _TOOL_TIMEOUT_MS = 120_000
 _HELP_TIMEOUT_MS = 10_000
 
@@ -67,6 +66,7 @@ class Linker:
         self._coverages = coverages
         self._links = discovery.links
         self._setups = discovery.settings.setup
+        self._has_readable_settings = discovery.settings_site.document.data is not None
         self.tools = self._tools("agent_tools")
         self.human_tools = self._tools("human_tools")
 
@@ -102,18 +102,21 @@ class Linker:
             own = [place.path for place in pointed_at if place.artifact.name == target.name]
             read += [each for path in own for each in self._behind_links(path) or [path]]
             del named[target.name]
-            self._check_family(target, inputs, site.at("each"))
+            self._composition.check_family(target, inputs, site.at("each"))
         followed = [each for path in opened for each in self._behind_links(path)]
         loose = {path for path in (*read, *followed) if not self._covers(named.values(), path)}
         if isinstance(profile, AgentProfile):
             # A built-in tool follows a link to a loose path, but never into another Artifact.
             loose.update(followed)
+        wanted = () if isinstance(profile, HumanProfile) else profile.setup
+        for name in wanted:
+            self._check_setup(name, profile_site if profile_site.has("setup") else site)
         return declared._replace(
             profile=profile,
             inputs=inputs,
             loose_paths=tuple(sorted(loose)),
             command=command,
-            setups=self._named_setups(profile, profile_site, site),
+            setups=tuple(self._setups[name] for name in wanted if name in self._setups),
         )
 
     def command(
@@ -123,8 +126,8 @@ class Linker:
         argv = [self._program(profile.command, cwd, site)]
         places = []
         for index, text in enumerate(profile.args):
-            if per_file and (argument := _FILE_ARGUMENT.fullmatch(text)):
-                argv.append((argument[1] or "", THE_FILE))
+            if per_file and (flag := flag_before_file(text)) is not None:
+                argv.append((flag, THE_FILE))
             elif "{" in text and (place := self._place(text, site.at("args", index))):
                 places.append(place)
                 argv.append((place.flag, place.path))
@@ -150,31 +153,10 @@ class Linker:
                 if reference.name not in (OWN_PATH, "artifactName"):
                     self._composition.named(reference.name, site.at("views", *key))
 
-    def _named_setups(
-        self, profile: Profile, profile_site: Site, eval_site: Site
-    ) -> tuple[SetupDeclaration, ...]:
-        if isinstance(profile, HumanProfile):
-            return ()
-        for name in profile.setup:
-            if name not in self._setups:
-                site = profile_site if profile_site.has("setup") else eval_site
-                message = f"{SETTINGS_FILE} has no [setup.{name}].{suggest(name, self._setups)}"
-                self._composition.problems.append(site.at("setup").problem(message))
-        return tuple(self._setups[name] for name in profile.setup if name in self._setups)
-
-    def _check_family(self, target: Artifact, inputs: Iterable[str], site: Site) -> None:
-        artifacts, faults = self._composition.artifacts, []
-        if target.kind not in ("folder", "aspect"):
-            faults.append(f"Only a folder or an aspect has files to pick, not a {target.kind}.")
-        if FILE_REFERENCE in artifacts:
-            faults.append("Here {file} is the file that is judged. Rename the Artifact file.")
-        faults += [
-            f"{{{name}}} holds all of {target.name}, so every file's Key would cover every other "
-            "file. Name a narrower Artifact."
-            for name in inputs
-            if target.name in reachable([name], lambda whole: artifacts[whole].parts)
-        ]
-        self._composition.problems += map(site.problem, faults)
+    def _check_setup(self, name: str, site: Site) -> None:
+        if name not in self._setups and self._has_readable_settings:
+            message = f"{SETTINGS_FILE} has no [setup.{name}].{suggest(name, self._setups)}"
+            self._composition.problems.append(site.at("setup").problem(message))
 
     def _tools(self, group: str) -> dict[str, dict[str, AgentTool]]:
         composition = self._composition

@@ -168,11 +168,6 @@ class Eval(NamedTuple):
             *[setup_name(setup.name) for setup in self.setups],
         )
 
-    @property
-    def wholly_covered(self) -> tuple[str, ...]:
-        """The Artifacts among `named`."""
-        return self.inputs if self.each else (self.artifact, *self.inputs)
-
 
 class Input(NamedTuple):
     """One thing that a Key covers."""

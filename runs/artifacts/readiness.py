@@ -38,7 +38,9 @@ class Readiness:
     def setup(self, printed: Mapping[str, str]) -> Setup:
         name, commands, cwd, _, path, _, secrets, timeout_ms = self._declared
         lines = tuple(map(_shell, commands))
-        return Setup(name, lines, cwd, path, secrets, timeout_ms, self.fingerprint(printed))
+        toolchain = tuple((script, each, printed[script]) for script, each in self.scripts.items())
+        made_from = self.fingerprint(printed)
+        return Setup(name, lines, cwd, path, secrets, timeout_ms, made_from, toolchain)
 
     def problems(self) -> Iterator[Problem]:
         site = self._graph.settings_site.at("setup", self._declared.name)

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from runs.artifacts.model import FILE_REFERENCE
 from runs.artifacts.paths import a_path
 from runs.artifacts.problems import quote
 from runs.artifacts.tables import NAME
@@ -59,6 +60,12 @@ def _closers(marks: list[str]) -> list[int | None]:
         closers[index] = None if partner is None else closers[partner + 1]
         next_quote[mark] = index
     return closers
+
+
+def flag_before_file(text: str) -> str | None:
+    """Empty for `{file}`, the flag for `--flag={file}`, and None for any other argument."""
+    flag = text.removesuffix(f"{{{FILE_REFERENCE}}}")
+    return flag if flag != text and _FLAG.fullmatch(flag) else None
 
 
 def read_argument(text: str) -> PathArgument | None:

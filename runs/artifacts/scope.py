@@ -1,17 +1,15 @@
 """The obligations of one Run on one Snapshot, and their Keys."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 
 from runs.artifacts.blueprint import Blueprint
 from runs.artifacts.commands import Command, Setup
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.documents import Site
-from runs.artifacts.families import Member
 from runs.artifacts.folders import Folder
-from runs.artifacts.footprint import Footprint
 from runs.artifacts.gathering import exactly
-from runs.artifacts.keys import criteria, digest, graph_records, member_key
+from runs.artifacts.keys import criteria, digest, graph_records
 from runs.artifacts.linking import AgentTool
 from runs.artifacts.model import Eval, Input, Json, loose_name, setup_name
 from runs.artifacts.obligations import Obligations
@@ -34,7 +32,7 @@ class Scope:
     """The needed Artifacts that have no evals, parts or basis."""
     gates: Sequence[Sequence[int]]
     """The indexes that each obligation waits for. Entries past `len(evals)` are groups."""
-    scripts: Mapping[str, Command]
+    scripts: dict[str, Command]
     """The fingerprint scripts that the Keys need, by Artifact, and the toolchain commands."""
 
     def __init__(self, blueprint: Blueprint, root: Folder, choice: Choice) -> None:
@@ -55,9 +53,9 @@ class Scope:
         }
         self.scripts = {
             name: graph.scripts[name] for name in sorted(graph.scripts.keys() & selection.covered)
-        } | {
-            name: script for each in self._setups.values() for name, script in each.scripts.items()
         }
+        for setup in self._setups.values():
+            self.scripts |= setup.scripts
         self._names = [*selection.covered, *selection.loose, *self._setups]
         self._coverages = self._find_coverages()
         self._files = {name: coverage.prune(root) for name, coverage in self._coverages.items()}
@@ -92,7 +90,9 @@ class Scope:
         """The share of `covered` that comes with one of an Eval's `named`."""
         graph = self._graph
         if member := self._obligations.members.get(name):
-            return {member.obligation.artifact: self._member_input(member, printed)}
+            target = graph.artifacts[member.obligation.artifact]
+            fingerprinter = partial(self._fingerprint, printed=printed)
+            return {target.name: member.as_input(target.kind, self._root, fingerprinter)}
         if setup := self._setups.get(name):
             return setup.cover(printed)
         if name not in graph.artifacts:
@@ -138,17 +138,16 @@ class Scope:
             self._setups[setup_name(each.name)].setup(printed) for each in obligation.setups
         )
 
-    def footprint(self, obligation: Eval) -> Footprint:
-        return Footprint(self._graph, obligation, ())
-
     def dependencies(self, obligation: Eval) -> list[str]:
+        """The paths that stand in for what its command read, where that cannot be traced."""
         return self._graph.extents_needed_by([obligation.artifact, *obligation.inputs])
 
     def site(self, obligation: Eval) -> Site:
         return self._graph.site(obligation.artifact).at("evals", obligation.name)
 
     def covered_artifacts(self, obligation: Eval) -> list[str]:
-        return sorted({obligation.artifact, *self._graph.with_parts(obligation.wholly_covered)})
+        wholes = obligation.inputs if obligation.each else (obligation.artifact, *obligation.inputs)
+        return sorted({obligation.artifact, *self._graph.with_parts(wholes)})
 
     def graph_records(self) -> list[Json]:
         return graph_records(self._graph)
@@ -222,24 +221,12 @@ class Scope:
     def _with_members(
         self, keys: Sequence[str | None], printed: Mapping[str, str]
     ) -> Iterator[str | None]:
+        fingerprint = partial(self._fingerprint, printed=printed)
         for declared, key in zip(self._selection.evals, keys, strict=True):
             if not declared.each:
                 yield key
             for member in self._obligations.families.get(declared.id, ()):
-                behind = {
-                    relative(path, member.folder): self._files[loose_name(path)].digest
-                    for path in member.behind
-                }
-                facts = member.obligation.file, self._root.find(member.path), behind
-                unhashed = [self._fingerprint(name, printed) for name in member.unhashed]
-                yield member_key(key, facts, unhashed)
-
-    def _member_input(self, member: Member, printed: Mapping[str, str]) -> Input:
-        tree = member.coverage.prune(self._root).digest
-        unhashed = [self._fingerprint(name, printed) for name in member.unhashed]
-        fingerprint = None if None in unhashed else " ".join([tree, *filter(None, unhashed)])
-        kind = self._graph.artifacts[member.obligation.artifact].kind
-        return Input(kind, member.folder, fingerprint, tree)
+                yield member.key(key, self._root, fingerprint)
 
     def _fingerprint(self, name: str, printed: Mapping[str, str]) -> str | None:
         if setup := self._setups.get(name):

@@ -15,7 +15,7 @@ PANEL_TOOLS = ["report_findings", "cast_vote"]
 _UNUSED = "setup and secrets are for tools that are commands, and this eval has none. Remove them."
 
 
-def brief_of(plan: Plan, scope: Scope, declared: Eval, printed: Mapping[str, str] = {}) -> Json:
+def brief_of(plan: Plan, scope: Scope, declared: Eval, printed: Mapping[str, str]) -> Json:
     """Raises InvalidDeclarations if the Eval's tools cannot be offered as declared."""
     assert isinstance(declared.profile, AgentProfile)
     answers = PANEL_TOOLS if declared.kind is Kind.CONVERGE else [ANSWER_TOOL]

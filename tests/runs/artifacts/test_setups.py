@@ -14,6 +14,7 @@ from tests.runs.artifacts.projects import (
     human,
     keys_of,
     plan_of,
+    problems_of,
     runtime,
     toml,
 )
@@ -73,12 +74,20 @@ def test_another_toolchain_changes_the_key_and_redoes_the_setup():
 
 def test_a_command_carries_its_surroundings_through_json():
     shared = {"setup": ["web"], "cache": ["target"], "runs_on": "mac"}
-    scope = plan_of(project(runtime(secrets=["TOKEN"], runs_on="gpu") | shared)).select([])
-    command = scope.command(scope.evals[1], {})
+    scope = plan_of(
+        project(runtime(secrets=["TOKEN"], runs_on="gpu") | shared, toolchain=["v"])
+    ).select([])
+    command = scope.command(scope.evals[1], {"web: v": "20"})
+    assert command.setups[0].toolchain == (("web: v", scope.scripts["web: v"], "20"),)
     assert command[5:] == (("web/app/target",), ("TOKEN",), "gpu")
     assert [line[-1] for line in command.setups[0].commands] == ["npm ci", "node 'a b.js'"]
     assert Command.from_json(json.loads(json.dumps(command))) == command
     assert Command.from_json([[["true", None]], "", [], 5]) == Command((("true", None),), "", (), 5)
+
+
+def test_unreadable_settings_are_not_also_blamed_on_the_evals():
+    [problem] = problems_of(project() | {"artifactize.toml": "[setup.web"})
+    assert problem.file == "artifactize.toml"
 
 
 def policy(**keys):
