@@ -12,6 +12,7 @@ from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 import reviews.api
+import reviews.tools_api
 from runs.accounts import api as accounts
 from runs.api import (
     evidence,
@@ -51,8 +52,8 @@ api = NinjaAPI(
     parser=StrictParser(),
 )
 for module in (
-    *(runs, snapshots, requests, evidence, reviews.api, receipts, reuses, lanes),
-    *(projects, trends, secrets, accounts, convergences, iterations),
+    *(runs, snapshots, requests, evidence, reviews.api, reviews.tools_api, receipts, reuses),
+    *(lanes, projects, trends, secrets, accounts, convergences, iterations),
 ):
     api.add_router("", module.router)
 

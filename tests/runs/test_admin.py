@@ -12,7 +12,7 @@ from django.urls import reverse
 from reviews.actions import claim
 from runs.actions.receipts import revoke_receipt
 from runs.lookups import request_for
-from runs.models import Execution, Lane, ModelTerms, Receipt, Revocation
+from runs.models import Claim, Lane, ModelTerms, Receipt, Revocation
 from runs.projects.access import Actor
 from runs.projects.actions import ensure_member, find_token, issue_login_link, issue_token
 from runs.projects.models import LoginLink, Project, Role, Token, User
@@ -28,8 +28,8 @@ EDITABLE = {"User", "Project", "Membership", "Token", "LoginLink", "SizeLimits"}
 EDITABLE |= {"Provider", "ModelTerms"}
 RECORDS = [model for model in MODELS if model.__name__ not in EDITABLE]
 UNBOUNDED_COLUMNS = re.compile(
-    r'\."(content|encoded|reused|covers|body|inputs|evals|text|details|items)"'
-    r'|(request|receipt)"\."(job|criteria)"'
+    r'\."(content|encoded|covers|body|inputs|text|details|items)"'
+    r'|(request|receipt|run|agenda)"\."(job|criteria|reused|evals)"'
 )
 
 
@@ -176,8 +176,8 @@ def test_a_receipt_is_revoked_only_with_a_reason(owner, team, engine):
 
 def test_a_claim_is_released(owner, add_history):
     add_history("shop")
-    act(owner, "release_claims", Execution.objects.exclude(claimant=None).get())
-    assert Execution.objects.waiting_for_people().get().claimant is None
+    act(owner, "release_claims", Claim.objects.get())
+    assert not Claim.objects.exists()
 
 
 def user_form(user, **changes):

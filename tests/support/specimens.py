@@ -4,20 +4,38 @@ import re
 from types import SimpleNamespace
 
 from django.urls import reverse
+from django.utils import timezone
 
+from reviews.actions import claim, submit
+from reviews.drafts import edit_draft
+from reviews.mail.models import Letter
+from runs.accounts.members import invite
+from runs.accounts.personal import create_token
+from runs.actions.savings import tally_savings
 from runs.convergence.actions import dismiss_finding, start_convergence
 from runs.convergence.models import Convergence
 from runs.iterations.sharing import pin_baseline, share_iteration
+from runs.lookups import request_for
 from runs.projects.access import Actor
+from runs.projects.models import Role
+from runs.projects.secrets import set_secret
+from runs.states import Verdict
+from runs.trees.tree import digest_of
 from tests.support import iterations, panel_models
 from tests.support.declarations import artf, command, review, signoff
 from tests.support.models import verdict
 
+SPELLING = """
+cat ../words.txt
+mkdir "$ARTIFACTIZE_OUTPUT_DIR/guide" && cp page.md "$ARTIFACTIZE_OUTPUT_DIR/guide"
+"""
+READER = {"human_tools": {"page": {"builtin": "read", "args": ["page.md"]}}}
 GUIDE = {
     "guide/index.artf": artf(
-        "guide", {"spelling": command("echo", "<b>fine</b>"), "tone": signoff()}
+        "guide", {"spelling": command("sh", "-c", SPELLING), "tone": signoff()}, views=READER
     ),
     "guide/page.md": "Welcome.",
+    "words.txt": "<b>fine</b>",
 }
 
 
@@ -27,8 +45,14 @@ def specimens(engine, provider, project, member, maintainer):
         return verdict("GREEN") if reviews else panel_models.attentive(request)
 
     provider.respond = respond
-    reviewed = {"notes/index.artf": artf("notes", {"clarity": review()}), "notes/a.md": "Clear."}
-    engine.verify(member, project, reviewed | panel_models.app({"a.py": "BUG\nBUG_TOO\nNOISE"}))
+    notes = artf("notes", {"clarity": review(), "facts": signoff()})
+    reviewed = {"notes/index.artf": notes, "notes/a.md": "Clear."}
+    earlier = engine.verify(
+        member, project, reviewed | panel_models.app({"a.py": "BUG\nBUG_TOO\nNOISE"})
+    )
+    located = request_for(signer := Actor(maintainer), earlier.requests.deferred().get().pk)
+    claim(signer, located)
+    submit(signer, located, Verdict.GREEN, {}, "Checked.")
     convergence = Convergence.objects.get(project=project)
     finding, dismissed = convergence.state["surviving_findings"]
     dismiss_finding(Actor(maintainer), convergence, dismissed, "It is meant.")
@@ -37,9 +61,16 @@ def specimens(engine, provider, project, member, maintainer):
     iteration = iterations.played(member, project, files)
     pin_baseline(Actor(maintainer), iteration)
     run = engine.verify(member, project, GUIDE, lane="main")
+    waiting = run.requests.deferred().get()
+    edit_draft(signer, request_for(signer, waiting.pk), lambda draft: None)
+    tally_savings(now := timezone.now())
+    Letter.objects.create(run=run, user=maintainer, text="A sign-off waits.", due_at=now)
     return SimpleNamespace(
         run=run,
-        signoff=run.requests.deferred().get(),
+        signoff=waiting,
+        secret=set_secret(signer, project, "DEPLOY_KEY", "hunter-two"),
+        invitation=invite(signer, project, Role.MEMBER).invitation,
+        token=create_token(signer, project, Role.VIEWER, can_sign=False, ci=False).token,
         receipt=run.receipts.get(),
         convergence=convergence,
         finding=finding,
@@ -65,12 +96,22 @@ def api_names(things):
         "iteration": things.iteration.pk,
         "position": 0,
         "share": things.share.pk,
+        "judged": things.receipt.request_id,
+        "artifact": "guide",
+        "tool": "page",
+        "digest": digest_of(GUIDE["guide/page.md"].encode()),
+        "name": things.secret.name,
+        "secret": things.secret.name,
+        "user": "viewer",
+        "invitation": things.invitation.pk,
+        "token": things.token.pk,
     }
     return {name: str(value) for name, value in named.items()}
 
 
 def template_of(path):
     """A path of the OpenAPI document, with each `{id}` called after what it names."""
+    path = path.replace("{id}/evidence", "{judged}/evidence")
     return re.sub(r"(\w+)s/\{id\}", r"\1s/{\1}", path.removeprefix("/api/v1/"))
 
 

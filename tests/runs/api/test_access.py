@@ -20,11 +20,15 @@ ABSENT = {
     "project": "absent",
     "run": "run-000000000000",
     "request": "run-000000000000-1",
+    "judged": "run-000000000000-1",
+    "token": "987654321",
     "receipt": "987654321",
     "convergence": "conv-000000000000",
     "iteration": "iteration-000000000000",
 }
-OUTSIDE_PROJECTS = {"me", "projects", "audits"}
+OUTSIDE_PROJECTS = {"projects", "audits", "queue", "queue/done", "queue/next"}
+PERSONAL = {"me", "me/tokens", "me/tokens/{token}", "me/profile"}
+NOT_FOR_VIEWERS = ("/secrets", "/invitations")
 
 
 class Route(NamedTuple):
@@ -66,6 +70,14 @@ def routes(client, things, names):
         "import": report_file(things.iteration, "json").content,
         "shares": {},
         "audits": {"transcript": CLEAN},
+        "waive": {"reason": "It is harmless."},
+        "review": {"answers": [{"request": names["request"], "verdict": "GREEN"}]},
+        "draft": {},
+        "{name}": {"value": "hunter-three"},
+        "{user}": {"role": "member"},
+        "invitations": {},
+        "tokens": {"project": "handbook"},
+        "profile": {},
     }
     found = [
         Route(
@@ -117,9 +129,14 @@ def test_to_those_outside_a_project_it_is_the_same_as_absent(team, routes, names
     Membership.objects.filter(user=team.colleague).delete()
     before = everything_but_tokens()
     for api in callers:
-        assert "handbook" not in api.get("projects").text
         for route in routes:
-            if route.template not in OUTSIDE_PROJECTS:
+            if route.template in OUTSIDE_PROJECTS | PERSONAL:
+                assert (
+                    route.writes
+                    or route.template == "me"
+                    or "handbook" not in route.call(api, names).text
+                )
+            else:
                 hidden, absent = route.call(api, names), route.call(api, names | ABSENT)
                 name = re.search(r"\{(\w+)\}", route.template)[1]
                 refused(hidden, 404)
@@ -136,22 +153,28 @@ def test_a_viewer_reads_everything_and_writes_nothing(team, routes, names, perso
     api = Api(getattr(team, person), project, role=ceiling, can_sign=True)
     before = everything_but_tokens()
     for route in routes:
-        assert route.call(api, names).status_code == (403 if route.writes else 200), route
+        if route.template not in PERSONAL:
+            closed = route.writes or route.template.endswith(NOT_FOR_VIEWERS)
+            assert route.call(api, names).status_code == (403 if closed else 200), route
     assert everything_but_tokens() == before
 
 
 def test_some_writes_are_for_maintainers(team, things, routes, names):
-    deeds = "revoke|limits|cancel|close|dismiss|restore|pin|baseline"
+    deeds = "revoke|limits|cancel|close|dismiss|restore|pin|baseline|secrets|members|invitations"
     reserved = [r for r in routes if r.writes and re.search(deeds, r.template)]
     running = {"convergence": things.open_convergence.pk, "iteration": things.open_iteration.pk}
-    members = Api(team.colleague, team.project), Api(team.owner, team.project, role=Role.MEMBER)
-    assert len(reserved) == 10
+    members = (
+        Api(team.colleague, team.project, can_sign=True),
+        Api(team.owner, team.project, role=Role.MEMBER, can_sign=True),
+    )
+    maintainer = Api(team.maintainer, team.project, can_sign=True)
+    assert len(reserved) == 16
     apps.get_model("runs.Worker").objects.all().delete()  # Nobody to wait for.
     for route in reserved:
         named = names | running if route.template.endswith("cancel") else names
         for api in members:
             refused(route.call(api, named), 403, "forbidden")
-        assert route.call(Api(team.maintainer, team.project), named).status_code < 300, route
+        assert route.call(maintainer, named).status_code < 300, route
 
 
 def test_no_route_is_left_out_of_the_document():

@@ -58,6 +58,7 @@ def test_odd_values_in_every_field_of_every_body(team, things, document):
     api, real = Api(team.owner, None, can_sign=True), api_names(things)
     valid = {"snapshot": real["snapshot"], "verdict": "GREEN", "reason": "Why.", "name": "other"}
     valid |= {"items": [], "model": "fake/x", "transcript": ""}
+    valid |= {"value": "hunter-two", "role": "member", "project": "handbook"}
     for path, operations in document["paths"].items():
         url = template_of(path).format(**real)
         for method, operation in operations.items():

@@ -3,11 +3,12 @@
 import pytest
 from django.urls import URLResolver, get_resolver
 
-from runs.models import Execution, Lane, Revocation
+from runs.models import Claim, Lane, Revocation
 from tests.runs.views.pages import client_of
 from tests.support.specimens import page_addresses
 
 PUBLIC = {"login", "login/<secret>", "logout", "healthz", "favicon.ico"}
+PUBLIC |= {"password/forgotten", "password/reset/<uidb64>/<token>", "invitations/<secret>"}
 PUBLIC |= {"shared/<secret>", "shared/<secret>/cells/<int:position>"}
 WITH_CHECKS_OF_THEIR_OWN = ("api/", "^api/", "admin/")
 
@@ -53,7 +54,7 @@ def test_a_viewer_sees_everything_and_can_do_nothing(addresses, team):
     for address in filter(addresses.get, addresses):
         for response in answers(client, address):
             expected = 200 if response.request["REQUEST_METHOD"] == "GET" else 403
-            assert response.status_code == expected, address
+            assert response.status_code == (404 if "/account/" in address else expected), address
     assert Lane.objects.open().exists()
-    assert Execution.objects.waiting_for_people().get().claimant is None
+    assert not Claim.objects.exists()
     assert not Revocation.objects.exists()
