@@ -32,12 +32,6 @@ def rows_of(old: Sequence[str], new: Sequence[str]) -> list[Row]:
     return rows
 
 
-def kept_lines(old: str, new: str) -> dict[int, int]:
-    """The new number of each old line that did not change."""
-    rows = rows_of(old.split("\n"), new.split("\n"))
-    return {i + 1: j + 1 for i, j, same in rows if same and i is not None and j is not None}
-
-
 def near_changes(rows: Sequence[Row]) -> list[int]:
     """The indexes of the rows that are not folded away."""
     return around([at for at, row in enumerate(rows) if not row.same], len(rows))

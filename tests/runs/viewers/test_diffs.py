@@ -12,7 +12,6 @@ from runs.viewers.contents import content_of, remarks
 from runs.viewers.edits import Edit, edits
 from runs.viewers.listings import SPLIT, UNIFIED, WHOLE, Listing
 from runs.viewers.marking import Allowance, changed_words, marked
-from runs.viewers.rows import kept_lines
 
 PIECES = [
     *(b"def f(x):", b"return 1", b'"""', b"# no", b" ", b"\t", b"}", b"", b"", b"\r", b"\x0c"),
@@ -116,7 +115,6 @@ def test_small_changes_stay_small_among_repeated_lines():
     new = [*old[:100], "x", *old[100:5000], *old[5001:]]
     assert sum(len(edit.old) + len(edit.new) for edit in edits(old, new)) == 2
     assert edits("abc", "abxc") == [Edit(range(2, 2), range(2, 3))]
-    assert kept_lines("a\nb\nc", "new\na\nc") == {1: 2, 3: 3}
 
 
 def test_the_words_that_changed_are_marked_in_the_line_that_they_came_from():
