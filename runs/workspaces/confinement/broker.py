@@ -76,7 +76,7 @@ class Broker:
             file = f"/proc/self/fd/{caller.locate(folder, path, flags or 0)}"
             # Had it died, its id could be another process's by now.
             fcntl.ioctl(self.listener, _IS_VALID, struct.pack("Q", ticket))
-            if os.stat(file).st_nlink and not self._may_change(os.readlink(file)):
+            if not self._may_change(os.readlink(file)):
                 raise PermissionError(errno.EACCES, "outside the workspace")
             if "chmod" in name:
                 os.chmod(file, stat.S_IMODE(value or 0) & ~stat.S_ISUID)

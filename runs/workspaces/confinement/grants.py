@@ -13,7 +13,7 @@ _SETTINGS = "/etc"
 _DEVICES = ("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty")
 _USE = landlock.READ_FILE | landlock.WRITE_FILE | landlock.TRUNCATE
 # Semaphores live here under random names. Without a listing, a command finds only its own.
-_SHARED_MEMORY = "/dev/shm", _USE | landlock.MAKE_REG | landlock.REMOVE_FILE
+_SHARED_MEMORY = "/dev/shm"
 
 
 class Rules(NamedTuple):
@@ -35,21 +35,22 @@ class Grants:
         self._workspace = workspace
         self._split: dict[str, int] = {}  # Each folder that is granted in parts, and its time.
         private = [*rules.denied, rules.home, *_private(_SETTINGS)]
-        self._grants = [(workspace, landlock.EVERYTHING)]
+        self.paths = [(workspace, landlock.EVERYTHING)]
         for paths, rights, hidden in (
+            ([_SETTINGS], landlock.READ_DIR, rules.denied),
             (rules.system, landlock.READ, private),
             (_DEVICES, _USE, rules.denied),
-            (_SHARED_MEMORY[:1], _SHARED_MEMORY[1], rules.denied),
+            ([_SHARED_MEMORY], _USE | landlock.MAKE_REG | landlock.REMOVE_FILE, rules.denied),
             (rules.readable, landlock.READ, rules.denied),
             (rules.writable, landlock.EVERYTHING, rules.denied),
         ):
             for path in paths:
                 if not is_within(path, rules.denied):
-                    self._grants += [(part, rights) for part in self._around(path, hidden)]
+                    self.paths += [(part, rights) for part in self._around(path, hidden)]
 
     def enforce(self) -> int:
         """Confine this process and its descendants. Returns the listener for a Broker."""
-        landlock.restrict(self._grants, self._rules.closed_ports, self._rules.abi)
+        landlock.restrict(self.paths, self._rules.closed_ports, self._rules.abi)
         kernel.hide_memory()
         return seccomp.install(list(BROKERED), unix_sockets=self._rules.abi >= landlock.SOCKETS_ABI)
 

@@ -2,14 +2,17 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from runs.workspaces.confinement import landlock, seccomp
+from runs.workspaces.confinement import kernel, landlock, seccomp
 from runs.workspaces.confinement.grants import Rules
 from runs.workspaces.confinement.toolchains import system_folders
 from runs.workspaces.environment import search_path, toolchain_homes
+
+_PTRACE_SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 
 
 class Confinement(NamedTuple):
@@ -42,10 +45,11 @@ def confinement_available() -> Availability:
         return Availability("Landlock is missing from this kernel, or is turned off")
     if abi < landlock.SCOPES_ABI:
         return Availability(f"it needs Linux 6.12, and this kernel's Landlock has only ABI {abi}")
-    if "user_notif" not in _setting("seccomp/actions_avail"):
-        return Availability("this kernel has no seccomp filters")
-    if _setting("yama/ptrace_scope") in ("2", "3"):
+    if _PTRACE_SCOPE.exists() and int(_PTRACE_SCOPE.read_text()) > 1:
         return Availability("kernel.yama.ptrace_scope is above 1")
+    with ThreadPoolExecutor(1) as throwaway:  # A filter binds only the thread that installs it.
+        if error := throwaway.submit(_try_filter).exception():
+            return Availability(f"a seccomp filter cannot be installed here ({error})")
     return Availability()
 
 
@@ -57,6 +61,7 @@ def rules_for(confinement: Confinement) -> Rules:
     return Rules(system, home, readable, writable, denied, ports, landlock.kernel_abi())
 
 
-def _setting(name: str) -> str:
-    path = Path("/proc/sys/kernel", name)
-    return path.read_text().strip() if path.exists() else ""
+def _try_filter() -> None:
+    """It fails where something else, such as a sandbox around the worker, brokers calls already."""
+    kernel.drop_capabilities()
+    os.close(seccomp.install([], unix_sockets=True))

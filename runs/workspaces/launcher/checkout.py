@@ -5,6 +5,7 @@ import os
 import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from time import sleep
 
 from runs.trees.tree import EXECUTABLE, FOLDER, LINK, Entry
@@ -131,8 +132,9 @@ class Checkout:
     def describe(self, reads: Reads) -> object:
         """A value that changes when anything that was read does."""
         files = {name: self._entries.get(self._prefix + name) for name in reads.files}
-        paths = {f"{self._prefix}{name}".rstrip("/") for name in reads.folders}
-        return files, {path: set(os.listdir(path)) for path in paths if path in self._folders}
+        listed = {f"{self._prefix}{name}".rstrip("/") for name in reads.folders}
+        paths = chain(self._entries, self._folders) if listed else ()
+        return files, {path for path in paths if path.rpartition("/")[0] in listed}
 
     def additions(self) -> list[str]:
         """What was created in `tree` and `home`, each by its topmost path."""

@@ -63,8 +63,9 @@ class Spawner:
 def _live(launcher: socket.socket, grants: Grants | None) -> NoReturn:
     try:
         gc.freeze()  # None of the launcher's objects may close a descriptor here.
-        os.closerange(3, launcher.fileno())
-        os.closerange(launcher.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        for descriptor in set(map(int, os.listdir("/dev/fd"))) - {0, 1, 2, launcher.fileno()}:
+            with suppress(OSError):  # One was the listing's own.
+                os.close(descriptor)
         connection = Connection(launcher.fileno())
         if sys.platform == "linux":
             kernel.adopt_orphans()

@@ -108,6 +108,9 @@ class Supervisor:
         """A survivor could change the files under the next command, so none may remain."""
         if not family.has_survivors():
             return
+        deadline = monotonic() + _GRACE_SECONDS
+        while family.progress.leader is None and family.is_running and monotonic() < deadline:
+            self._listen(family)  # It is still being started.
         family.signal(signal.SIGTERM)
         deadline = monotonic() + _GRACE_SECONDS
         while family.has_survivors() and monotonic() < deadline:
