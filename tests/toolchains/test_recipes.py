@@ -53,41 +53,61 @@ class Recipe(Checkout):
         assert (self.request["status"], self.request["reused"]) == (verdict, False), (run, log)
         return log
 
+    def evidence(self, path):
+        done = self.cli("evidence", "get", self.request["id"], path)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
 
 @pytest.fixture
 def recipe(served, tmp_path):
     return Recipe(served, tmp_path / "checkout")
 
 
+PYTHON_TEST = """
+import os, pathlib, humanize, shop
+
+def test_size():
+    installed = os.stat(humanize.__file__).st_mtime_ns
+    pathlib.Path(os.environ["ARTIFACTIZE_OUTPUT_DIR"], "installed").write_text(str(installed))
+    assert shop.size(3000) == "3.0 kB"
+"""
+NODE_TEST = """
+const fs = require("node:fs");
+const installed = fs.statSync("node_modules/.package-lock.json").mtimeMs;
+fs.writeFileSync(process.env.ARTIFACTIZE_OUTPUT_DIR + "/installed", String(installed));
+require("node:assert").equal(require("./waits").wait("2s"), 2000);
+"""
+
+
 def test_pytest(recipe):
     sizes = "import humanize\n\ndef size(count):\n    return humanize.naturalsize(count{})\n"
-    test = "from shop import size\n\ndef test_size():\n    assert size(3000) == '3.0 kB'\n"
     pins = "pytest==8.3.5\nhumanize==4.12.1\n"
     files = {"requirements.txt": pins, "shop/__init__.py": sizes.format("")}
-    recipe.follow("pytest", files | {"tests/test_sizes.py": test})
-    cold = recipe.log_of_new("GREEN")
+    recipe.follow("pytest", files | {"tests/test_sizes.py": PYTHON_TEST})
+    recipe.log_of_new("GREEN")
+    installed = recipe.evidence("installed")
 
     recipe.write({"shop/__init__.py": sizes.format(", binary=True")})
-    warm = recipe.log_of_new("RED")
+    recipe.log_of_new("RED")
 
-    assert ("Successfully installed" in cold, "Successfully installed" in warm) == (True, False)
-    assert "2.9 KiB" in recipe.cli("evidence", "get", recipe.request["id"], "junit.xml").stdout
+    assert recipe.evidence("installed") == installed
+    assert "2.9 KiB" in recipe.evidence("junit.xml")
 
 
 def test_npm(recipe):
     package = {"name": "web", "scripts": {"test": "node --test"}, "dependencies": {"ms": "2.1.3"}}
     waits = "exports.wait = (text) => require('ms')(text){};\n"
-    test = "require('node:assert').equal(require('./waits').wait('2s'), 2000);\n"
     files = {"web/package.json": json.dumps(package), "web/waits.js": waits.format("")}
-    recipe.follow("npm", files | {"web/waits.test.js": test})
+    recipe.follow("npm", files | {"web/waits.test.js": NODE_TEST})
     recipe.lock("web", "npm", "install", "--package-lock-only", "--no-audit")
-    cold = recipe.log_of_new("GREEN")
+    recipe.log_of_new("GREEN")
+    installed = recipe.evidence("installed")
 
     recipe.write({"web/waits.js": waits.format(" + 1")})
-    warm = recipe.log_of_new("RED")
 
-    assert ("added 1 package" in cold, "added 1 package" in warm) == (True, False)
-    assert "2001" in warm
+    assert "2001" in recipe.log_of_new("RED")
+    assert recipe.evidence("installed") == installed
 
 
 def test_cargo(recipe):

@@ -37,7 +37,7 @@ class Toolchains:
         return run_job(self._pool, rights, job, control)
 
     def _confirm(self, setup: Setup, rights: Rights, snapshot: str, control: Control) -> None:
-        for name, command, keyed in getattr(setup, "toolchain", ()):
+        for name, command, keyed in setup.toolchain:
             printed = run_script(self._pool, rights, snapshot, name, command, control)
             if printed != keyed:
                 raise Refusal(
