@@ -27,7 +27,7 @@ def plan_of(snapshot: Snapshot) -> Plan:
     return _planner(snapshot.project_id, SizeLimits.current()).plan(snapshot.digest)
 
 
-def plan_selection(snapshot: Snapshot, selection: Selection, *, protect: bool = False) -> Planned:
+def plan_selection(snapshot: Snapshot, selection: Selection, *, protect: bool) -> Planned:
     plan = plan_of(snapshot)
     scope = plan.select(
         selection.chosen, recursive=selection.recursive, profile=selection.profile, protect=protect

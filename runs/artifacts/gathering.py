@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from runs.artifacts.coverage import Coverage
 from runs.artifacts.folders import Folder
-from runs.artifacts.globs import matcher
+from runs.artifacts.globs import picker
 from runs.artifacts.paths import follow, parent
 from runs.trees.tree import join
 
@@ -17,12 +17,12 @@ def matching(folder: Folder, patterns: tuple[str, ...], path: str = "") -> tuple
     """The files and links below `folder`, which the patterns know as `path`."""
     if (known := folder.matches.get((patterns, path))) is not None:
         return known
-    matches = matcher(patterns)
+    picks = picker(patterns)
     found: list[str] = []
     for name in sorted(folder.entries):
         if child := folder.children.get(name):
             found += matching(child, patterns, join(path, name))
-        elif matches(below := join(path, name)):
+        elif picks(below := join(path, name)):
             found.append(below)
     if len(folder.matches) >= _SEARCHES_PER_FOLDER:
         folder.matches.clear()

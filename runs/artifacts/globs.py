@@ -21,6 +21,16 @@ def matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     return GitIgnoreSpec.from_lines(lines).match_file
 
 
+@lru_cache(maxsize=256)
+def picker(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    """Tells whether a file is picked. The last pattern that matches it or its folder decides.
+
+    To git, `!drafts/` would not undo `*.png`.
+    """
+    rules = [(matcher((each.removeprefix("!"),)), each[0] != "!") for each in reversed(patterns)]
+    return lambda path: next((picks for matches, picks in rules if matches(path)), False)
+
+
 def read_globs(table: Table, key: str) -> tuple[str, ...]:
     """Patterns that pick files: one, or an array in which `!` takes some out again."""
     if isinstance(table.data.get(key), str):

@@ -1,7 +1,7 @@
 """Resolves what Evals, scripts and tools refer to: their inputs, commands and loose paths."""
 
 import posixpath
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from runs.artifacts.commands import THE_FILE, Command
@@ -19,6 +19,7 @@ from runs.artifacts.model import (
     Json,
     Profile,
     RuntimeProfile,
+    SetupDeclaration,
 )
 from runs.artifacts.paths import follow
 from runs.artifacts.problems import quote, suggest
@@ -108,15 +109,12 @@ class Linker:
         if isinstance(profile, AgentProfile):
             # A built-in tool follows a link to a loose path, but never into another Artifact.
             loose.update(followed)
-        wanted = () if isinstance(profile, HumanProfile) else profile.setup
-        for name in wanted:
-            self._check_setup(name, profile_site if profile_site.has("setup") else site)
         return declared._replace(
             profile=profile,
             inputs=inputs,
             loose_paths=tuple(sorted(loose)),
             command=command,
-            setups=tuple(self._setups[name] for name in wanted if name in self._setups),
+            setups=tuple(self._named_setups(profile, profile_site, site)),
         )
 
     def command(
@@ -153,10 +151,17 @@ class Linker:
                 if reference.name not in (OWN_PATH, "artifactName"):
                     self._composition.named(reference.name, site.at("views", *key))
 
-    def _check_setup(self, name: str, site: Site) -> None:
-        if name not in self._setups and self._has_readable_settings:
-            message = f"{SETTINGS_FILE} has no [setup.{name}].{suggest(name, self._setups)}"
-            self._composition.problems.append(site.at("setup").problem(message))
+    def _named_setups(
+        self, profile: Profile, profile_site: Site, eval_site: Site
+    ) -> Iterator[SetupDeclaration]:
+        label = profile.runs_on if isinstance(profile, RuntimeProfile) else None
+        for name in () if isinstance(profile, HumanProfile) else profile.setup:
+            if name in self._setups:
+                yield self._setups[name]._replace(runs_on=label or "")
+            elif self._has_readable_settings:
+                site = profile_site if profile_site.has("setup") else eval_site
+                message = f"{SETTINGS_FILE} has no [setup.{name}].{suggest(name, self._setups)}"
+                self._composition.problems.append(site.at("setup").problem(message))
 
     def _tools(self, group: str) -> dict[str, dict[str, AgentTool]]:
         composition = self._composition

@@ -82,6 +82,12 @@ class SetupDeclaration(NamedTuple):
     toolchain: tuple[str, ...]
     secrets: tuple[str, ...]
     timeout_ms: int
+    runs_on: str = ""
+    """That of the Eval that names it. Workers with another label may have another toolchain."""
+
+    @property
+    def id(self) -> str:
+        return f"{self.name}@{self.runs_on}" if self.runs_on else self.name
 
     @property
     def criteria(self) -> Json:
@@ -165,7 +171,7 @@ class Eval(NamedTuple):
             self.id if self.each else self.artifact,
             *self.inputs,
             *map(loose_name, self.loose_paths),
-            *[setup_name(setup.name) for setup in self.setups],
+            *[setup_name(setup.id) for setup in self.setups],
         )
 
 

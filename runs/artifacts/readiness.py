@@ -21,7 +21,7 @@ class Readiness:
         self._files = self.coverage.prune(root).digest
         # Some programs, such as java, print their version to stderr.
         self.scripts = {
-            f"{declared.name}: {line}": self._command(f"exec 2>&1\n{line}")
+            f"{declared.id}: {line}": self._command(f"exec 2>&1\n{line}")
             for line in declared.toolchain
         }
 
@@ -36,7 +36,7 @@ class Readiness:
         return cover
 
     def setup(self, printed: Mapping[str, str]) -> Setup:
-        name, commands, cwd, _, path, _, secrets, timeout_ms = self._declared
+        name, commands, cwd, _, path, _, secrets, timeout_ms, _ = self._declared
         lines = tuple(map(_shell, commands))
         toolchain = tuple((script, each, printed[script]) for script, each in self.scripts.items())
         made_from = self.fingerprint(printed)
@@ -55,7 +55,9 @@ class Readiness:
 
     def _command(self, line: str) -> Command:
         argv = tuple((word, None) for word in _shell(line))
-        return Command(argv, self._declared.cwd, (), SCRIPT_TIMEOUT_MS)
+        return Command(
+            argv, self._declared.cwd, (), SCRIPT_TIMEOUT_MS, runs_on=self._declared.runs_on or None
+        )
 
 
 def _shell(line: str) -> tuple[str, ...]:

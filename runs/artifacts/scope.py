@@ -49,7 +49,7 @@ class Scope:
         self.unreviewed = selection.unreviewed
         self.gates = obligations.gates
         self._setups = {
-            setup_name(each.name): Readiness(each, graph, root) for each in selection.setups
+            setup_name(each.id): Readiness(each, graph, root) for each in selection.setups
         }
         self.scripts = {
             name: graph.scripts[name] for name in sorted(graph.scripts.keys() & selection.covered)
@@ -134,9 +134,7 @@ class Scope:
         return obligation.command._replace(setups=self.setups(obligation, printed))
 
     def setups(self, obligation: Eval, printed: Mapping[str, str]) -> tuple[Setup, ...]:
-        return tuple(
-            self._setups[setup_name(each.name)].setup(printed) for each in obligation.setups
-        )
+        return tuple(self._setups[setup_name(each.id)].setup(printed) for each in obligation.setups)
 
     def dependencies(self, obligation: Eval) -> list[str]:
         """The paths that stand in for what its command read, where that cannot be traced."""

@@ -31,6 +31,17 @@ def test_check_warns_of_a_path_that_a_command_would_miss(cli, checkout):
     assert done.err.endswith("It is on disk, but is ignored.\n")
 
 
+def test_check_names_held_back_files_and_patterns_that_protect_nothing(offline, tmp_path):
+    (tmp_path / "shop").mkdir()
+    files = {"index.artf": artf("shop"), "artifactize.toml": 'protect = "ci/"', ".env": "A=1"}
+    for name, text in files.items():
+        (tmp_path / "shop" / name).write_text(text)
+    done = offline("config", "check", "--repo", "shop")
+    assert done.code == 0
+    assert "private: .env. To include such a file, `git add` it" in done.err
+    assert 'No file matches "ci/" yet.' in done.err
+
+
 def test_graph_shows_what_each_eval_needs_with_no_server(offline, tmp_path):
     for name, evals in {"docs": {}, "site": {"build": command("true", needs=["docs"])}}.items():
         (tmp_path / "shop" / name).mkdir(parents=True)

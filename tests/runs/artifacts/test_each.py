@@ -74,6 +74,21 @@ def test_neither_a_part_nor_a_fingerprint_keeps_a_file_from_review():
     assert changed_keys(files, {"art/a.png": "new"}) == {A}
 
 
+@pytest.mark.parametrize(
+    ("each", "picked"),
+    [
+        ("/*.png", [A]),
+        ("deep/*.png", [B]),
+        ("deep/", [B]),
+        ("**/*.png", [A, B]),
+        (["*.png", "!deep/"], [A]),
+        (["*.png", "!*", "b.png"], [B]),
+    ],
+)
+def test_patterns(each, picked):
+    assert list(keys_of(gallery(each=each))) == picked
+
+
 def test_an_aspect_has_only_what_it_selects():
     files = gallery() | {"art/index.artf": artf("whole")}
     files["art/some.artf"] = artf("art", select=["deep"], evals={"look": human(each="*.png")})

@@ -77,12 +77,20 @@ def test_a_command_carries_its_surroundings_through_json():
     scope = plan_of(
         project(runtime(secrets=["TOKEN"], runs_on="gpu") | shared, toolchain=["v"])
     ).select([])
-    command = scope.command(scope.evals[1], {"web: v": "20"})
-    assert command.setups[0].toolchain == (("web: v", scope.scripts["web: v"], "20"),)
+    command = scope.command(scope.evals[1], {"web@gpu: v": "20"})
+    assert command.setups[0].toolchain == (("web@gpu: v", scope.scripts["web@gpu: v"], "20"),)
     assert command[5:] == (("web/app/target",), ("TOKEN",), "gpu")
     assert [line[-1] for line in command.setups[0].commands] == ["npm ci", "node 'a b.js'"]
     assert Command.from_json(json.loads(json.dumps(command))) == command
     assert Command.from_json([[["true", None]], "", [], 5]) == Command((("true", None),), "", (), 5)
+
+
+def test_a_toolchain_is_asked_once_for_each_label():
+    evals = {label: runtime(setup=["web"], runs_on=label) for label in ("linux", "mac")}
+    files = project(toolchain=["v"]) | {"web/app/index.artf": artf("app", evals=evals)}
+    assert [each.runs_on for each in plan_of(files).select([]).scripts.values()] == [*evals]
+    old, new = (keys_of(files, **{"web@linux: v": "1", "web@mac: v": mac}) for mac in "12")
+    assert [each for each in old if old[each] != new[each]] == ["app/mac"]
 
 
 def test_unreadable_settings_are_not_also_blamed_on_the_evals():
