@@ -3,7 +3,7 @@
 import re
 from types import SimpleNamespace
 
-from django.urls import reverse
+from django.urls import URLResolver, reverse
 from django.utils import timezone
 
 from reviews.actions import claim, submit
@@ -24,6 +24,11 @@ from runs.trees.tree import digest_of
 from tests.support import iterations, panel_models
 from tests.support.declarations import artf, command, review, signoff
 from tests.support.models import verdict
+
+PUBLIC = {"login", "login/<secret>", "logout", "healthz", "favicon.ico"}
+PUBLIC |= {"password/forgotten", "password/reset/<uidb64>/<token>", "invitations/<secret>"}
+PUBLIC |= {"shared/<secret>", "shared/<secret>/cells/<int:position>"}
+WITH_CHECKS_OF_THEIR_OWN = ("api/", "^api/", "admin/")
 
 SPELLING = """
 cat ../words.txt
@@ -113,6 +118,13 @@ def template_of(path):
     """A path of the OpenAPI document, with each `{id}` called after what it names."""
     path = path.replace("{id}/evidence", "{judged}/evidence")
     return re.sub(r"(\w+)s/\{id\}", r"\1s/{\1}", path.removeprefix("/api/v1/"))
+
+
+def private_routes(resolver):
+    for each in resolver.url_patterns:
+        route = str(each.pattern)
+        if route not in PUBLIC and not route.startswith(WITH_CHECKS_OF_THEIR_OWN):
+            yield from private_routes(each) if isinstance(each, URLResolver) else [each]
 
 
 def page_addresses(things, routes):

@@ -1,28 +1,16 @@
 """Every route of the site is walked, so a new one cannot skip its access check."""
 
 import pytest
-from django.urls import URLResolver, get_resolver
+from django.urls import get_resolver
 
 from runs.models import Claim, Lane, Revocation
 from tests.runs.views.pages import client_of
-from tests.support.specimens import page_addresses
-
-PUBLIC = {"login", "login/<secret>", "logout", "healthz", "favicon.ico"}
-PUBLIC |= {"password/forgotten", "password/reset/<uidb64>/<token>", "invitations/<secret>"}
-PUBLIC |= {"shared/<secret>", "shared/<secret>/cells/<int:position>"}
-WITH_CHECKS_OF_THEIR_OWN = ("api/", "^api/", "admin/")
-
-
-def routes(resolver):
-    for each in resolver.url_patterns:
-        route = str(each.pattern)
-        if route not in PUBLIC and not route.startswith(WITH_CHECKS_OF_THEIR_OWN):
-            yield from routes(each) if isinstance(each, URLResolver) else [each]
+from tests.support.specimens import page_addresses, private_routes
 
 
 @pytest.fixture
 def addresses(things):
-    return page_addresses(things, routes(get_resolver()))
+    return page_addresses(things, private_routes(get_resolver()))
 
 
 def answers(client, address):
