@@ -13,6 +13,6 @@ from runs.snapshots.actions import ensure_snapshot
 def status_of(actor: Actor, project: Project, digest: str, selection: Selection) -> Forecast:
     snapshot = ensure_snapshot(actor, project, digest)
     planned = plan_selection(snapshot, selection, protect=project.protect_criteria)
-    printed = printed_for_status(actor, snapshot, planned, selection)
+    printed = printed_for_status(actor, snapshot, planned)
     trusted = actor.rights_in(project).trusted
     return forecast(snapshot, planned, selection, printed, trusted=trusted)

@@ -5,8 +5,8 @@ from runs.actions.receipts import revoke_receipt
 from runs.api.common import Call, Page, Paging, Text, answer, page_of
 from runs.lookups import receipt_for
 from runs.projects.access import project_for
-from runs.reports.receipts import detail_receipt, report_receipts, with_evidence
-from runs.reports.types import ReceiptDetails, ReceiptReport
+from runs.reports.receipts import report_receipt, report_receipts, with_evidence
+from runs.reports.types import ReceiptReport
 
 router = Router(tags=["Receipts"])
 
@@ -30,14 +30,14 @@ def list_receipts(
     return page_of(with_evidence(receipts), paging, report_receipts)
 
 
-@router.get("/receipts/{id}", response=ReceiptDetails)
+@router.get("/receipts/{id}", response=ReceiptReport)
 def show_receipt(request: Call, id: int) -> HttpResponse:
-    return answer(detail_receipt(receipt_for(request.auth, id)))
+    return answer(report_receipt(receipt_for(request.auth, id)))
 
 
-@router.post("/receipts/{id}/revoke", response=ReceiptDetails)
+@router.post("/receipts/{id}/revoke", response=ReceiptReport)
 def revoke(request: Call, id: int, body: Grounds) -> HttpResponse:
     """For maintainers. Its Key is then unjudged: no older Receipt takes its place."""
     receipt = receipt_for(request.auth, id)
     revoke_receipt(request.auth, receipt, body.reason)
-    return answer(detail_receipt(receipt))
+    return answer(report_receipt(receipt))

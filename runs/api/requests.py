@@ -9,9 +9,9 @@ from runs.api.receipts import Grounds
 from runs.downloads import transcript_file
 from runs.lookups import request_for
 from runs.options import Count
-from runs.reports.receipts import detail_receipt, detail_request, execution_of
+from runs.reports.receipts import detail_request, execution_of, report_receipt
 from runs.reports.runs import report_run
-from runs.reports.types import ReceiptDetails, RequestDetails, RunReport
+from runs.reports.types import ReceiptReport, RequestDetails, RunReport
 
 router = Router(tags=["Requests"])
 
@@ -49,7 +49,7 @@ def retry_red(request: Call, id: str) -> HttpResponse:
     return answer(report_run(retry(request.auth, request_for(request.auth, id))))
 
 
-@router.post("/requests/{id}/waive", response=ReceiptDetails)
+@router.post("/requests/{id}/waive", response=ReceiptReport)
 def waive_failure(request: Call, id: str, body: Grounds) -> HttpResponse:
     """For maintainers, with a token that can sign. Returns the waiver, which is a Receipt."""
-    return answer(detail_receipt(waive(request.auth, request_for(request.auth, id), body.reason)))
+    return answer(report_receipt(waive(request.auth, request_for(request.auth, id), body.reason)))

@@ -1,22 +1,24 @@
 """Receipts, and single Requests with all that is known about them."""
 
+from collections.abc import Iterable
+
 from django.db.models import F, QuerySet
 
-from runs.models import Call, Evidence, Execution, Receipt, Request, Revocation, Run
+from runs.models import Call, Evidence, Execution, Receipt, Request, Revocation, Run, TracedInputs
 from runs.models.covers import Inputs
 from runs.models.signoffs import Signer, signers_of
 from runs.reports.money import spending_of
 from runs.reports.requests import request_url, requests_at
-from runs.reports.traces import traced_of, traced_of_receipt
+from runs.reports.traces import report_trace, traced_of
 from runs.reports.types import (
     CoveredArtifact,
     EvidenceFile,
-    ReceiptDetails,
     ReceiptReport,
     RequestDetails,
     RevocationReport,
 )
 from runs.states import Kind, Verdict
+from runs.traces import Trace
 
 
 def with_evidence(receipts: QuerySet[Receipt]) -> QuerySet[Receipt]:
@@ -26,18 +28,18 @@ def with_evidence(receipts: QuerySet[Receipt]) -> QuerySet[Receipt]:
     )
 
 
-def report_receipts(receipts: QuerySet[Receipt]) -> list[ReceiptReport]:
+def report_receipts(receipts: Iterable[Receipt]) -> list[ReceiptReport]:
     listed = Receipt.with_inputs(receipts)
-    signers = signers_of(receipt.pk for receipt in listed)
-    return [_report(receipt, signers.get(receipt.pk, [])) for receipt in listed]
+    signers = signers_of(receipt.pk for receipt in listed if receipt.kind == Kind.HUMAN)
+    traces = TracedInputs.load(receipt.trace_id for receipt in listed)
+    return [_report(each, signers.get(each.pk, []), traces.get(each.trace_id)) for each in listed]
 
 
 def report_receipt(receipt: Receipt) -> ReceiptReport:
-    signed = [receipt.pk] if receipt.kind == Kind.HUMAN else []
-    return _report(receipt, signers_of(signed).get(receipt.pk, []))
+    return report_receipts([receipt])[0]
 
 
-def _report(receipt: Receipt, signers: list[Signer]) -> ReceiptReport:
+def _report(receipt: Receipt, signers: list[Signer], trace: Trace | None) -> ReceiptReport:
     revocation = getattr(receipt, "revocation", None)
     return {
         "id": receipt.pk,
@@ -60,6 +62,7 @@ def _report(receipt: Receipt, signers: list[Signer]) -> ReceiptReport:
         "duration_ms": receipt.execution.duration_ms,
         "criteria": receipt.criteria,
         "inputs": _covered(receipt.inputs),
+        "traced": report_trace(trace, None, ()) if trace else None,
         "fields": receipt.fields,
         "comment": receipt.comment,
         "signers": signers,
@@ -68,10 +71,6 @@ def _report(receipt: Receipt, signers: list[Signer]) -> ReceiptReport:
         "revocation": _report_revocation(revocation) if revocation else None,
         "url": request_url(receipt.request_id),
     }
-
-
-def detail_receipt(receipt: Receipt) -> ReceiptDetails:
-    return {**report_receipt(receipt), "traced": traced_of_receipt(receipt)}
 
 
 def detail_request(run: Run, position: int, row: Request | None) -> RequestDetails:

@@ -82,7 +82,10 @@ class TracedInput(TypedDict):
 
 
 class Traced(TypedDict):
-    """What a command read beyond its Key. `inputs` has the first 50, changed ones first."""
+    """What a command read beyond its Key. `inputs` has the first 50, changed ones first.
+
+    References are suggested for a Request and by `status`, and not in a Receipt.
+    """
 
     count: int
     inputs: list[TracedInput]
@@ -122,6 +125,7 @@ class ReceiptReport(TypedDict):
     duration_ms: int | None
     criteria: dict[str, Any]
     inputs: dict[str, CoveredArtifact]
+    traced: Traced | None
     fields: dict[str, Any]
     comment: str
     signers: list[Signer]
@@ -129,10 +133,6 @@ class ReceiptReport(TypedDict):
     cost: Spending
     revocation: RevocationReport | None
     url: str
-
-
-class ReceiptDetails(ReceiptReport):
-    traced: Traced | None
 
 
 class RequestDetails(RequestReport):

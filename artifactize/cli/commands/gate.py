@@ -7,11 +7,10 @@ from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text
 from artifactize.cli.client import route
 from artifactize.cli.context import Context
-from artifactize.cli.output import YELLOW, Styled, say, warn
+from artifactize.cli.output import YELLOW, Styled, dim, say, warn
 from artifactize.cli.views.families import folded
 from artifactize.cli.views.lines import INDENT, labelled, people
 from artifactize.cli.views.listing import show_one
-from artifactize.cli.views.words import dotted
 from artifactize.cli.waiting import Wait
 from runs.states import RunStatus
 
@@ -43,10 +42,9 @@ def _gate(options: Options) -> int:
 def _show(gate: Gate) -> None:
     alike = itemgetter("status", "reason")
     for name, blocker in folded(gate["blocking"], lambda each: each["eval"] or gate["run"], alike):
-        who = f"up to {people(blocker['who'])}" if blocker["who"] else None
-        say(*labelled(blocker["status"], name, dotted(blocker["reason"], who)))
-        if blocker["status"] == RunStatus.YELLOW:
-            say(INDENT, blocker["url"])
+        say(*labelled(blocker["status"], name, blocker["reason"]))
+        if blocker["status"] == RunStatus.YELLOW:  # All else is for the submitter to mend.
+            say(INDENT, blocker["url"], "  ", dim(f"It is up to {people(blocker['who'])}."))
     for waiver in gate["waived"]:
         own = " (self-approved)" if waiver["self_approved"] else ""
         remark = f"By {waiver['author']}{own}: {waiver['reason']}"

@@ -22,7 +22,7 @@ from runs.wording import judge
 
 if TYPE_CHECKING:
     from runs.models.signoffs import Signer
-    from runs.reports.types import ReceiptDetails, ReceiptReport, RequestDetails, Traced
+    from runs.reports.types import ReceiptReport, RequestDetails, Traced
 
 Facts = dict[str, object]
 
@@ -44,7 +44,7 @@ def show_request(request: RequestDetails) -> None:
     )
 
 
-def show_receipt(receipt: ReceiptDetails) -> None:
+def show_receipt(receipt: ReceiptReport) -> None:
     say(*labelled(receipt["verdict"], receipt["eval"], marks_of(receipt)))
     _show_facts(
         {

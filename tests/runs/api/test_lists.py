@@ -23,7 +23,7 @@ def test_a_list_costs_the_same_at_any_length(team, engine, django_assert_num_que
     reader = Api(team.maintainer, None)
     lists = [f"projects/handbook/{name}" for name in ("runs", "receipts", "lanes", "signoffs")]
     for path in ["projects", *lists]:
-        with django_assert_num_queries(6 if path.endswith("receipts") else 4):
+        with django_assert_num_queries(6 if path.endswith(("receipts", "signoffs")) else 4):
             assert len(answered(reader.get(path))["items"]) == size
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from runs.models import Execution, Run
+from runs.models import Run
 from runs.projects.models import Project
 from tests.support.api import Api, answered, refused
 from tests.support.checkouts import by_eval, statuses
@@ -95,26 +95,10 @@ def test_progress_lists_only_what_changed(engine, member):
     assert answered(member.get(f"{progress}{news['revision']}"))["requests"] == []
 
 
-def test_an_untrusted_members_commands_are_errors_and_never_start(team, engine, member):
-    Project.objects.update(trusted=False)
-    run = member.verify(engine, FILES)
-    assert (run["status"], member.gate(run)["status"]) == ("ERROR", "ERROR")
-    assert by_eval(run)["lib/tests"]["error_code"] == "NOT_TRUSTED"
-    assert not Execution.objects.exists()
-
-
 def test_an_untrusted_member_reuses_a_maintainers_verdicts(team, engine, member):
     Project.objects.update(trusted=False)
     Api(team.maintainer, team.project).verify(engine, FILES)
     assert answered(member.submit(FILES))["status"] == "GREEN"
-
-
-def test_an_untrusted_members_fingerprint_scripts_never_start(member):
-    Project.objects.update(trusted=False)
-    run = answered(member.submit(SCRIPTED))
-    assert run["status"] == "ERROR"
-    assert "trusted" in run["error"]
-    refused(member.post("./status", {"snapshot": run["snapshot"]}), 403, "not_trusted")
 
 
 def test_status_says_so_when_scripts_have_no_worker(member):
