@@ -42,7 +42,7 @@ def show_queue(request: HttpRequest, actor: Actor) -> HttpResponse:
         "doable": len(queue.mine) + len(queue.todo),
     }
     if not context["query"]:
-        context["queue_count"] = context["doable"]
+        context["queue_count"] = context["doable"]  # Spares the navigation its own count.
     if request.GET.get("show") == "done":
         submits = paginate(request, done(actor, filters))
         context["done"] = Section("page", "Done", submits, describe_done(submits))

@@ -36,9 +36,9 @@ function write(draft) {
     if (editor) leave(editor);
   });
 
-  let isLeaving = false;
+  let stage = "writing";
   form.addEventListener("submit", async (event) => {
-    if (isLeaving) return;
+    if (stage === "posting") return;
     event.preventDefault();
     const button = event.submitter;
     const editor = button.closest(".editor");
@@ -48,13 +48,17 @@ function write(draft) {
       text.dispatchEvent(new Event("input", { bubbles: true }));
     }
     if (editor) leave(editor);
+    if (editor || button.value === "save") return draft.save();
+    if (stage === "saving") return;
+
     // A post that fails would replace the page with an error, so first see that the server answers.
-    const isLocal = editor || button.value === "save";
-    if (!isLocal) draft.edit(form.elements.shown);
-    if (!(await draft.save()) || isLocal) return;
-    isLeaving = true;
-    form.requestSubmit(button.isConnected ? button : null);
-    isLeaving = false;
+    stage = "saving";
+    draft.edit(form.elements.shown);
+    if (await draft.save()) {
+      stage = "posting";
+      form.requestSubmit(button.isConnected ? button : null);
+    }
+    stage = "writing";
   });
 
   addEventListener("online", () => draft.save());
@@ -108,5 +112,6 @@ function summarise() {
   const rest = form.elements.verdict.value || "left waiting";
   counts[rest] = (counts[rest] ?? 0) + Number(tally.dataset.files) - counts.GREEN - counts.RED;
   const parts = Object.entries(counts).filter(([, count]) => count);
-  tally.textContent = `Files: ${parts.map(([name, count]) => `${count} ${name}`).join(", ")}.`;
+  const words = ([name, count]) => `${count} file${count === 1 ? "" : "s"} ${name}`;
+  tally.textContent = `${parts.map(words).join(", ")}.`;
 }

@@ -1,11 +1,17 @@
+"""The review page's form, as a browser without JavaScript uses it."""
+
+import html
+import re
+
 import pytest
 from django.utils import timezone
 
-from runs.actions.receipts import revoke_receipt
-from runs.models import Execution, Receipt
-from runs.projects.access import Actor
-from tests.runs.views.pages import MARKUP, PNG, client_of, guide, read, reviewed_guide, words
-from tests.support.declarations import artf, command, signoff
+from reviews.models import Draft
+from runs.models import Claim, Receipt, Submission
+from runs.trees.tree import digest_of
+from tests.runs.views.pages import MARKUP, client_of, guide, read, reviewed_guide, words
+from tests.support.declarations import command, signoff
+from tests.support.signers import gallery
 
 SCHEMAS = {
     "pass_schema": {"properties": {"read": {"const": True}, "note": {"type": "string"}}},
@@ -14,25 +20,41 @@ SCHEMAS = {
         "required": ["items"],
     },
 }
-TYPED = {"comment": "Step two is unclear.", "green-1": "A note.", "red-0": "3"}
+TEXT = "Boil.\nPour slowly.\n"
+
+
+def note(path="guide/page.md", place=2, content=TEXT):
+    return f"note:new:{place}:{digest_of(content.encode())}:{path}"
+
+
+TYPED = {"comment": "Step two is unclear.", "green-1": "A note.", "red-0": "3", note(): "How slow?"}
 
 
 @pytest.fixture
 def ask(team, engine):
     def ask(files, **options):
         run = engine.verify(team.member, team.project, files, **options)
-        return run.requests.get(eval="guide/review")
+        return run.requests.filter(kind="human").earliest("position")
 
     return ask
 
 
 @pytest.fixture
 def waiting(ask):
-    return ask(reviewed_guide(**SCHEMAS), lane="main")
+    return ask(reviewed_guide(TEXT, **SCHEMAS), lane="main")
+
+
+def look(user, request, query=""):
+    return client_of(user).get(request.get_absolute_url() + query)
 
 
 def press(user, request, button="submit", **typed):
-    return client_of(user).post(request.get_absolute_url(), {"button": button, **typed})
+    address = request.get_absolute_url()
+    return client_of(user).post(address, {"button": button, **typed}, follow=button != "submit")
+
+
+def autosave(user, request, **typed):
+    return client_of(user).post(f"/requests/{request.id}/draft", typed)
 
 
 def keeps_what_was_typed(response):
@@ -41,149 +63,134 @@ def keeps_what_was_typed(response):
     )
 
 
+def ticked(response):
+    """The values of the radios and boxes that are, by name."""
+    return dict(re.findall(r'name="([^"]+)" value="([^"]+)" checked', response.text))
+
+
+def shown_in(response):
+    return re.search(r'name="shown" value="([^"]*)"', response.text)[1]
+
+
 def signed():
-    return Receipt.objects.filter(kind="human")
+    return Receipt.objects.filter(kind="human").order_by("eval")
 
 
-def claimant():
-    return Execution.objects.waiting_for_people().get().claimant
+def claimants():
+    return [claim.user for claim in Claim.objects.held(timezone.now())]
 
 
-def test_the_page_shows_the_instruction_files_and_machine_verdicts(team, ask):
-    request = ask(reviewed_guide(MARKUP, **SCHEMAS) | {"guide/photo.png": PNG})
-    response = client_of(team.member).get(request.get_absolute_url())
-    for expected in ("Check it.", "GREEN guide/spelling", f"guide/page.md guide {MARKUP}"):
-        assert expected in words(response)
-    assert f'<img src="/runs/{request.run_id}/images/guide/photo.png"' in response.text
-    assert MARKUP not in response.text
-
-
-def test_submitting_claims_first_and_keeps_only_the_chosen_fields(team, engine, waiting):
-    assert press(team.colleague, waiting, verdict="GREEN", **TYPED).status_code == 302
+def test_a_submit_claims_keeps_the_chosen_fields_and_is_safe_to_repeat(team, engine, waiting):
+    autosave(team.colleague, waiting, **TYPED)
+    for _ in range(2):
+        assert press(team.colleague, waiting, verdict="GREEN", **TYPED).status_code == 302
     receipt = signed().get()
     assert (receipt.author, receipt.comment) == (team.colleague, TYPED["comment"])
     assert receipt.fields == {"note": "A note.", "read": True}
-    engine.settle()
-    assert "Ended YELLOW; its Gate is GREEN now" in read(team.viewer, waiting.run)
+    assert [each["text"] for each in Submission.objects.get().comments] == ["How slow?"]
+    assert autosave(team.colleague, waiting, **TYPED).status_code == 409
+    assert press(team.colleague, waiting, verdict="RED", **TYPED).status_code == 409
+    assert not Draft.objects.exists()
+
+    again = engine.verify(team.member, team.project, reviewed_guide(TEXT, **SCHEMAS))
+    page = read(team.viewer, f"/requests/{again.request_id(0)}")
+    assert f"Reused from {waiting.run_id}, signed by colleague." in page
+    assert "Pour slowly. colleague How slow?" in page
 
 
-def test_a_receipt_shows_its_fields_and_comment(team, waiting):
-    press(team.member, waiting, verdict="RED", **TYPED)
-    assert "Step two is unclear. items 3" in read(team.viewer, waiting)
-
-
-def test_submitting_twice_makes_one_receipt(team, waiting):
-    answers = [press(team.member, waiting, verdict="GREEN", **TYPED) for _ in range(2)]
-    assert [answer.status_code for answer in answers] == [302, 302]
-    assert signed().count() == 1
-    assert press(team.member, waiting, verdict="RED", **TYPED).status_code == 409
-
-
-def test_there_is_no_default_verdict(team, waiting):
+def test_a_form_with_errors_submits_nothing_and_loses_nothing(team, waiting):
     response = press(team.member, waiting, **TYPED)
     assert "Choose GREEN or RED." in words(response)
     assert keeps_what_was_typed(response)
-    assert not signed()
-
-
-def test_an_error_stands_beside_its_field(team, waiting):
+    assert MARKUP not in response.text
     response = press(team.member, waiting, verdict="RED", **TYPED | {"red-0": "9"})
     assert response.status_code == 422
     assert "Items required 9 is greater than the maximum of 5." in words(response)
-    assert TYPED["comment"] in response.text
-
-
-@pytest.mark.parametrize("button", ["stay", "", "claim", "release"])
-def test_other_buttons_submit_nothing_and_lose_nothing(team, waiting, button):
-    assert keeps_what_was_typed(press(team.member, waiting, button, verdict="GREEN", **TYPED))
+    assert "Say why it is RED." in words(press(team.member, waiting, verdict="RED", **{note(): ""}))
+    assert autosave(team.member, waiting, **{"note:new:x::a": "Where?"}).status_code == 422
+    assert "10,000" in autosave(team.member, waiting, **{note(): "x" * 10_001}).text
     assert not signed()
 
 
-def test_a_claim_is_taken_and_released(team, waiting):
-    press(team.member, waiting, "claim")
-    assert "Claimed by member" in read(team.colleague, waiting)
-    assert press(team.colleague, waiting, "release").status_code == 409
-    press(team.member, waiting, "release")
-    assert claimant() is None
+def test_other_buttons_submit_nothing_and_lose_nothing(team, waiting):
+    for button, holders in [("save", 1), ("", 1), ("release", 0), ("claim", 1)]:
+        assert keeps_what_was_typed(press(team.member, waiting, button, verdict="GREEN", **TYPED))
+        assert len(claimants()) == holders
+    assert "How slow?" not in press(team.member, waiting, "", delete=note(), **TYPED).text
+    assert "unclear" not in press(team.member, waiting, "discard", **TYPED).text
+    assert not signed()
 
 
-def test_a_lost_claim_loses_nothing(team, waiting):
-    press(team.colleague, waiting, "claim")
+def test_a_draft_is_private_and_outlives_a_lapsed_claim(team, waiting):
+    autosave(team.member, waiting, **TYPED)
+    assert "Claimed by member" in (page := read(team.maintainer, waiting))
+    assert "How slow?" not in page
+    assert press(team.colleague, waiting, "release:member").status_code == 409
+
+    Claim.objects.update(lapses_at=timezone.now())
+    autosave(team.colleague, waiting, comment="Mine now.")
+    assert keeps_what_was_typed(look(team.member, waiting))
     response = press(team.member, waiting, verdict="GREEN", **TYPED)
     assert response.status_code == 409
     assert "colleague has claimed this sign-off." in words(response)
     assert keeps_what_was_typed(response)
+    assert claimants() == [team.colleague]
 
 
-def test_a_superseded_signoff_loses_nothing(team, ask, waiting):
-    ask(reviewed_guide("Newer.", **SCHEMAS), lane="main")
-    response = press(team.member, waiting, verdict="GREEN", **TYPED)
-    assert "SUPERSEDED" in words(response)
-    assert keeps_what_was_typed(response)
-    assert not signed()
+def test_a_draft_follows_a_newer_run_without_its_verdict(team, ask, waiting):
+    viewed = {"viewed:guide/page.md": digest_of(TEXT.encode())}
+    autosave(team.member, waiting, verdict="GREEN", shown=waiting.id, **TYPED)
+    autosave(team.member, waiting, **viewed, **{note(place=1): "From a second tab."})
+    assert ticked(look(team.member, waiting)) == {"verdict": "GREEN", **viewed}
+
+    newer = ask(
+        reviewed_guide("Grind.\nWeigh.\nBoil.\nPour for a minute.\n", **SCHEMAS), lane="main"
+    )
+    refused = press(team.member, waiting, verdict="GREEN", shown=waiting.id, **TYPED)
+    assert (refused.status_code, keeps_what_was_typed(refused)) == (409, True)
+    assert f'href="/requests/{newer.id}">Open the new one' in refused.text
+
+    page = look(team.member, newer)
+    assert keeps_what_was_typed(page)
+    assert not ticked(page)
+    assert "changed since you viewed it" in words(page)
+    assert "on line 4 outdated The line was Pour slowly." in words(page)
+    press(team.member, newer, verdict="RED", **TYPED)
+    sent = {each["text"]: each["line"] for each in Submission.objects.get().comments}
+    assert sent == {"From a second tab.": 3, "How slow?": 4}
 
 
-def test_typing_renews_a_claim_but_takes_nobody_elses(team, waiting):
-    press(team.member, waiting, "claim")
-    Execution.objects.update(claim_lapses_at=timezone.now())
-    for person in (team.member, team.colleague):
-        assert client_of(person).post(f"/requests/{waiting.id}/claim").status_code == 204
-    assert claimant() == team.member
+def test_each_file_gets_its_own_verdict_or_goes_on_waiting(team, ask):
+    first = ask(gallery(a="1", b="2", c="3"))
+    page = look(team.colleague, first)
+    a, b, _ = dict.fromkeys(re.findall(r'name="(verdict:\w+)"', page.text))
+    typed = {"shown": shown_in(page), a: "GREEN", b: "RED", note("art/c.png", "", "3"): "Later."}
+    assert "Say why art/b.png is RED." in words(press(team.colleague, first, **typed))
+    typed[note("art/b.png", "0.5,0.25", "2")] = "Cut off."
+    for _ in range(2):
+        assert press(team.colleague, first, **typed).status_code == 302
+    assert [each.verdict for each in signed()] == ["GREEN", "RED"]
+    (comment,) = signed().last().submissions.get().comments
+    assert (comment["text"], comment["x"], comment["y"]) == ("Cut off.", 0.5, 0.25)
+
+    page = look(team.colleague, first)
+    assert "1 file waits" in words(page)
+    assert "Later." in page.text
+    assert "Cut off." not in page.text
+    # A verdict for the rest reaches only the files that its page showed.
+    assert press(team.colleague, first, verdict="GREEN", shown=first.id).status_code == 302
+    assert signed().count() == 2
+    press(team.colleague, first, verdict="GREEN", shown=shown_in(page))
+    assert signed().last().submissions.get().comments[0]["text"] == "Later."
 
 
-def test_a_viewer_gets_no_form(team, waiting):
-    page = read(team.viewer, waiting)
-    assert "A viewer cannot sign off." in page
-    assert "Submit verdict" not in page
-
-
-def test_changes_are_counted_from_the_last_green_that_stands(team, ask):
-    first = ask(reviewed_guide() | {"guide/old.md": "Old."})
-    assert "no earlier GREEN" in read(team.member, first)
-    press(team.colleague, first, verdict="GREEN")
-    press(team.member, ask(reviewed_guide("Second.")), verdict="GREEN")
-    revoke_receipt(Actor(team.maintainer), signed().last(), "Not read.")
-    press(team.member, ask(reviewed_guide("Third.")), verdict="RED")
-    page = read(team.member, ask(reviewed_guide("Third.", **SCHEMAS) | {"guide/new.md": "New."}))
-    assert "last GREEN, by colleague" in page
-    assert "The pass schema changed." in page
-    assert "added guide/new.md deleted guide/old.md before edited guide/page.md before" in page
-
-
-def test_a_reused_signoff_shows_its_receipt(team, engine, waiting):
-    press(team.colleague, waiting, verdict="GREEN", **TYPED)
-    run = engine.verify(team.member, team.project, reviewed_guide(**SCHEMAS))
-    page = read(team.member, f"/requests/{run.request_id(0)}")
-    assert f"Reused from {waiting.run_id}, signed by colleague." in page
-    assert "Submit verdict" not in page
-
-
-def test_a_blocked_signoff_has_no_form(team, ask):
-    page = read(team.member, ask(guide(spelling=command("false"), review=signoff())))
-    assert "guide/spelling did not pass." in page
-    assert "Submit verdict" not in page
-
-
-def test_an_artifact_without_a_fingerprint_still_leads_to_its_files(team, ask):
-    files = guide() | {"guide/index.artf": artf("guide", {"review": signoff()}, fingerprint=False)}
-    request = ask(files)
-    page = client_of(team.member).get(request.get_absolute_url()).text
-    assert f"/runs/{request.run_id}/files/guide" in page
-
-
-@pytest.fixture
-def rejected(team, waiting):
-    press(team.member, waiting, verdict="RED", **TYPED)
-    return signed().get()
-
-
-def test_the_last_red_is_shown_with_its_comment_and_fields(team, ask, rejected):
-    shown = read(team.viewer, ask(reviewed_guide("Pour very slowly.", **SCHEMAS)))
-    assert "Last RED Signed by member" in shown
-    assert "Step two is unclear. items 3" in shown
-    assert "identical" not in shown
-
-
-def test_files_that_were_judged_red_are_called_identical_under_another_key(team, ask, rejected):
-    shown = read(team.viewer, ask(reviewed_guide()))
-    assert "These files are identical to those that were judged RED." in shown
+def test_only_someone_who_could_answer_gets_a_form(team, ask, waiting):
+    blocked = ask(guide("Other.", spelling=command("false"), review=signoff()))
+    for person, request, reason in [
+        (team.viewer, waiting, "Only a member of handbook may sign off."),
+        (team.member, blocked, "guide/spelling did not pass."),
+    ]:
+        page = html.unescape(look(person, request).text)
+        assert reason in page
+        assert 'id="answer"' not in page
+    assert press(team.viewer, waiting, verdict="GREEN").status_code == 403

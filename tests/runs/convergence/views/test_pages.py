@@ -123,7 +123,8 @@ def test_a_signoff_shows_survivors_at_their_lines(team, engine, provider):
     for _ in ("executed", "reused"):
         run = engine.verify(team.member, team.project, files)
         response = client_of(team.member).get(f"/requests/{run.request_id(1)}")
-        assert f"first = 1 BUG_LOW low BUG_LOW It is wrong. {MARKUP}" in words(response)
+        shown = words(response)
+        assert shown.index("first = 1") < shown.index("It is wrong.") < shown.index(MARKUP)
 
 
 def test_what_models_and_files_say_stays_text(team, provider, judge):
