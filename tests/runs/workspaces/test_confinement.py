@@ -156,7 +156,7 @@ def test_a_command_has_no_capability_and_no_hold_on_its_launcher(start):
 def test_everyday_work_inside_the_workspace_is_unhindered(worker):
     script = f"""set -e; umask 077; echo x > a; chmod 754 a; touch -d @1000 a; ln -s a link
         touch -h -d @2000 link; mkdir sub; cp -p a sub/b; tar -cf "$TMPDIR/t.tar" sub link
-        cd "$HOME"; tar -xf "$TMPDIR/t.tar"; ln sub/b c; mv c "$ARTIFACTIZE_OUTPUT_DIR"
+        cd "$HOME"; tar -xpf "$TMPDIR/t.tar"; ln sub/b c; mv c "$ARTIFACTIZE_OUTPUT_DIR"
         stat -c '%a %Y' sub/b link > /dev/stdout; chmod 600 absent 2> /dev/null || ls /etc > listed
         {sys.executable} -S -c 'import multiprocessing; multiprocessing.Lock()'"""
     ending = worker.run(script)
