@@ -30,7 +30,7 @@ class Trace:
     home: str
     """The target's folder. From another, the same command would read other paths."""
     found: Mapping[Read, str]
-    """What each read found. Never empty: a command that stayed within its Key has no Trace."""
+    """What each read found. A command that stayed within its Key has no Trace at all."""
 
     @cached_property
     def as_json(self) -> dict[str, Any]:
@@ -118,6 +118,15 @@ class Layout:
         wanted = list(reads)
         self.fetch(wanted)
         return Trace(home, {read: self.finds(read) for read in wanted}) if wanted else None
+
+    def with_absences(
+        self, trace: Trace | None, home: str, earlier: Iterable[Trace]
+    ) -> Trace | None:
+        """`trace`, with the reads of the `earlier` ones that would find nothing here."""
+        known = {read for each in earlier if each.home == home for read in each.found}
+        self.fetch(known)
+        absent = {read: "" for read in known if not self.entry(read.path)}
+        return Trace(home, {**absent, **(trace.found if trace else {})}) if absent else trace
 
     def changed(self, trace: Trace) -> list[Read]:
         self.fetch(trace.found)

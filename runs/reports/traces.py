@@ -22,7 +22,7 @@ def report_trace(
         # A folder that is only listed is mostly one on the way to something else.
         if plan is None or read.use is Use.LISTED or read.path.endswith(SUFFIX):
             return None
-        name = plan.artifact_at(read.path)
+        name = plan.artifact_at(read.path) if trace.found[read] else None
         return f"{{{name}}}" if name and name not in covered else None
 
     references, differing = {read: reference(read) for read in trace.found}, set(changed)
@@ -32,6 +32,7 @@ def report_trace(
             "path": read.path,
             "use": read.use,
             "reference": references[read],
+            "missing": not trace.found[read],
             "changed": read in differing,
         }
         for read in shown

@@ -73,11 +73,15 @@ class CoveredArtifact(TypedDict):
 
 
 class TracedInput(TypedDict):
-    """Naming `reference` in the Eval would put it in the Key. `changed` is for `status`."""
+    """Naming `reference` in the Eval would put it in the Key. `changed` is for `status`.
+
+    One that is `missing` was read by an earlier execution, and this one found nothing there.
+    """
 
     path: str
     use: Use
     reference: str | None
+    missing: bool
     changed: bool
 
 

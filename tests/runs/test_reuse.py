@@ -52,7 +52,8 @@ def test_each_snapshot_keeps_the_receipt_that_read_what_it_has(engine, api):
     assert (moved["action"], moved["changes"]) == ("execute", ["moved from app"])
 
     details = answered(api.get(f"requests/{ended[2]['requests'][0]['id']}"))
-    read = {"path": "lib/answer", "use": "opened", "reference": "{lib}", "changed": False}
+    read = {"path": "lib/answer", "use": "opened", "reference": "{lib}"}
+    read |= {"missing": False, "changed": False}
     assert details["traced"] == {"count": 1, "inputs": [read], "references": ["{lib}"]}
 
 
@@ -74,6 +75,16 @@ def test_a_receipt_that_is_known_to_have_missed_an_input_is_not_reused(engine, a
 
     assert outcome(api.verify(engine, files | {"override": "still no"})) == ("RED", 1)
     assert api.gate(unaware)["status"] == "GREEN"
+
+
+def test_a_pass_without_a_file_does_not_overrule_the_red_that_read_it(engine, api):
+    files = project("test ! -e ../override || grep -q yes ../override")
+    red, green = (answered(api.submit(each)) for each in (files | {"override": "no"}, files))
+    engine.settle()
+
+    assert [api.gate(run)["status"] for run in (red, green)] == ["RED", "GREEN"]
+    assert forecast(api, files)["action"] == "reuse"
+    assert forecast(api, files | {"override": "never"})["changes"] == ["traced override"]
 
 
 def test_a_held_result_keeps_its_trace_under_the_next_leader(engine, api, holds):

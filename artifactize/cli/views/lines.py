@@ -105,7 +105,10 @@ def comment_lines(comments: Iterable[CommentReport]) -> list[Line]:
 def traced_words(traced: Traced) -> list[str]:
     """What a command read beyond its Key, and what to do about it."""
     forms = {"opened": "{}", "listed": "{}/ (listing)", "assumed": "{} (untraced, so all of it)"}
-    words = [forms[each["use"]].format(each["path"] or ".") for each in traced["inputs"]]
+    words = [
+        ("{} (missing)" if each["missing"] else forms[each["use"]]).format(each["path"] or ".")
+        for each in traced["inputs"]
+    ]
     if more := traced["count"] - len(words):
         words.append(f"and {more:,} more")
     return words

@@ -13,6 +13,7 @@ from runs.models.receipts import Judgement, write_receipts
 from runs.models.requests import next_revision
 from runs.models.signoffs import lock_signoffs
 from runs.reports.gate import gate_of
+from runs.scheduling.driver.absences import with_absences
 from runs.scheduling.machine.decisions import Decision, ExecutionUpdate, RequestUpdate, RunUpdate
 from runs.scheduling.machine.events import Result
 from runs.states import (
@@ -24,7 +25,7 @@ from runs.states import (
     overall,
 )
 
-_ORIGIN = "id", "run", "run__project", "work"
+_ORIGIN = "id", "run", "run__project", "work", "key", "position"
 _TABLE = Execution._meta.db_table
 _REPLACED = (
     *("origin_id", "state", "worker", "attempt", "deaths"),
@@ -106,7 +107,7 @@ class Journal:
         insert_many(Execution, rows, _UNLESS_JUDGED)
         Log.store(self._logs)
         _store_loose_traces(updates, origins)
-        write_receipts(list(_judgements(updates)))
+        write_receipts(list(with_absences(list(_judgements(updates)), origins)))
         return {origin["run"] for origin in origins.values()}
 
     def _store_requests(self) -> set[str]:
