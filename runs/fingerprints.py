@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from runs.artifacts.commands import Command
-from runs.artifacts.model import RuntimeProfile
 from runs.artifacts.scope import Scope
 from runs.models import Worker
 from runs.projects.access import Rights
@@ -21,16 +20,9 @@ Scripts = Mapping[str, Command]
 def scripts_by_label(scope: Scope) -> dict[str | None, Scripts]:
     """A toolchain is asked where the Evals that use it will run, if such a worker is up."""
     up = Worker.objects.alive().labels()
-    labels = {
-        setup: profile.runs_on
-        for each in scope.evals
-        if isinstance(profile := each.profile, RuntimeProfile) and profile.runs_on in up
-        for setup in profile.setup
-    }
     groups: defaultdict[str | None, dict[str, Command]] = defaultdict(dict)
     for name, command in scope.scripts.items():
-        setup, is_toolchain, _ = name.partition(": ")
-        groups[labels.get(setup) if is_toolchain else None][name] = command
+        groups[command.runs_on if command.runs_on in up else None][name] = command
     return dict(groups)
 
 

@@ -6,7 +6,6 @@ from runs.artifacts.commands import Command
 from runs.errors import Unavailable
 from runs.fingerprints import scripts_by_label
 from runs.models import Run, Worker
-from runs.options import Selection
 from runs.planning import Planned
 from runs.projects.access import Actor
 from runs.projects.models import Role
@@ -24,9 +23,7 @@ class ToolOutcome(NamedTuple):
     """Why it has no exit code."""
 
 
-def printed_for_status(
-    actor: Actor, snapshot: Snapshot, planned: Planned, selection: Selection | None = None
-) -> dict[str, str]:
+def printed_for_status(actor: Actor, snapshot: Snapshot, planned: Planned) -> dict[str, str]:
     if not planned.scope.scripts:
         return {}
     actor.require(snapshot.project, Role.MEMBER, f"run {_SCRIPTS}")

@@ -18,6 +18,7 @@ logger = logging.getLogger(__name__)
 _PIP = "index.url|extra.index.url|find.links|no.index|trusted.host|proxy|cert|(default.)?timeout"
 _NPM = "(@[^:]+:)?registry|proxy|https.proxy|noproxy|cafile|strict.ssl"
 _CARGO = r"source\..+|registries\..+\.index|http\.(proxy|cainfo)|net\.(offline|retry)"
+_CARGO_SHAREABLE = rf"{_CARGO}|(alias|build|net|profile|resolver|target|term)\..+|.+\.protocol"
 _VARIABLES = re.compile(
     rf"""
       (HTTPS?|ALL|NO)_PROXY
@@ -60,8 +61,35 @@ def index_settings(environment: Mapping[str, str], home: Path) -> Indexes:
     named = {
         path for text in (*variables.values(), *files.values()) for path in _PATH.findall(text)
     }
+    # A folder of wheels may be the home itself, which must not be opened for that.
+    paths = [each for each in named if not home.resolve().is_relative_to(Path(each).resolve())]
     home_files = {path: text.encode() for path, text in files.items() if text}
-    return Indexes(variables, home_files, sorted(filter(os.path.exists, named)))
+    return Indexes(variables, home_files, sorted(filter(os.path.exists, paths)))
+
+
+def cargo_settings_above(folder: Path) -> Iterator[str]:
+    """Those that commands may read. cargo looks in every folder above it, and fails if denied."""
+    for parent in folder.parents:
+        for file in filter(os.path.isfile, (parent / ".cargo/config", parent / ".cargo/config.toml")):
+            if _is_shareable(file):
+                yield str(file)
+            else:
+                logger.warning(
+                    "cargo will fail in workspaces, because %s lies above them and may hold a "
+                    "credential. Move the state folder out of %s, or grant it with --allow-read.",
+                    file,
+                    parent,
+                )
+
+
+def _is_shareable(file: Path) -> bool:
+    try:
+        text = file.read_text("utf-8-sig")
+        keys = [".".join(keys) for keys, _ in _leaves(tomllib.loads(text))]
+    except (OSError, ValueError):
+        return False
+    is_known = all(re.fullmatch(_CARGO_SHAREABLE, key) for key in keys)
+    return is_known and not _LOGIN.search(text) and "token" not in text.lower()
 
 
 def _taken(file: Path, lines_of: Callable[[str], Iterator[str]]) -> str:

@@ -8,7 +8,7 @@ from django.conf import settings
 from django.db import connection
 
 from runs.scheduling.driver.jobs import content_of
-from runs.worker.indexes import index_settings
+from runs.worker.indexes import cargo_settings_above, index_settings
 from runs.worker.settings import WorkerSettings
 from runs.workspaces.confinement.policy import Confinement
 from runs.workspaces.pool import Pool, confinement_available
@@ -26,7 +26,7 @@ def open_pool(folder: Path, granted: WorkerSettings) -> Pool:
     indexes = index_settings(os.environ, Path.home())
     sockets, ports = _database_addresses()
     confinement = Confinement(
-        readable=(*granted.readable, *indexes.paths),
+        readable=(*granted.readable, *indexes.paths, *cargo_settings_above(folder)),
         writable=tuple(granted.writable),
         denied=(os.path.realpath(settings.STATE_DIR), *sockets),
         closed_ports=ports,

@@ -21,10 +21,11 @@ def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("recipes")
     server = Server(folder)
     if any(DEBIAN_CRATES.glob("itoa-1.*")):  # As an admin would set up a mirror.
-        (folder / "config.toml").write_text(
+        (folder / ".cargo").mkdir()  # Above the state folder, as it is in a home.
+        (folder / ".cargo/config.toml").write_text(
             f'[source]\ncrates-io.replace-with = "debian"\ndebian.directory = "{DEBIAN_CRATES}"\n'
         )
-        server.env["CARGO_HOME"] = str(folder)
+        server.env["CARGO_HOME"] = str(folder / ".cargo")
     try:
         yield server.start("--slots", "2")
     finally:

@@ -2,7 +2,7 @@ import tomllib
 
 import pytest
 
-from runs.worker.indexes import index_settings
+from runs.worker.indexes import cargo_settings_above, index_settings
 
 
 def test_setups_get_the_accounts_mirrors_and_none_of_its_credentials(tmp_path, caplog):
@@ -31,12 +31,13 @@ def test_setups_get_the_accounts_mirrors_and_none_of_its_credentials(tmp_path, c
         ("DATABASE_URL", "NPM_CONFIG__AUTH", "UV_INDEX_SHOP_PASSWORD", "CARGO_REGISTRY_TOKEN"),
         "hidden",
     )
+    public = {"no_proxy": "a.example,10.0.0.0/8", "PIP_FIND_LINKS": f"file://{tmp_path}"}
 
-    found = index_settings(environment | {"no_proxy": "a.example,10.0.0.0/8"}, tmp_path)
+    found = index_settings(environment | public, tmp_path)
 
     assert "hidden" not in repr(found) + caplog.text
     assert "pip.conf without their logins" in caplog.text
-    assert found.environment == {"no_proxy": "a.example,10.0.0.0/8"}
+    assert found.environment == public
     assert found.paths == [f"{tmp_path}/ca.pem", f"{tmp_path}/mirror"]
     npm, pip, cargo = (found.home_files[path].decode() for path in files)
     assert npm == f"@shop:registry = https://npm.example/\ncafile={tmp_path}/ca.pem\n"
@@ -67,3 +68,21 @@ def test_a_broken_file_is_named_and_not_quoted(tmp_path, caplog):
     (tmp_path / ".pip/pip.conf").write_text("index-url = https://me:hidden@a.example")
     assert index_settings({}, tmp_path).home_files == {}
     assert ("pip.conf" in caplog.text, "hidden" in caplog.text) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_shared"),
+    [
+        ("[build]\njobs = 2\n[source.mirror]\nregistry = 'sparse+https://a.example/'", True),
+        ("[registry]\ntoken = 'hidden'", False),
+        ("# token = 'hidden'", False),
+        ("[env]\nAPI_KEY = 'hidden'", False),
+        ("[http]\nproxy = 'me:hidden@proxy.example:3128'", False),
+        ("[http]\nproxy = 'http://me:hidden@proxy.example'", False),
+    ],
+)
+def test_cargos_settings_above_the_workspaces_are_shared_if_harmless(tmp_path, text, is_shared):
+    file = tmp_path / ".cargo/config.toml"
+    file.parent.mkdir()
+    file.write_text(text)
+    assert (str(file) in cargo_settings_above(tmp_path / "state/workspaces")) == is_shared
