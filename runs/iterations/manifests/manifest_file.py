@@ -147,7 +147,7 @@ def _short(text: str) -> str | None:
 
 
 def _manifest(table: _Table) -> Manifest:
-    table.allow_keys("_type", "version", *Manifest._fields)
+    table.allow_keys("_type", "version", *Manifest._fields[:9])
     if table.data.get("_type"):
         table.text("_type", one_of(MANIFEST_TYPE))
     if (table.whole("version") or 1) != 1:

@@ -1,0 +1,1 @@
+"""Cases, the tables that hold them, and what their answers must satisfy. Pure."""
