@@ -49,6 +49,8 @@ def unclaim(actor: Actor, located: Located, claimant: str | None = None) -> None
     if not review.members:
         raise review.refusal()
     own, holders = actor.user.username, [each.name for each in review.claims]
+    if claimant and claimant not in (own, *holders):
+        raise Conflict(f"{claimant} has no claim on this sign-off.", code="not_claimed")
     is_only_anothers = review.policy.approvals == 1 and holders and own not in holders
     names = [claimant] if claimant else holders if is_only_anothers else [own]
     if names != [own] and not actor.has_role(review.project, Role.MAINTAINER):

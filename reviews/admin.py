@@ -1,5 +1,7 @@
 """Claims, answers and drafts in the admin, which shows an admin no more than pages would."""
 
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -42,7 +44,7 @@ class DraftAdmin(RecordAdmin[Draft]):
     list_display = ["family", "user", "saved_at"]
     list_select_related = ["user"]
 
-    def get_fields(self, request: HttpRequest, obj: Draft | None = None) -> list[str]:
+    def get_fields(self, request: HttpRequest, obj: Draft | None = None) -> list[Any]:
         return ["user", "family", "request", "saved_at"]
 
 

@@ -14,7 +14,7 @@ from reviews.review import Review
 from runs.api.common import Call, Page, Paging, Text, answer, page_of
 from runs.errors import Refusal
 from runs.lookups import request_for
-from runs.projects.access import project_for
+from runs.projects.access import Actor, project_for
 from runs.reports.receipts import detail_request
 from runs.reports.requests import report_rows
 from runs.reports.types import RequestDetails, RequestReport
@@ -57,7 +57,9 @@ class Narrowing(Schema):
     submitter: Text = ""
     q: Text = Field("", max_length=200, description="Words of an Eval, title, Lane or submitter.")
 
-    def filters(self) -> Filters:
+    def filters(self, actor: Actor) -> Filters:
+        if self.project:
+            project_for(actor, self.project)  # A misspelt name must not read as an empty queue.
         return Filters(self.project, self.submitter, self.q)
 
 
@@ -79,7 +81,7 @@ def list_queue(
     section: Literal["todo", "mine", "taken", "elsewhere"] | None = None,
 ) -> HttpResponse:
     """The reviews that wait in all your Projects, oldest first. An `each` is one review."""
-    queue = Queue(request.auth, narrowing.filters())
+    queue = Queue(request.auth, narrowing.filters(request.auth))
     entries = getattr(queue, section or "entries")
     shown = entries[paging.offset : paging.offset + paging.limit]
     return answer({"items": rows.describe(queue, shown), "count": len(entries)})
@@ -88,7 +90,7 @@ def list_queue(
 @router.get("/queue/done", response=Page[rows.DoneRow])
 def list_done(request: Call, narrowing: Query[Narrowing], paging: Query[Paging]) -> HttpResponse:
     """Recent submits, newest first."""
-    submits = rows.done(request.auth, narrowing.filters())
+    submits = rows.done(request.auth, narrowing.filters(request.auth))
     shown = submits[paging.offset : paging.offset + paging.limit]
     return answer({"items": rows.describe_done(shown), "count": submits.count()})
 
@@ -96,7 +98,7 @@ def list_done(request: Call, narrowing: Query[Narrowing], paging: Query[Paging])
 @router.post("/queue/next", response=Next)
 def review_next(request: Call, narrowing: Query[Narrowing]) -> HttpResponse:
     """Claim the oldest review that you could answer. `review` is null if none is free."""
-    claimed = claim_next(request.auth, narrowing.filters())
+    claimed = claim_next(request.auth, narrowing.filters(request.auth))
     return answer({"review": report_review(_review(request, claimed)) if claimed else None})
 
 

@@ -53,9 +53,10 @@ class Review:
         self.project = self.run.project
         self.id = self.run.request_id(located.position)
         row = located.row
-        eval_id, _, self.kind = (
+        eval_id, _, kind = (
             (row.eval, row.title, row.kind) if row else self.run.agenda.evals[located.position]
         )
+        self.kind = Kind(kind)
         self.family = family_of(eval_id)
         self.is_each = eval_id != self.family
         self.lane = self.run.lane.scheduler_name if self.run.lane else self.run.id

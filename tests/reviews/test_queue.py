@@ -54,7 +54,8 @@ def test_each_review_is_in_one_section_oldest_first(team, engine, people):
     assert (rows["free"]["request"], rows["free"]["runs_waiting"]) == (asked["free"], 2)
     assert names(first.queue("?q=SHARED-lane+tone")) == ["shared"]
     assert names(first.queue("?submitter=second")) == ["free"]
-    assert first.queue("?project=secret") == first.queue("?q=%25") == []
+    assert first.queue("?project=handbook&q=%25") == []
+    refused(first.get("queue?project=secret"), 404)
 
     refused(Api(first.user, team.project).post("queue/next"), 403)
     claimed = [answered(first.post("queue/next"))["review"] for _ in range(3)]

@@ -112,6 +112,7 @@ def test_claims_in_a_quorum_lapse_and_are_released_one_by_one(team, engine, peop
     refused(second.do("unclaim?claimant=third", tone), 409, "claimed")
     assert answered(maintainer.do("unclaim", tone))["claimed_by"] == "second, third"
     assert answered(maintainer.do("unclaim?claimant=third", tone))["claimed_by"] == "second"
+    refused(maintainer.do("unclaim?claimant=third", tone), 409, "not_claimed")
 
 
 def test_only_those_that_the_policy_names_may_answer(team, engine, people):

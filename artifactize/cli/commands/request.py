@@ -157,14 +157,15 @@ def _review(options: Options) -> int:
 
 def _show_review(review: ReviewReport) -> None:
     needed, asked = review["approvals"], ", ".join(review["reviewers"]) or "any member"
-    say(f"{review['eval']} takes {needed} approval{'s' if needed > 1 else ''} from {asked}.")
+    takes = f"takes {needed} approval{'s' if needed > 1 else ''} from {asked}"
+    say(f"{review['eval']} {takes if review['members'] else 'waits for nobody'}.")
     for remark in (
-        review["why_not"] if review["members"] else "Nothing of it waits.",
+        review["members"] and review["why_not"],
         review["self_approval"] and "A Run of yours asks for it, so a GREEN is self-approved.",
         review["shortfall"] and "Too few people may answer it for it ever to pass.",
         review["successor"] and f"A newer Run asks in its place: {review['successor']}.",
     ):
-        if remark:
+        if isinstance(remark, str):
             say(remark)
     rows = [
         [
