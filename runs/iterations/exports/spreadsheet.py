@@ -30,7 +30,9 @@ def report_csv(rows: Iterable[Row]) -> bytes:
 
 
 def diff_csv(diff: Diff) -> bytes:
-    return _csv(Entry.__annotations__, map(_change, diff["entries"]))
+    return _csv(
+        [key for key in Entry.__annotations__ if key != "noise"], map(_change, diff["entries"])
+    )
 
 
 def _record(row: Row) -> Mapping[str, object]:

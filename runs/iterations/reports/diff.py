@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, NotRequired
 
 from msgspec import Struct, field
 from typing_extensions import TypedDict
@@ -10,10 +10,20 @@ from typing_extensions import TypedDict
 from runs.artifacts.problems import quote, suggest
 from runs.errors import Refusal
 from runs.iterations.audit.types import Finding
-from runs.iterations.reports.scoring import Count
+from runs.iterations.reports.figures import Noise, PairNoise
+from runs.iterations.reports.scoring import Count, Milliseconds, SampleOutcome
 
 DIFF_TYPE = "merge_captain_iteration_diff"
 Status = Literal["improved", "regressed", "unchanged", "missing"]
+
+
+class SampleScore(Struct, frozen=True, gc=False):
+    outcome: SampleOutcome
+    drift_score: Count
+    checked: bool = True
+    reused: bool = False
+    latency_ms: Milliseconds = 0
+    answer: str = ""
 
 
 class Score(Struct, frozen=True, gc=False):
@@ -30,6 +40,7 @@ class Score(Struct, frozen=True, gc=False):
     oracle_error_findings: Count = 0
     oracle_warn_findings: Count = 0
     findings: Sequence[Finding] = ()
+    samples: Sequence[SampleScore] = ()
 
 
 class Side(NamedTuple):
@@ -56,6 +67,8 @@ class Entry(TypedDict):
     """Why the pair is missing."""
     findings_came: Sequence[Finding]
     findings_went: Sequence[Finding]
+    noise: NotRequired[PairNoise]
+    """Of a pair of judged live cells."""
 
 
 class Diff(TypedDict):
@@ -74,6 +87,8 @@ class Diff(TypedDict):
     lost: int
     """The missing pairs that the baseline judged, and the candidate skipped or broke."""
     entries: list[Entry]
+    noise: NotRequired[Noise]
+    """If any pair has its own."""
 
 
 def diff(baseline: Side, candidate: Side) -> Diff:

@@ -1,11 +1,12 @@
 """An Iteration's report: its totals, its ranking and a row for each cell."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
 from runs.iterations.manifests.manifest import Manifest
+from runs.iterations.reports.figures import Figures
 from runs.iterations.reports.ranking import Outcome, Ranking, rank
 from runs.iterations.reports.scoring import Row
 
@@ -32,6 +33,7 @@ Overview = TypedDict(
         "total_latency_ms": int,
         "rankings": list[Ranking],
         "metadata": dict[str, Any],
+        "live": NotRequired[Figures],
     },
 )
 """A report without its rows. `completed` counts the cells that were judged."""

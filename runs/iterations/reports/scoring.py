@@ -1,7 +1,7 @@
 """A cell's row in the report: its drift, and the reasons for it."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal, NotRequired
 
 from msgspec import Meta
 from typing_extensions import TypedDict
@@ -22,6 +22,49 @@ FAILURE_DRIFT, ERROR_DRIFT, WARNING_DRIFT, REASON_DRIFT = 1000, 100, 10, 25
 Count = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Milliseconds = Annotated[int, Meta(ge=0, le=2**46)]
 Dollars = Annotated[float, Meta(ge=0, le=1e12)]
+
+SampleOutcome = Literal["passed", "failed", "skipped", "broken"]
+
+
+class Check(TypedDict):
+    """How an answer fared against one expectation."""
+
+    kind: str
+    expected: str
+    passed: bool
+    reason: str
+    """What was wrong, or what the judge said."""
+
+
+class Sample(TypedDict):
+    """One playing of a live cell."""
+
+    repeat: Count
+    """From 1."""
+    outcome: SampleOutcome
+    reasons: list[str]
+    """Why it failed, was skipped or broke."""
+    drift_score: Count
+    findings: list[Finding]
+    checked: bool
+    """False for a case with no expectation, which any answer passes."""
+    expectations: list[Check]
+    answer: str
+    answer_cut: bool
+    expected_verdict: str | None
+    verdict: str | None
+    reused: bool
+    cost_usd: Dollars
+    """Of the variant's work, whenever it was paid for. The judge's is not in it."""
+    cost_known: bool
+    spent_usd: Dollars
+    """What this Iteration paid, the judge included."""
+    spent_known: bool
+    latency_ms: Milliseconds
+    tool_calls: Count
+    model_calls: Count
+    event_count: Count
+
 
 Row = TypedDict(
     "Row",
@@ -53,6 +96,9 @@ Row = TypedDict(
         "cost_known": bool,  # If not, some usage had no price, and `cost_usd` is a lower bound.
         "error": str | None,
         "findings": list[Finding],
+        # Only a live cell that was taken up has these.
+        "input": NotRequired[str],
+        "samples": NotRequired[list[Sample]],
     },
 )
 
@@ -103,16 +149,11 @@ def broken_row(scenario: Scenario, variant: Variant, fixture: "Fixture", error: 
 
 
 def judged_row(scenario: Scenario, variant: Variant, fixture: "Fixture", driven: "Driven") -> Row:
-    reasons = list(_degradations(variant, driven))
+    reasons = list(degradations(variant, driven))
     folder = cell_folder(scenario, variant)
     return _started_row(scenario, variant, fixture) | {
         "pass": not reasons,
-        "drift_score": (
-            (0 if driven.passed else FAILURE_DRIFT)
-            + driven.errors * ERROR_DRIFT
-            + driven.warnings * WARNING_DRIFT
-            + len(reasons) * REASON_DRIFT
-        ),
+        "drift_score": drift_of(driven, reasons),
         "degradation_reasons": reasons,
         "transcript_path": f"{folder}/event_log.jsonl",
         "receipt_path": f"{folder}/receipt.json",
@@ -129,6 +170,15 @@ def judged_row(scenario: Scenario, variant: Variant, fixture: "Fixture", driven:
     }
 
 
+def drift_of(driven: "Driven", reasons: list[str]) -> int:
+    return (
+        (0 if driven.passed else FAILURE_DRIFT)
+        + driven.errors * ERROR_DRIFT
+        + driven.warnings * WARNING_DRIFT
+        + len(reasons) * REASON_DRIFT
+    )
+
+
 def cell_folder(scenario: Scenario, variant: Variant) -> str:
     return f"runs/{scenario.folder}/{variant.folder}"
 
@@ -141,7 +191,7 @@ def _started_row(scenario: Scenario, variant: Variant, fixture: "Fixture") -> Ro
     }
 
 
-def _degradations(variant: Variant, driven: "Driven") -> Iterator[str]:
+def degradations(variant: Variant, driven: "Driven") -> Iterator[str]:
     if not driven.passed:
         yield (
             f"oracle reported {driven.errors} error finding(s) "

@@ -1,0 +1,1 @@
+"""Intervals, and tests of whether a difference is more than chance. Pure."""
