@@ -97,6 +97,7 @@ class Receipt(Subject):
             models.Index(fields=["project", "key"], name="receipts_by_key"),
             models.Index(fields=["project", "eval"], name="receipts_by_eval"),
             models.Index(fields=["project", "-id"], name="newest_receipts"),
+            models.Index(fields=["project"], condition=models.Q(waiver=True), name="waivers"),
             models.Index(
                 fields=["project", "created_at"],
                 condition=models.Q(kind="human"),
