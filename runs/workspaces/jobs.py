@@ -91,8 +91,9 @@ class Control:
 
     def log(self) -> str:
         """The output so far, capped and cleaned."""
+        text = render(*self._output)
         # Masked once more, since cleaning can join the parts of a secret.
-        return mask_text(render(*self._output), self._secrets)
+        return mask_text(text, self._secrets) if self._secrets else text
 
     def stop(self) -> None:
         """Keep the command from starting, or end it. Does not wait."""

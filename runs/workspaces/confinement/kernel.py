@@ -3,6 +3,7 @@
 import ctypes
 import os
 import struct
+from collections.abc import Iterable
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
@@ -17,9 +18,17 @@ def call(function: str, *arguments: int | bytes | None) -> int:
     words = [ctypes.c_long(each) if isinstance(each, int) else each for each in arguments]
     result: int = getattr(_libc, function)(*words)
     if result == -1:
-        number = ctypes.get_errno()
-        raise OSError(number, os.strerror(number))
+        raise _last_error()
     return result
+
+
+def call_with_each(number: int, first: int, second: int, records: Iterable[bytes]) -> None:
+    """Make one system call for each record, without converting the other arguments anew."""
+    syscall = _libc.syscall
+    word, one, two, zero = map(ctypes.c_long, (number, first, second, 0))
+    for record in records:
+        if syscall(word, one, two, record, zero) == -1:
+            raise _last_error()
 
 
 def adopt_orphans() -> None:
@@ -35,3 +44,8 @@ def drop_capabilities() -> None:
 def hide_memory() -> None:
     """Keep other processes of the same user from this one's memory and descriptors."""
     call("prctl", _PR_SET_DUMPABLE, 0, 0, 0, 0)
+
+
+def _last_error() -> OSError:
+    number = ctypes.get_errno()
+    return OSError(number, os.strerror(number))

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 
-from runs.workspaces.confinement.kernel import call
+from runs.workspaces.confinement.kernel import call, call_with_each
 
 SCOPES_ABI = 6
 """Before it, a command could signal the worker."""
@@ -48,9 +48,9 @@ def restrict(grants: Iterable[tuple[str, int]], closed_ports: Collection[int], a
             with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
                 _allow(ruleset, path, rights & handled)
         if closed_ports:  # Landlock can only allow.
-            for port in set(range(2**16)).difference(closed_ports):
-                rule = struct.pack("QQ", _CONNECT_TCP, port)
-                call("syscall", _ADD_RULE, ruleset, _PORT_RULE, rule, 0)
+            ports = set(range(2**16)).difference(closed_ports)
+            rules = (struct.pack("QQ", _CONNECT_TCP, port) for port in ports)
+            call_with_each(_ADD_RULE, ruleset, _PORT_RULE, rules)
         call("syscall", _RESTRICT_SELF, ruleset, 0)
     finally:
         os.close(ruleset)

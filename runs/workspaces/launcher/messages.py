@@ -48,7 +48,7 @@ class Program(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """The spawner's answers to a Program, until one says that it is over."""
+    """The spawner's answers to a Program: when the command ends, and when all is over."""
 
     leader: int | None = None
     exit_code: int | None = None

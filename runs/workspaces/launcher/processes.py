@@ -50,25 +50,28 @@ class Family:
                 return True
         elif not self.progress.is_over:
             return True
-        return self._signal_group(0)  # Only Linux hands us the orphans.
+        # Only Linux hands us the orphans.
+        return self.progress.leader is not None and _send(-self.progress.leader, 0)
 
-    def signal(self, number: int) -> None:
+    def signal(self, number: int) -> bool:
+        """Returns whether there was any process to signal."""
         import psutil  # Slow to import, and most commands leave nothing to signal.
 
-        descendants = psutil.Process().children(recursive=True)
-        self._signal_group(number)
-        for process in descendants:
-            with suppress(psutil.Error, OSError):
+        targets = {-self.progress.leader} if self.progress.leader else set()
+        for process in psutil.Process().children(recursive=True):
+            with suppress(OSError):
                 if process.pid == self._spawner.pid:
-                    process.send_signal(signal.SIGCONT)  # The command may have stopped it.
-                elif os.getpgid(process.pid) != self.progress.leader:
-                    process.send_signal(number)
+                    os.kill(process.pid, signal.SIGCONT)  # The command may have stopped it.
+                else:  # By group where possible, which also reaches a child being forked.
+                    group = os.getpgid(process.pid)
+                    targets.add(process.pid if group == os.getpgrp() else -group)
+        return sum(_send(target, number) for target in targets) > 0
 
-    def _signal_group(self, number: int) -> bool:
-        if self.progress.leader is None:
-            return False
-        try:
-            os.killpg(self.progress.leader, number)
-        except (ProcessLookupError, PermissionError):
-            return False
-        return True
+
+def _send(target: int, number: int) -> bool:
+    """To a process, or by its negated id to a group."""
+    try:
+        os.kill(target, number)
+    except (ProcessLookupError, PermissionError):
+        return False
+    return True

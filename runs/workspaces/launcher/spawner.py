@@ -5,6 +5,7 @@ So the launcher stays outside, where no command can signal it or reach what it k
 
 import gc
 import os
+import select
 import signal
 import socket
 import sys
@@ -41,7 +42,8 @@ class Spawner:
             self.broker = Broker(listeners[0], self._grants.may_change)
 
     def is_fit(self) -> bool:
-        has_died = self.connection.poll()  # It has nothing else to say between commands.
+        # It has nothing else to say between commands.
+        has_died = select.select([self._socket], [], [], 0)[0]
         return not has_died and (self._grants is None or self._grants.are_current())
 
     def start(self, program: Program, streams: list[int]) -> None:
@@ -101,11 +103,9 @@ def _see_through(program: Program, streams: list[int], launcher: Connection) -> 
             os.close(stream)
     progress = Progress(leader)
     while not progress.is_over:
-        send(launcher, progress)
-        told = progress
-        while progress == told:
-            progress = _await_change(progress)
-    send(launcher, progress)
+        told, progress = progress, _await_change(progress)
+        if progress != told:
+            send(launcher, progress)
 
 
 def _await_change(progress: Progress) -> Progress:

@@ -51,6 +51,7 @@ class Supervisor:
         self._spawner = spawner
         self._log = log
         self._on_tick = on_tick
+        self._ticked_at = monotonic()
         self._stopped = False
         self._stdout = bytearray()
         self._pipes: dict[int, tuple[Masker, int]] = {}  # With how much of each is kept apart.
@@ -109,10 +110,8 @@ class Supervisor:
         if not family.has_survivors():
             return
         deadline = monotonic() + _GRACE_SECONDS
-        while family.progress.leader is None and family.is_running and monotonic() < deadline:
+        while not family.signal(signal.SIGTERM) and family.is_running and monotonic() < deadline:
             self._listen(family)  # It is still being started.
-        family.signal(signal.SIGTERM)
-        deadline = monotonic() + _GRACE_SECONDS
         while family.has_survivors() and monotonic() < deadline:
             self._listen(family)
         deadline += _KILL_SECONDS
@@ -137,8 +136,10 @@ class Supervisor:
                 self._poller.unregister(descriptor)
             elif self._spawner.broker and events & select.POLLIN:
                 self._spawner.broker.answer()
-        self._on_tick()
-        self._log.publish()
+        if (now := monotonic()) - self._ticked_at >= _TICK_SECONDS:
+            self._ticked_at = now
+            self._on_tick()
+            self._log.publish()
 
     def _open_pipe(self, kept_apart: int) -> int:
         reader, writer = os.pipe()

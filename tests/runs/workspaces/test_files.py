@@ -133,14 +133,6 @@ def test_changes_made_between_commands_are_undone(either_worker: Worker) -> None
     assert either_worker.run("ls docs; cat docs/*", FILES).log == "c.txt\nccc"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
-def test_a_change_after_the_event_queue_overflows_is_noticed(worker: Worker) -> None:
-    events = int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())
-    flood = f"import os\nfor _ in range({events}): os.utime('docs/c.txt')"
-    ending = judge_sources(worker, f"{python(flood)}; printf bbb > src/a.txt; touch src/new")
-    assert ending.error_code is ErrorCode.INPUT_CHANGED
-
-
 def test_a_workspace_that_outgrows_its_watches_is_scanned(tmp_path: Path) -> None:
     worker = Worker(tmp_path, max_watches=8)
     try:

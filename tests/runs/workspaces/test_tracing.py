@@ -69,9 +69,11 @@ def test_a_long_command_is_traced_exactly_unless_events_are_lost(worker, threads
     files = {"a": "", "b": "", "c": ""}
     script = "echo $$; until test -e go; do test -e sync && echo seen; sleep 0.01; done; cat c"
 
+    covered = [("", worker.store.add(files))]
+
     def trace(*, drained):
         control = Control()
-        running = threads.submit(worker.run, script, files, control=control)
+        running = threads.submit(worker.run, script, files, control=control, covered=covered)
         wait_until(control.log)
         shell = int(control.log())
         tree, launcher = Path(f"/proc/{shell}/cwd").resolve(), launcher_of(shell)
@@ -82,12 +84,14 @@ def test_a_long_command_is_traced_exactly_unless_events_are_lost(worker, threads
             if drained and number == events // 2:
                 (tree / "sync").touch()
                 wait_until(lambda: "seen" in control.log())
+        (tree / "c").write_text("" if drained else "unheard")
         os.kill(launcher, signal.SIGCONT)
         (tree / "go").touch()
-        return running.result().reads
+        return running.result()
 
-    assert trace(drained=True) == Reads(frozenset("abc"))
-    assert trace(drained=False).extent is Extent.WHOLE
+    assert trace(drained=True).reads == Reads(frozenset("abc"))
+    flooded = trace(drained=False)
+    assert (flooded.reads.extent, flooded.error_code) == (Extent.WHOLE, "INPUT_CHANGED")
     assert worker.run("cat a", files).reads == Reads(frozenset("a"))
 
 
