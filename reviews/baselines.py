@@ -1,9 +1,12 @@
 """The earlier versions that a sign-off can be compared with. Each file of an `each` has its own."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, QuerySet
+from django.db.models import Exists, Max, OuterRef, QuerySet, TextField, Value
+from django.db.models.functions import Cast
 
 from runs.database import batches
 from runs.models import Receipt, Request
@@ -12,12 +15,18 @@ from runs.states import Kind, Verdict
 
 
 def last_approved(requests: Iterable[Request], before: int | None = None) -> dict[str, Receipt]:
-    """By Request id. A GREEN that was revoked, overruled or only a waiver vouches for nothing."""
-    newer = Receipt.objects.filter(
-        project=OuterRef("project"), key=OuterRef("key"), pk__gt=OuterRef("pk")
-    ).exclude(key="")
-    greens = _signed(before).filter(verdict=Verdict.GREEN, revocation=None)
-    return _latest(greens.exclude(Exists(newer)), requests)
+    """By Request id. Only an approval under the same criteria counts.
+
+    Otherwise a submitter could weaken the policy, approve anything, restore the policy, and have
+    the real reviewers shown nothing of it.
+    """
+    return _latest(_approvals(before), requests, same_criteria=True)
+
+
+def last_approved_at_all(
+    requests: Iterable[Request], before: int | None = None
+) -> dict[str, Receipt]:
+    return _latest(_approvals(before), requests)
 
 
 def last_rejected(requests: Iterable[Request], before: int | None = None) -> dict[str, Receipt]:
@@ -37,21 +46,47 @@ def _signed(before: int | None) -> QuerySet[Receipt]:
     return signed.filter(pk__lt=before) if before else signed
 
 
-def _latest(receipts: QuerySet[Receipt], requests: Iterable[Request]) -> dict[str, Receipt]:
+def _approvals(before: int | None) -> QuerySet[Receipt]:
+    """A GREEN that was revoked, overruled or only a waiver vouches for nothing."""
+    newer = Receipt.objects.filter(
+        project=OuterRef("project"), key=OuterRef("key"), pk__gt=OuterRef("pk")
+    ).exclude(key="")
+    return _signed(before).filter(verdict=Verdict.GREEN, revocation=None).exclude(Exists(newer))
+
+
+def _latest(
+    receipts: QuerySet[Receipt], requests: Iterable[Request], *, same_criteria: bool = False
+) -> dict[str, Receipt]:
     """That of the Request's own Lane is preferred. Select each Request's `run` beforehand."""
     listed = list(requests)
     projects = {each.run.project_id for each in listed}
-    by_lane: dict[tuple[int, str], dict[int | None, int]] = defaultdict(dict)
+    criteria = Cast("criteria", TextField()) if same_criteria else Value("")
+    found = defaultdict(list)
     for batch in batches({each.eval for each in listed}):
-        named = receipts.filter(project__in=projects, eval__in=batch)
-        for project, name, lane, newest in named.values_list(
-            "project", "eval", "run__lane"
-        ).annotate(Max("pk")):
-            by_lane[project, name][lane] = newest
+        named = receipts.filter(project__in=projects, eval__in=batch).annotate(asked=criteria)
+        groups = named.values_list("project", "eval", "run__lane", "asked").annotate(Max("pk"))
+        for project, name, lane, asked, newest in groups:
+            found[project, name].append((lane, asked, newest))
+    listed = [each for each in listed if (each.run.project_id, each.eval) in found]
+    wanted = _criteria_of(listed) if same_criteria else {}
     chosen = {}
     for each in listed:
-        if lanes := by_lane.get((each.run.project_id, each.eval)):
-            own = lanes.get(each.run.lane_id) if each.run.lane_id else None
-            chosen[each.pk] = own or max(lanes.values())
-    found = Receipt.objects.select_related("author", "revocation").in_bulk(set(chosen.values()))
-    return {request: found[receipt] for request, receipt in chosen.items()}
+        own_lane = each.run.lane_id
+        ranked = [
+            (own_lane is not None and lane == own_lane, newest)
+            for lane, asked, newest in found[each.run.project_id, each.eval]
+            if not same_criteria or json.loads(asked) == wanted[each.pk]
+        ]
+        if ranked:
+            _, chosen[each.pk] = max(ranked)
+    loaded = Receipt.objects.select_related("author", "revocation").in_bulk(set(chosen.values()))
+    return {request: loaded[receipt] for request, receipt in chosen.items()}
+
+
+def _criteria_of(requests: Iterable[Request]) -> dict[str, Any]:
+    """The queue's Requests come without theirs, since most rows have no use for them."""
+    return {
+        request: criteria
+        for batch in batches(each.pk for each in requests)
+        for request, criteria in Request.objects.filter(pk__in=batch).values_list("pk", "criteria")
+    }

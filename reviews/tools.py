@@ -70,10 +70,8 @@ def plan_for(run: Run) -> Plan | None:
         return None
 
 
-def tools_of(run: Run, request: Request) -> list[Tool]:
+def tools_of(plan: Plan, request: Request) -> list[Tool]:
     """Those of the target, and of each Artifact that the instruction names."""
-    if (plan := plan_for(run)) is None:
-        return []
     instruction = request.criteria.get("payload", {}).get("instruction", "")
     names = [request.eval.partition("/")[0], *(each.name for each in references(instruction))]
     return [
@@ -85,7 +83,8 @@ def tools_of(run: Run, request: Request) -> list[Tool]:
 
 def tools_at(located: Located) -> list[Tool]:
     row = located.row
-    return tools_of(located.run, row) if row and row.kind == Kind.HUMAN else []
+    plan = plan_for(located.run) if row and row.kind == Kind.HUMAN else None
+    return tools_of(plan, row) if plan and row else []
 
 
 def use_tool(actor: Actor, located: Located, artifact: str, name: str) -> Output:

@@ -17,8 +17,8 @@ class Piece(NamedTuple):
 
 class Brief:
     def __init__(self, run: Run, requests: Sequence[Request]) -> None:
-        self._run, self._requests = run, requests
-        plan = plan_for(run)
+        self._requests = requests
+        plan = self._plan = plan_for(run)
         self._paths = {name: each.path for name, each in plan.artifacts.items()} if plan else {}
         first = requests[0] if requests else None
         self._text: str = first.criteria.get("payload", {}).get("instruction", "") if first else ""
@@ -43,4 +43,4 @@ class Brief:
         return [Piece(name, self._paths[name]) for name in names if name in self._paths]
 
     def tools(self) -> list[Tool]:
-        return tools_of(self._run, self._requests[0]) if self._requests else []
+        return tools_of(self._plan, self._requests[0]) if self._plan and self._requests else []

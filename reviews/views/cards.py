@@ -14,7 +14,7 @@ from reviews.models import Draft
 from reviews.views.carrying import Carried
 from reviews.views.comparison import Comparison
 from reviews.views.notes import Remark, blank_comment, blob_of, note_of
-from runs.models import Request, Run
+from runs.models import Receipt, Request, Run
 from runs.trees.tree import FILE, digest_of
 from runs.viewers.changes import Change
 from runs.viewers.characters import visible_name
@@ -34,6 +34,7 @@ class Card(NamedTuple):
     verdict_field: str
     """Empty unless this person can give the file a verdict."""
     verdict: str
+    receipt: Receipt | None
 
     @property
     def version(self) -> str:
@@ -112,16 +113,25 @@ class Cards:
         viewed = self._draft.viewed
         self.viewed = sum(viewed.get(c.path) == version_of(c) for c in changes if c.path in viewed)
 
-    def listed(self, requests: Mapping[str, Request], answerable: set[str]) -> list[Card]:
-        """`requests` are those of an `each`, by path."""
+    def listed(
+        self, requests: Mapping[str, Request], answerable: set[str], receipts: Mapping[str, Receipt]
+    ) -> list[Card]:
+        """`requests` are those of an `each`, by path. `receipts` are by Request."""
         verdicts = Values.of(self._draft).verdicts
 
         def card(shown: Shown) -> Card:
             path = shown.change.path
             request = requests.get(path)
             key = verdict_key(request) if request and request.pk in answerable else ""
-            viewed_as, field = self._draft.viewed.get(path), key and f"verdict:{key}"
-            return Card(shown, viewed_as, self._notes[path], request, field, verdicts.get(key, ""))
+            return Card(
+                shown,
+                viewed_as=self._draft.viewed.get(path),
+                notes=self._notes[path],
+                request=request,
+                verdict_field=key and f"verdict:{key}",
+                verdict=verdicts.get(key, ""),
+                receipt=receipts.get(request.pk) if request else None,
+            )
 
         return list(map(card, self._shown))
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from reviews.baselines import last_answered, last_approved, last_rejected
+from reviews.baselines import last_answered, last_approved, last_approved_at_all, last_rejected
 from reviews.review import path_of
 from reviews.views.delta import Baselines, Delta, delta_of, has_same_files, whole
 from runs.models import Receipt, Request
@@ -12,9 +12,10 @@ from runs.projects.models import User
 from runs.snapshots.store import Store
 from runs.viewers.changes import Change
 
-APPROVED, MINE, RED, NOTHING = "approved", "mine", "red", "nothing"
+APPROVED, OTHER, MINE, RED, NOTHING = "approved", "other", "mine", "red", "nothing"
 _TITLES = {
     APPROVED: "Since the last approval",
+    OTHER: "Since an approval under other criteria",
     MINE: "Since my last verdict",
     RED: "Since the last RED",
     NOTHING: "All files",
@@ -33,13 +34,15 @@ class Comparison:
         self, store: Store, requests: Sequence[Request], user: User, asked: str, before: int | None
     ) -> None:
         self.store, self.requests = store, requests
+        self.approved = last_approved(requests, before)
         found = {
-            APPROVED: last_approved(requests, before),
+            APPROVED: self.approved,
+            OTHER: {} if self.approved else last_approved_at_all(requests, before),
             MINE: last_answered(user, requests, before),
             RED: last_rejected(requests, before),
         }
         Receipt.with_inputs(receipt for each in found.values() for receipt in each.values())
-        self.approved = found[APPROVED]
+        self.criteria_changed = bool(found[OTHER])
         self._reds = {
             request: red
             for request, red in found[RED].items()

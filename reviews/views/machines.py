@@ -7,9 +7,11 @@ from typing import NamedTuple
 from django.db.models import F
 
 from runs.artifacts.model import file_of
-from runs.models import Receipt, Request
+from runs.models import Receipt, Request, Run
 from runs.models.evidence import Evidence
-from runs.views.standings import Standing
+from runs.states import Kind
+from runs.views.graphs import structure_of
+from runs.views.standings import Standing, standings_at
 
 MOST_SHOWN = 20
 
@@ -20,16 +22,18 @@ class MachineVerdict(NamedTuple):
     evidence: Sequence[Evidence] = ()
 
 
-def with_their_evidence(
-    standings: Sequence[Standing], reviewed: Sequence[Request]
-) -> list[MachineVerdict]:
-    """Only the first `MOST_SHOWN` get any. Beside an `each`, those on other files are left out."""
-    files = {file_of(each.eval) for each in reviewed if file_of(each.eval)}
-    relevant = [
-        each
-        for each in standings
-        if not (files and (file := file_of(each.report["eval"])) and file not in files)
-    ]
+def machine_verdicts(run: Run, artifact: str, reviewed: Sequence[Request]) -> list[MachineVerdict]:
+    """Only the first `MOST_SHOWN` get evidence. Beside an `each`, other files' are left out."""
+    files = {file_of(each.eval) for each in reviewed} - {None, ""}
+
+    def is_relevant(position: int) -> bool:
+        name, _, kind = run.agenda.evals[position]
+        return kind != Kind.HUMAN and not (files and file_of(name) and file_of(name) not in files)
+
+    positions = list(filter(is_relevant, structure_of(run.agenda).positions[artifact]))
+    if not positions:
+        return []
+    relevant = standings_at(run, positions)
     executions = [each.report["execution"] for each in relevant[:MOST_SHOWN]]
     judged = Receipt.objects.filter(execution__in=executions)
     said = dict(judged.values_list("execution", "comment"))

@@ -32,7 +32,7 @@ class Remark(NamedTuple):
     def where(self) -> str:
         comment = self.comment
         if comment.x is not None and comment.y is not None:
-            return f"{comment.x:.0%} across, {comment.y:.0%} down"
+            return f"the point {comment.x:.0%} across, {comment.y:.0%} down"
         if comment.line:
             return f"{'old line' if comment.side == OLD else 'line'} {comment.line}"
         return "the whole file"

@@ -16,7 +16,7 @@ from reviews.views.brief import Brief
 from reviews.views.cards import Card, Cards, changes_here
 from reviews.views.carrying import Carried, carry
 from reviews.views.comparison import NOTHING, Comparison, Rejection
-from reviews.views.machines import MachineVerdict, with_their_evidence
+from reviews.views.machines import MachineVerdict, machine_verdicts
 from reviews.views.notes import Remark, comments_in, finding_notes
 from runs.convergence.reports import survivors_for
 from runs.convergence.types import Survivor
@@ -26,7 +26,6 @@ from runs.models import Receipt, Request
 from runs.models.signoffs import Signer, signers_of
 from runs.projects.access import Actor
 from runs.projects.models import Role
-from runs.states import Kind
 from runs.trees.tree import Entry
 from runs.viewers.places import NEW, file_anchor, line_anchor
 from runs.views.requests import RequestPage
@@ -131,20 +130,33 @@ class ReviewPage(RequestPage):
 
     @cached_property
     def objections(self) -> list[Objection]:
-        rejections = self.comparison.rejections
+        rejections = self.comparison.rejections if self.review.members or not self.receipt else []
         signers = signers_of(each.receipt.pk for each in rejections)
         said = [comments_in(signers.get(each.receipt.pk, [])) for each in rejections]
         remarks = iter(self._published([c for each in said for c in each], of_last_red=True))
         return [
-            Objection(
-                rejection,
-                [
-                    (r, self._address(r.comment.path, r.comment.line))
-                    for r in islice(remarks, len(own))
-                ],
-            )
+            Objection(rejection, list(islice(remarks, len(own))))
             for rejection, own in zip(rejections, said, strict=True)
         ]
+
+    @cached_property
+    def published(self) -> list[tuple[Remark, str]]:
+        """The comments that have been submitted on this very version."""
+        signers = signers_of(each.pk for each in self.receipts.values()).values()
+        answers = [*self.pending_answers, *(signer for each in signers for signer in each)]
+        return self._published(comments_in(answers), of_last_red=False)
+
+    @cached_property
+    def receipts(self) -> dict[str, Receipt]:
+        """By Request, for those that have been decided."""
+        waiting = {each.request.pk for each in self.review.members}
+        decided = {each.execution_id: each.pk for each in self.subjects if each.pk not in waiting}
+        receipts = Receipt.objects.select_related("revocation").defer("criteria", "covers")
+        return {
+            decided[receipt.execution_id]: receipt
+            for batch in batches(decided)
+            for receipt in receipts.filter(execution__in=batch)
+        }
 
     @cached_property
     def pending_answers(self) -> list[Signer]:
@@ -167,10 +179,9 @@ class ReviewPage(RequestPage):
 
     @cached_property
     def cards(self) -> Cards:
-        answers = [*self.pending_answers, *self._decided_answers()]
         remarks = [
             *(remark for each in self.objections for remark, _ in each.remarks),
-            *self._published(comments_in(answers), of_last_red=False),
+            *(remark for remark, _ in self.published),
             *(Remark(carried, name) for name, carried in self.own_comments.items()),
         ]
         draft = self.review.draft if self.form else None
@@ -179,12 +190,20 @@ class ReviewPage(RequestPage):
 
     @cached_property
     def listed(self) -> list[Card]:
-        return self.cards.listed(self.by_path, {each.pk for each in self.writable if self.form})
+        answerable = {each.pk for each in self.writable if self.form}
+        return self.cards.listed(self.by_path, answerable, self.receipts)
 
     @cached_property
     def machine_verdicts(self) -> list[MachineVerdict]:
-        machines = [each for each in self.siblings if each.report["kind"] != Kind.HUMAN]
-        return with_their_evidence(machines, self.subjects)
+        return machine_verdicts(self.run, self.artifact, self.subjects)
+
+    @property
+    def shortfall(self) -> int:
+        """One who may answer is all that a single approval takes, so nobody need be counted."""
+        review = self.review
+        return (
+            0 if review.standing.may_answer and review.policy.approvals == 1 else review.shortfall
+        )
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
@@ -193,18 +212,17 @@ class ReviewPage(RequestPage):
     def _carried(self, comments: list[Comment]) -> list[Carried]:
         return carry(self.store, comments, self._entries) if comments else []
 
-    def _published(self, said: list[tuple[str, Comment]], *, of_last_red: bool) -> list[Remark]:
+    def _published(
+        self, said: list[tuple[str, Comment]], *, of_last_red: bool
+    ) -> list[tuple[Remark, str]]:
         carried = self._carried([comment for _, comment in said])
         return [
-            Remark(each, author=author, of_last_red=of_last_red)
+            (Remark(each, author=author, of_last_red=of_last_red), self._address_of(each.comment))
             for each, (author, _) in zip(carried, said, strict=True)
         ]
 
-    def _decided_answers(self) -> list[Signer]:
-        ids = {self.receipt.pk} if self.receipt else set()
-        for batch in batches(each.execution_id for each in self.subjects):
-            ids.update(Receipt.objects.filter(execution__in=batch).values_list("pk", flat=True))
-        return [signer for each in signers_of(ids).values() for signer in each]
+    def _address_of(self, comment: Comment) -> str:
+        return self._address(comment.path, comment.line if comment.side == NEW else None)
 
     def _address(self, path: str, line: int | None) -> str:
         """Of a place in a covered file: on this page if the file is on it, else on its own."""

@@ -13,7 +13,7 @@ export function commentOnPoint(image, { clientX, clientY }) {
   const box = image.getBoundingClientRect();
   const x = fraction(clientX - box.left, box.width);
   const y = fraction(clientY - box.top, box.height);
-  const where = `${Math.round(x * 100)}% across, ${Math.round(y * 100)}% down`;
+  const where = `the point ${Math.round(x * 100)}% across, ${Math.round(y * 100)}% down`;
   const editor = open(fileNotes(image), image, canvas.dataset.side, `${x},${y}`, where);
   editor.pin ??= canvas.appendChild(document.createElement("span"));
   editor.pin.className = "draft-pin";

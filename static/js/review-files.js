@@ -41,6 +41,11 @@ export function markViewed(box) {
   if (file.getBoundingClientRect().top < 0) file.scrollIntoView();
 }
 
+export function markVerdict(radio) {
+  const mark = links.get(radio.closest(".review-file").id).querySelector("b");
+  mark.textContent = mark.dataset.status = radio.value;
+}
+
 /** To the first line of the next run of changed lines, or to the next line with a note. */
 export function stepChange(direction) {
   const isChanged = (line) => line?.matches(".line:has(> ins, > del)");

@@ -2,7 +2,7 @@
 
 import { commentOnFile, commentOnLine, commentOnPoint, leave } from "./review-comments.js";
 import { Draft } from "./review-draft.js";
-import { currentFile, followFiles, markViewed, moveAmongLines, stepChange } from "./review-files.js";
+import { currentFile, followFiles, markVerdict, markViewed, moveAmongLines, stepChange } from "./review-files.js";
 import { shortcut } from "./shortcuts.js";
 
 const form = document.getElementById("answer");
@@ -18,6 +18,7 @@ function write(draft) {
     if (target.form !== form) return;
     draft.edit(target);
     if (target.matches(".viewed input")) markViewed(target);
+    if (target.matches(".file-verdict input")) markVerdict(target);
     summarise();
   });
 
@@ -102,8 +103,8 @@ function summarise() {
   const texts = [...document.querySelectorAll(".editor textarea")];
   const comments = texts.filter((each) => each.value.trim()).length;
   const told = document.getElementById("comment-count");
-  told.hidden = !comments;
-  told.textContent = `With ${comments} comment${comments === 1 ? "" : "s"} on files.`;
+  if (comments) told.textContent = `With ${comments} comment${comments === 1 ? "" : "s"} on files.`;
+  else told.textContent = "Click a line’s number or an image to comment.";
 
   const tally = document.getElementById("tally");
   if (!tally) return;

@@ -20,7 +20,7 @@ from runs.projects.models import User
 for name in ("first", "second"):
     client = Client()
     client.force_login(User.objects.get_or_create(username=name, is_superuser=True)[0])
-    print(json.dumps([{"name": name, "value": each.value} for name, each in client.cookies.items()]))
+    print(json.dumps([{"name": each.key, "value": each.value} for each in client.cookies.values()]))
 """
 
 

@@ -88,12 +88,24 @@ def test_a_lanes_own_approval_comes_before_a_newer_one(ask, look):
     assert "Theirs." in look(ask(guide("New."), lane="fresh")).words
 
 
+def test_an_approval_under_a_weakened_policy_hides_nothing(ask, look):
+    ask(guide(reviewers=["colleague"]), "GREEN")
+    smuggled = {"guide/smuggled.md": "Unseen."}
+    ask(guide() | smuggled, "GREEN")
+    assert (
+        "guide/smuggled.md" in look(ask(guide("Tiny.", reviewers=["colleague"]) | smuggled)).files
+    )
+    page = look(ask(guide("Tiny.", approvals=2) | smuggled))
+    assert "Its criteria have changed since it was approved" in page.words
+    assert "guide/smuggled.md" in page.files
+
+
 def test_the_last_red_stands_at_its_lines_and_changed_criteria_are_told(ask, look):
     ask(guide(), "GREEN")
     comments = [{"path": "guide/page.md", "line": 1, "text": "Too curt."}]
     ask(guide("Hi."), "RED", comment="Be warmer.", comments=comments)
     asked_anew = {"guide/index.artf": artf("guide", {"tone": signoff("guide")})}
-    page = look(ask(guide("Hi.") | asked_anew)).words
+    page = look(ask(guide("Hi.") | asked_anew), "?since=other").words
     assert "These files are identical to those that were judged RED. Be warmer." in page
     assert page.rindex("Hi.") < page.index("colleague, with the last RED Too curt.")
     assert "The instruction changed. That verdict answered another question" in page

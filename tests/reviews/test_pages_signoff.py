@@ -95,6 +95,7 @@ def test_a_submit_claims_keeps_the_chosen_fields_and_is_safe_to_repeat(team, eng
     again = engine.verify(team.member, team.project, reviewed_guide(TEXT, **SCHEMAS))
     page = read(team.viewer, f"/requests/{again.request_id(0)}")
     assert f"Reused from {waiting.run_id}, signed by colleague." in page
+    assert "Comments guide/page.md:2 How slow?" in page
     assert "Pour slowly. colleague How slow?" in page
 
 
@@ -177,6 +178,7 @@ def test_each_file_gets_its_own_verdict_or_goes_on_waiting(team, ask):
     assert "1 file waits" in words(page)
     assert "Later." in page.text
     assert "Cut off." not in page.text
+    assert "art/a.png GREEN" in words(page)
     # A verdict for the rest reaches only the files that its page showed.
     assert press(team.colleague, first, verdict="GREEN", shown=first.id).status_code == 302
     assert signed().count() == 2
