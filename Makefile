@@ -3,12 +3,12 @@ BIN := .venv/bin
 # Checks import the settings, which must not touch the user's own installation.
 CHECK := ARTIFACTIZE_STATE_DIR=.venv/check-state
 
-.PHONY: run test lint test-package bench lock
+.PHONY: run test lint test-package test-toolchains bench lock
 
 run: .venv/run.installed  ## The demo. Pass options with ARGS="--port 9000"
 	@$(BIN)/artifactize demo $(ARGS)
 
-test: .venv/dev.installed  ## Every test but those of packaging
+test: .venv/dev.installed  ## Every test but those that install packages
 	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(ARGS)
 
 lint: .venv/dev.installed  ## Style, types, layers, migrations and deployment checks
@@ -23,7 +23,10 @@ lint: .venv/dev.installed  ## Style, types, layers, migrations and deployment ch
 test-package: .venv/dev.installed  ## Install the wheel, and the last commit, into new environments
 	$(BIN)/pytest --numprocesses=2 -m packaging tests/packaging $(ARGS)
 
-bench: .venv/dev.installed  ## Time the CLI beside doit
+test-toolchains: .venv/dev.installed  ## The recipes in docs/recipes.md. Needs npm and cargo
+	$(BIN)/pytest -m toolchains tests/toolchains $(ARGS)
+
+bench: .venv/dev.installed  ## See docs/speed.md
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 lock:  ## Pin the dependencies anew. Needs uv

@@ -5,14 +5,25 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.benchmarks.confinement import confinement
+from tests.benchmarks.diffs import diffs
 from tests.benchmarks.growth import growth
 from tests.benchmarks.iterations import iterations
+from tests.benchmarks.pages import pages
 from tests.benchmarks.peers import beside_doit
 from tests.benchmarks.reviews import reviews
 from tests.benchmarks.timing import GENERATOR
 from tests.support.servers import Server
 
-BENCHMARKS = {"doit": beside_doit, "growth": growth, "reviews": reviews, "iterations": iterations}
+BENCHMARKS = {
+    "doit": beside_doit,
+    "growth": growth,
+    "confinement": confinement,
+    "reviews": reviews,
+    "iterations": iterations,
+    "diffs": diffs,
+    "pages": pages,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--only", choices=BENCHMARKS)
