@@ -16,11 +16,15 @@ _THINKING = re.compile(r"\s*<think>.*?</think>", re.DOTALL)
 _FENCED = re.compile(r"(`{3,8})(?:json)?(.*)\1", re.DOTALL | re.IGNORECASE)
 
 
+def without_thinking(text: str) -> str:
+    """Some servers leave a model's thinking at the start of its message."""
+    thinking = _THINKING.match(text)
+    return text[thinking.end() :].lstrip() if thinking else text
+
+
 def answer_in(text: str) -> Json | None:
     """The object that a message consists of, bare or in one fence."""
-    if thinking := _THINKING.match(text):
-        text = text[thinking.end() :]
-    text = text.strip()
+    text = without_thinking(text).strip()
     fenced = _FENCED.fullmatch(text)
     return object_in(fenced[2] if fenced else text)
 

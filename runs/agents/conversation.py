@@ -101,7 +101,9 @@ class Task(Protocol[Answer_co]):
     def tools(self) -> Sequence[Tool]: ...
 
     @property
-    def answer_tool(self) -> Tool: ...
+    def answer_tool(self) -> Tool | None:
+        """With None, the first message that calls no tool is accepted, as `{"text": ...}`."""
+        ...
 
     async def call(self, tool: str, arguments: Json) -> ToolOutput:
         """Use one of `tools`. Bad arguments give an output that is an error, not an exception."""

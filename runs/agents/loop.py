@@ -63,9 +63,8 @@ async def converse(
     connect = clients.lend if clients else client_for
     try:
         async with timeout, connect(model) as client:
-            dialogue = DIALOGUES[model.protocol](
-                model, task.system, [*task.tools, task.answer_tool]
-            )
+            tools = [*task.tools, *filter(None, [task.answer_tool])]
+            dialogue = DIALOGUES[model.protocol](model, task.system, tools)
             meter = Meter(model, budget)
             caller = Caller(client, dialogue, meter, throttle, witness, transcript, deadline)
             return await _Conversation(task, caller, dialogue, meter, transcript).run()
@@ -111,11 +110,14 @@ class _Conversation(Generic[A]):
                 await self._use_tools(reply.calls)
             elif reply.stop is Stop.PAUSED:
                 await self._refuse(submissions, "Finish your turn before you answer.")
+            elif (answer_tool := self.task.answer_tool) is None:
+                text = self.transcript.safe(answers.without_thinking(reply.text))
+                return self.task.accept({"text": text})
             else:
                 try:
                     return await self._accept(reply)
                 except Objections as objections:
-                    await self._ask_for_repair(submissions, objections)
+                    await self._ask_for_repair(answer_tool.name, submissions, objections)
 
     async def _open(self) -> None:
         system, tools, opening = self.dialogue.system, self.dialogue.tools, self.task.opening
@@ -136,14 +138,16 @@ class _Conversation(Generic[A]):
             await self.transcript.tool_finished(call, ToolOutput(["Accepted."]))
         return answer
 
-    async def _ask_for_repair(self, submissions: Sequence[Call], objections: Objections) -> None:
+    async def _ask_for_repair(
+        self, answer_tool: str, submissions: Sequence[Call], objections: Objections
+    ) -> None:
         if self.repaired:
             causes = " ".join(answers.foremost(objections))
             for call in submissions:
                 await self.transcript.tool_finished(call, _error(causes))
             raise Failure(ErrorCode.INVALID_RESULT, f"The model gave no valid answer. {causes}")
         self.repaired = True
-        request = answers.repair_request(objections, self.task.answer_tool.name)
+        request = answers.repair_request(objections, answer_tool)
         if submissions:
             await self._refuse(submissions, request)
         else:
@@ -180,7 +184,8 @@ class _Conversation(Generic[A]):
         return Result(call, output)
 
     def _is_answer(self, call: Call) -> bool:
-        return call.name == self.task.answer_tool.name
+        tool = self.task.answer_tool
+        return tool is not None and call.name == tool.name
 
 
 def _as_text(arguments: object) -> str:

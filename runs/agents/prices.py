@@ -2,11 +2,19 @@
 
 from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache
 
 from runs.agents.conversation import Model, Usage, Wire
 from runs.models import ModelTerms
 
 MILLION = 1_000_000
+
+
+def is_priced(model: Model, terms: ModelTerms | None) -> bool:
+    """Blocks, the first time, on the list of prices."""
+    if terms and terms.input_price is not None:
+        return True
+    return _is_published(model.protocol, model.base_url, model.name)
 
 
 def cost_of(usage: Usage, model: Model, terms: ModelTerms | None) -> Decimal | None:
@@ -21,6 +29,11 @@ def cost_of(usage: Usage, model: Model, terms: ModelTerms | None) -> Decimal | N
     )
     amounts = (tokens * (terms.input_price if price is None else price) for tokens, price in priced)
     return sum(amounts, Decimal()) / MILLION
+
+
+@lru_cache(maxsize=256)
+def _is_published(protocol: Wire, base_url: str, name: str) -> bool:
+    return _published_cost(Usage(), Model("", protocol, base_url, name)) is not None
 
 
 def _published_cost(usage: Usage, model: Model) -> Decimal | None:

@@ -13,7 +13,9 @@ HOW_TO_ADD = (
 )
 
 
-def find_model(backend: str, name: str, reasoning: str | None) -> tuple[Model, ModelTerms | None]:
+def find_model(
+    backend: str, name: str, reasoning: str | None, *, keyed: bool = True
+) -> tuple[Model, ModelTerms | None]:
     """Read anew for each review, so that an admin's change needs no restart."""
     known = Provider.objects.known()
     if (provider := known.get(backend)) is None:
@@ -26,7 +28,7 @@ def find_model(backend: str, name: str, reasoning: str | None) -> tuple[Model, M
         protocol=Wire(provider.protocol),
         base_url=provider.base_url,
         name=name,
-        key=_key_of(provider),
+        key=_key_of(provider) if keyed else "",
         reasoning=reasoning,
         context_tokens=terms.context_tokens if terms else None,
         max_tokens_field=provider.max_tokens_field,

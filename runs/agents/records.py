@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from runs.agents.conversation import Failure, Json, Model, Usage
 from runs.agents.meter import BYTES_PER_TOKEN
-from runs.agents.prices import cost_of
+from runs.agents.prices import cost_of, is_priced
 from runs.agents.scribe import Scribe
 from runs.models import Call, Execution, ModelTerms
 from runs.projects.models import Project
@@ -47,7 +47,7 @@ class Bill(ABC):
 
     def __post_init__(self) -> None:
         """Blocks, the first time, on the list of prices."""
-        self._priced = cost_of(Usage(), self.model, self.terms) is not None
+        self._priced = is_priced(self.model, self.terms)
 
     @abstractmethod
     def keep(self, event: Json) -> None: ...
@@ -61,11 +61,17 @@ class Bill(ABC):
             raise Failure(ErrorCode.PROVIDER_BUDGET_EXCEEDED, cause)
 
     async def charge(self, usage: Usage | None) -> None:
+        self.enter(usage)
+
+    def enter(self, usage: Usage | None) -> tuple[Decimal | None, Decimal]:
+        """Store a Call. Gives its cost, and what it counts for against caps."""
         if usage and max(usage) > MOST_TOKENS:
             usage = None
-        cost = cost_of(usage, self.model, self.terms) if usage else None
-        guess = Usage(self.characters // BYTES_PER_TOKEN)
-        counted = cost_of(guess, self.model, self.terms) if cost is None else cost
+        cost = counted = None
+        if self._priced:
+            cost = cost_of(usage, self.model, self.terms) if usage else None
+            guess = Usage(self.characters // BYTES_PER_TOKEN)
+            counted = cost_of(guess, self.model, self.terms) if cost is None else cost
         account = self.account
         self.scribe.add_call(
             {"project_id": account.project, "run_id": account.run, "job": account.job}
@@ -74,6 +80,7 @@ class Bill(ABC):
             | (usage or Usage())._asdict()
             | {"cost_usd": cost, "counted_usd": counted or 0, "created_at": timezone.now()}
         )
+        return cost, counted or Decimal()
 
     async def waiting(self, note: str) -> None:
         if self.account.execution:

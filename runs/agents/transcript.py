@@ -46,8 +46,10 @@ class Transcript:
         return storable(mask_text(text, self._model.secrets) if self._model.secrets else text)
 
     async def opened(self, system: str, tools: Sequence[Tool], opening: Sequence[Part]) -> None:
-        await self.feedback(Feedback.SYSTEM, [system])
-        await self.feedback(Feedback.TOOLS, [json.dumps([tool._asdict() for tool in tools])])
+        if system:
+            await self.feedback(Feedback.SYSTEM, [system])
+        if tools:
+            await self.feedback(Feedback.TOOLS, [json.dumps([tool._asdict() for tool in tools])])
         await self.feedback(Feedback.OPENING, opening)
 
     async def feedback(self, kind: Feedback, parts: Sequence[Part]) -> None:

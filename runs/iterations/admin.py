@@ -4,7 +4,7 @@ from django.http import HttpRequest
 
 from runs.admin.common import RecordAdmin
 from runs.iterations.actions import cancel_iteration
-from runs.iterations.models import Baseline, Batch, Cell, Iteration, Share
+from runs.iterations.models import Answer, Baseline, Batch, Cell, Iteration, Share
 from runs.iterations.sharing import revoke_share
 
 
@@ -33,6 +33,15 @@ class CellAdmin(RecordAdmin[Cell]):
     list_filter = ["outcome"]
     search_fields = ["iteration__id__exact"]
     search_help_text = "An Iteration's id."
+
+
+@admin.register(Answer)
+class AnswerAdmin(RecordAdmin[Answer]):
+    list_display = ["id", "project", "iteration_id", "created_at"]
+    list_select_related = ["project"]
+    search_fields = ["iteration__id__exact"]
+    search_help_text = "An Iteration's id."
+    ordering = ["-created_at"]
 
 
 @admin.register(Batch)

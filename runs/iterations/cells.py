@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from runs.iterations.models import Cell, Iteration, Outcome
+from runs.iterations.audit.events import Event
+from runs.iterations.models import Answer, Cell, Iteration, Outcome
 from runs.iterations.reports import ranking
 from runs.iterations.reports.diff import Score
 from runs.iterations.reports.scoring import Row
@@ -26,7 +27,7 @@ class Recording(NamedTuple):
 
 
 def columns_of(
-    iteration_id: str, spot: Spot, row: Row, recording: Recording | None = None
+    iteration_id: str, spot: Spot, row: Row, recording: Recording | list[str | None] | None = None
 ) -> dict[str, Any]:
     return {
         "iteration_id": iteration_id,
@@ -45,6 +46,13 @@ def columns_of(
         "row": {**row, "findings": []},
         "transcript": recording,
     }
+
+
+def live_transcript(cell: Cell, repeat: int) -> list[Event]:
+    """Of one sample, counted from 1. Empty if there is no such sample, or it never began."""
+    answers = cell.transcript or []
+    answer = Answer.objects.filter(pk=answers[repeat - 1] if 0 < repeat <= len(answers) else None)
+    return answer.values_list("transcript", flat=True).first() or []
 
 
 def row_of(cell: Cell) -> Row:

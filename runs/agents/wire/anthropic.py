@@ -47,15 +47,17 @@ class Anthropic(Dialogue):
         body: Json = {
             "model": self.model.name,
             "max_tokens": min(output_limit or MAX_TOKENS, MAX_TOKENS),
-            "tools": [
+            "messages": self.history,
+        }
+        # One mark for what other conversations share, and one that follows this one's end.
+        if system := _blocks([self.system]):
+            body["system"] = [block | _CACHED for block in system]
+        if self.tools:  # Without any it ends at once, and writing to the cache would only cost.
+            body["tools"] = [
                 {"name": tool.name, "description": tool.description, "input_schema": tool.schema}
                 for tool in self.tools
-            ],
-            # One mark for what other conversations share, and one that follows this one's end.
-            "system": [block | _CACHED for block in _blocks([self.system])],
-            "messages": self.history,
-            **_CACHED,
-        }
+            ]
+            body |= _CACHED
         if self.model.reasoning:
             body["thinking"] = {"type": "adaptive"}
             body["output_config"] = {"effort": self.model.reasoning}

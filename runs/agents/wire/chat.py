@@ -40,11 +40,11 @@ class Chat(Dialogue):
             {"name": tool.name, "description": tool.description, "parameters": tool.schema}
             for tool in self.tools
         )
-        body: Json = {
-            "model": self.model.name,
-            "tools": [{"type": "function", "function": function} for function in functions],
-            "messages": [{"role": "system", "content": self.system}, *self.history],
-        }
+        body: Json = {"model": self.model.name}
+        if self.tools:
+            body["tools"] = [{"type": "function", "function": function} for function in functions]
+        system = [{"role": "system", "content": self.system}] if self.system else []
+        body["messages"] = [*system, *self.history]
         if self.model.reasoning:
             body["reasoning_effort"] = self.model.reasoning
         if output_limit:

@@ -52,8 +52,8 @@ class Responses(Dialogue):
         prefix = json.dumps([self.system, tools]).encode()
         body: Json = {
             "model": self.model.name,
-            "instructions": self.system,
-            "tools": tools,
+            **({"instructions": self.system} if self.system else {}),
+            **({"tools": tools} if tools else {}),
             "input": self.history,
             "store": False,
             "prompt_cache_key": hashlib.sha256(prefix).hexdigest()[:32],

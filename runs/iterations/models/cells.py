@@ -37,6 +37,9 @@ class CellQuerySet(models.QuerySet["Cell"]):
     def light(self) -> Self:
         return self.defer("row", "findings", "transcript")
 
+    def unjudged(self) -> Self:
+        return self.exclude(outcome__in=JUDGED)
+
     def failing_scenarios(self) -> "models.QuerySet[Cell, int]":
         """The positions of those in which a cell failed or broke."""
         failing = self.filter(outcome__in=(Outcome.FAILED, Outcome.BROKEN))
@@ -75,7 +78,9 @@ class Cell(models.Model):
     findings = QuickJsonField()
     row = QuickJsonField(help_text="Its row of the report, but for the findings.")
     transcript = QuickJsonField(
-        null=True, help_text="The blobs that hold its transcript, and how often it was swept."
+        null=True,
+        help_text="The blobs that hold its transcript, and how often it was swept. "
+        "For a live cell, the Answer of each sample.",
     )
 
     objects = CellQuerySet.as_manager()
@@ -104,19 +109,21 @@ class Cell(models.Model):
 class BatchQuerySet(HeldQuerySet["Batch"]):
     def next_free(self) -> "Batch | None":
         """Lowest position first, so that a small Iteration does not wait for a large one."""
-        return self.free().order_by("start", "pk").first()
+        return self.free().filter(live=False).order_by("start", "pk").first()
 
 
 class Batch(HeldWork):
     """Neighbouring cells that are still to be played. It is deleted as they are stored.
 
     An Iteration's last Batch has no cells: whoever holds it concludes the Iteration.
+    A live Iteration is one Batch, so that one worker can keep its concurrency and its budget.
     """
 
     iteration = models.ForeignKey(Iteration, models.CASCADE, related_name="batches")
     start = models.PositiveIntegerField(db_index=True, help_text="Its first cell's position.")
     stop = models.PositiveIntegerField(help_text="The position after its last cell.")
     fixtures = JsonField(help_text="Where the files of each of its scenarios are.")
+    live = models.BooleanField(default=False)
 
     objects = BatchQuerySet.as_manager()
 

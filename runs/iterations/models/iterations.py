@@ -8,6 +8,7 @@ from runs.database import JsonField
 from runs.errors import Conflict
 from runs.models import Topic
 from runs.models.columns import state_field
+from runs.projects.access import Rights
 from runs.projects.models import Project, User
 from runs.snapshots.models import Snapshot
 
@@ -26,7 +27,7 @@ class IterationQuerySet(models.QuerySet["Iteration"]):
 
     def light(self) -> Self:
         """Without the columns that grow with the manifest, which load when they are used."""
-        return self.defer("manifest", "scenario_ids", "variant_ids")
+        return self.defer("manifest", "fixtures", "scenario_ids", "variant_ids")
 
     def lock_running(self, iteration_id: str) -> "Iteration | None":
         """Every change to an Iteration, its Batches' end included, takes its turn here."""
@@ -41,6 +42,12 @@ class Iteration(models.Model):
     snapshot = models.ForeignKey(Snapshot, models.PROTECT, null=True, related_name="+")
     title = models.TextField(help_text="The manifest's name, else its id.")
     description = models.TextField(blank=True)
+
+    live = models.BooleanField(default=False)
+    trusted = models.BooleanField(default=False, help_text="Its commands get secrets.")
+    runs_unconfined = models.BooleanField(default=False)
+    reuses_since = models.DateTimeField(null=True, help_text="Set if it was forced.")
+    resumes = models.ForeignKey("self", models.PROTECT, null=True, related_name="resumptions")
 
     status = state_field(Status, default=Status.RUNNING.value, db_index=True)
     error = models.TextField(blank=True, help_text="Why it is ERROR or CANCELLED.")
@@ -63,6 +70,7 @@ class Iteration(models.Model):
     variant_ids = JsonField()
     scenario_ids = JsonField()
     manifest = JsonField(null=True)
+    fixtures = JsonField(null=True, help_text="Where the files of each live scenario are.")
 
     objects = IterationQuerySet.as_manager()
 
@@ -83,6 +91,15 @@ class Iteration(models.Model):
     @property
     def imported(self) -> bool:
         return self.snapshot_id is None
+
+    @property
+    def rights(self) -> Rights:
+        return Rights(self.project_id, self.trusted, self.runs_unconfined)
+
+    @property
+    def can_resume(self) -> bool:
+        """It is live, and has ended with cells that were skipped or broke."""
+        return self.live and not self.is_open and self.cells.unjudged().exists()
 
     @property
     def rankings(self) -> list[Any]:
