@@ -15,7 +15,8 @@ from runs.views.layout import HEIGHT, WIDTH, Line, depths, lay_out
 from runs.views.standings import URGENCY, Standing, artifact_of
 
 MOST_BOXES = 24
-MOST_CAUSES = 5
+MOST_CAUSES = 3
+MOST_HELD_UP = 6
 MOST_TILES = 2000
 _CAUSES = (Status.RED, Status.ERROR, Status.DEFERRED)
 
@@ -104,11 +105,14 @@ class RunGraph:
         return diagram_of(self.structure, names, self.states) if names else None
 
     def _troubles(self) -> set[str]:
-        """The first that someone must act on, with some of what they hold up."""
-        causes = [name for name in self.structure.positions if self.states[name] in _CAUSES]
-        causes = sorted(causes, key=lambda name: URGENCY[self.states[name]])[:MOST_CAUSES]
-        held_up = (sorted(self.structure.needed_by[name]) for name in causes)
-        return {*causes, *(name for names in held_up for name in names[: 8 // len(causes)])}
+        """The first in the worst state that others wait for, with some of those others."""
+        needed_by = self.structure.needed_by
+        needed = [name for name in self.structure.positions if needed_by[name]]
+        for state in _CAUSES:
+            if causes := [name for name in needed if self.states[name] == state][:MOST_CAUSES]:
+                share = MOST_HELD_UP // len(causes)
+                return {*causes, *(n for cause in causes for n in sorted(needed_by[cause])[:share])}
+        return set()
 
     @cached_property
     def tiled(self) -> list[str]:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 Needs = Mapping[str, Collection[str]]
 """Without cycles."""
 
-WIDTH, HEIGHT = 168, 36
-COLUMN_GAP, ROW_GAP = 48, 12
+WIDTH, HEIGHT = 144, 36
+COLUMN_GAP, ROW_GAP = 36, 12
 
 
 class Line(NamedTuple):

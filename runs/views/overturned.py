@@ -39,7 +39,7 @@ def _doubted(runs: Collection[Run]) -> set[int]:
     since, projects = min(run.created_at for run in runs), {run.project_id for run in runs}
     receipts = Receipt.objects.filter(project__in=projects)
     revoked = Revocation.objects.filter(created_at__gte=since).values("receipt")
-    flipped = receipts.filter(flip=True, created_at__gte=since).values("pk")
+    flipped = receipts.filter(flip=True, verdict=Verdict.RED, created_at__gte=since).values("pk")
     waived = receipts.filter(waiver=True).values("pk")  # A RED over one of these is no flip.
     causes = Receipt.objects.filter(Q(pk__in=revoked) | Q(pk__in=flipped) | Q(pk__in=waived))
     doubted, keys = set(), defaultdict(set)

@@ -23,6 +23,7 @@ from runs.states import Kind, RequestStatus, RunStatus
 from runs.views.common import action, page, paginate
 from runs.views.graphs import RunGraph
 from runs.views.standings import URGENCY, standings
+from runs.wording import judge
 
 MOST_TURNS = 4
 MOST_BLOCKERS = 3
@@ -108,21 +109,30 @@ def _turns(gate: Gate) -> list[Turn]:
 
 
 def _with_objections(turns: list[Turn], requests: list[RequestReport]) -> list[Turn]:
-    """What the model or the person who said RED wrote tells more than that they said so."""
-    shown = {blocker["request"] for turn in turns for blocker in turn.blockers}
+    """Why something is RED tells its author more than where it was judged."""
+    shown = {b["request"] for t in turns for b in t.blockers if b["status"] == RunStatus.RED}
     reds = {
-        each["receipt"]["id"]: each["id"]
+        each["id"]: each["receipt"]["id"]
         for each in requests
         if each["id"] in shown and each["receipt"] and each["status"] == RequestStatus.RED
     }
-    written = Receipt.objects.filter(pk__in=reds, revocation=None).values_list("pk", "comment")
-    comments: dict[str | None, str] = {reds[pk]: comment for pk, comment in written}
+    receipts = Receipt.objects.filter(pk__in=reds.values(), revocation=None, flip=False)
+    objections = {
+        each.pk: _objection(each) for each in receipts.select_related("author", "execution")
+    }
 
     def explained(blocker: Blocker) -> Blocker:
-        comment = comments.get(blocker["request"])
-        return {**blocker, "reason": f"{blocker['reason']} “{comment}”"} if comment else blocker
+        objection = objections.get(reds.get(blocker["request"] or "", 0))
+        return {**blocker, "reason": objection} if objection else blocker
 
     return [turn._replace(blockers=list(map(explained, turn.blockers))) for turn in turns]
+
+
+def _objection(red: Receipt) -> str:
+    if red.kind == Kind.RUNTIME:
+        return f"RED. The command exited with {red.execution.exit_code}."
+    words = f": “{red.comment}”" if red.comment else "."
+    return f"RED, says {judge(red.kind, red.author.username)}{words}"
 
 
 def _logs(requests: list[RequestReport]) -> list[tuple[RequestReport, str]]:

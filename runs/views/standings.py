@@ -49,9 +49,9 @@ class Standing(NamedTuple):
         """Its state by the Receipts that exist now."""
         if self.objection and self.objection["status"] == RunStatus.RED:
             return Status.RED
-        if self.objection:
-            return Status.STALE
-        return Status.GREEN if self.cleared else self.report["status"]
+        if self.cleared:
+            return Status.GREEN
+        return Status.STALE if self.objection or self.void else self.report["status"]
 
     @property
     def is_waived(self) -> bool:

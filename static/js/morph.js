@@ -13,7 +13,7 @@ export function morph(current, fresh) {
 }
 
 function update(current, fresh) {
-  if (current.nodeType !== Node.ELEMENT_NODE) {
+  if (!isElement(current)) {
     updateText(current, fresh.data);
   } else if (!current.matches("form")) {
     const following = current.matches("[data-follow]") && isAtEnd(current);
@@ -39,20 +39,34 @@ function updateAttributes(current, fresh) {
   }
 }
 
+/** Text is matched only where it stands: to move an element for its sake would end a hover. */
 function updateChildren(parent, fresh) {
-  const unmatched = [...parent.childNodes];
+  const unmatched = [...parent.children];
   const pairs = [...fresh.childNodes].map((node) => {
     const at = unmatched.findIndex((old) => old.nodeName === node.nodeName && old.id === node.id);
     return [at < 0 ? null : unmatched.splice(at, 1)[0], node];
   });
   unmatched.forEach(retire);
   let next = parent.firstChild;
-  for (const [old, node] of pairs) {
-    while (next && unmatched.includes(next)) next = next.nextSibling;
+  const advance = (isDone) => {
+    while (next && !isDone()) {
+      const passed = next;
+      next = next.nextSibling;
+      if (!isElement(passed)) passed.remove();
+    }
+  };
+  for (const [element, node] of pairs) {
+    advance(() => !unmatched.includes(next) && (isElement(next) || !element));
+    const old = !isElement(node) && next?.nodeName === node.nodeName ? next : element;
     if (old && old === next) next = next.nextSibling;
     else parent.insertBefore(old ?? node, next);
     if (old) update(old, node);
   }
+  advance(() => false);
+}
+
+function isElement(node) {
+  return node.nodeType === Node.ELEMENT_NODE;
 }
 
 /** No row changes its place: those that have left are struck out, and new ones come last. */

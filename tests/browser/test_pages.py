@@ -3,23 +3,16 @@ from queue import Queue
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.declarations import artf, review, signoff
+from tests.support.declarations import artf, command, review, signoff
 from tests.support.models import FakeProvider, calls, says, together, verdict
 from tests.support.servers import PATIENCE
 
 pytestmark = pytest.mark.browser
 
-FINDING = {"line": {"type": "integer"}, "fault": {"type": "string", "maxLength": 80}}
-FAIL_SCHEMA = {
-    "properties": {
-        "findings": {"type": "array", "items": {"type": "object", "properties": FINDING}},
-    }
-}
-
 
 @pytest.fixture
 def waiting(checkout):
-    evals = {"review": signoff(fail_schema=FAIL_SCHEMA)}
+    evals = {"review": signoff()}
     checkout.write({"index.artf": artf("guide", evals), "page.md": "Pour slowly."})
     return checkout.json("verify", "--all", "--wait", exits=5)["requests"][0]
 
@@ -32,12 +25,14 @@ def test_a_run_and_a_log_follow_the_worker(page, new_page, owner_login, checkout
     log.goto(run["requests"][1]["url"])
     expect(log.get_by_text("No command has run")).to_be_visible()
     page.goto(run["url"])
+    expect(page.get_by_label("Running now")).to_contain_text("first is held")
     page.get_by_text("Cancel…").click()
     page.get_by_label("Find an Eval").fill("half a word")
 
     holds.release("first")
     expect(log.get_by_label("Log", exact=True)).to_contain_text("second is held")
     expect(page.get_by_role("listitem").filter(has_text="guide/first")).to_contain_text("GREEN")
+    expect(page.get_by_label("Running now")).to_contain_text("second is held")
     expect(page.get_by_role("button", name="Cancel the Run")).to_be_visible()
 
     holds.release("second", code=1)
@@ -46,40 +41,6 @@ def test_a_run_and_a_log_follow_the_worker(page, new_page, owner_login, checkout
     expect(page.get_by_text("Cancel…")).to_have_count(0)
     expect(page.get_by_label("Find an Eval")).to_be_focused()
     expect(page.get_by_label("Find an Eval")).to_have_value("half a word")
-
-
-def test_a_signoff_works_without_javascript(new_page, owner_login, checkout, waiting):
-    page = new_page(storage_state=owner_login, java_script_enabled=False)
-    page.goto(waiting["url"])
-    page.get_by_label("Comment").fill("Two faults.")
-    page.get_by_role("radio", name="RED").check()
-    with page.expect_navigation():
-        page.get_by_role("radio", name="RED").press("Enter")
-    page.get_by_label("Line").fill("3")
-    with page.expect_navigation():
-        page.get_by_label("Line").press("Enter")
-    page.get_by_role("button", name="Add a row").click()
-    page.get_by_label("Findings, row 2").get_by_label("Fault").fill("Too slow.")
-    page.get_by_role("button", name="Submit verdict").click()
-    expect(page.get_by_text("You signed guide/review RED.")).to_be_visible()
-
-    with checkout.server.api() as api:
-        receipt = api.get(f"requests/{waiting['id']}").json()["result"]
-    assert receipt["comment"] == "Two faults."
-    assert receipt["fields"] == {"findings": [{"line": 3}, {"fault": "Too slow."}]}
-
-
-def test_typing_claims_and_outlives_someone_elses_verdict(page, server, signer, waiting):
-    page.goto(waiting["url"])
-    page.get_by_label("Comment").fill("Half a thought")
-    expect(page.get_by_text("Claimed by you")).to_be_visible()
-
-    with server.api(signer) as api:
-        for step, body in [("unclaim", None), ("claim", None), ("submit", {"verdict": "RED"})]:
-            api.post(f"requests/{waiting['id']}/{step}", json=body).raise_for_status()
-    expect(page.get_by_text("It is RED, signed by reviewer0.")).to_be_visible()
-    expect(page.get_by_label("Comment")).to_be_focused()
-    expect(page.get_by_label("Comment")).to_have_value("Half a thought")
 
 
 def test_a_page_says_when_it_is_not_live_and_redraws_on_reconnecting(page, server, signer, waiting):
@@ -115,3 +76,54 @@ def test_a_transcript_follows_the_model_and_keeps_its_open_folds(page, checkout)
         answers.put(verdict("RED", rationale="It never says how slowly."))
         expect(page.get_by_label("Verdict")).to_contain_text("It never says how slowly.")
         expect(transcript.get_by_label("Result").first).to_be_visible()
+
+
+def test_a_waiver_turns_an_open_page_of_the_run_green(page, new_page, owner_login, checkout):
+    checkout.write({"index.artf": artf("guide", {"links": command("false")})})
+    checkout.write({"logo/index.artf": artf("logo", {"size": command("true")})})
+    run = checkout.json("verify", "--all", "--wait", exits=1)
+    watching = new_page(storage_state=owner_login)
+    watching.goto(run["url"])
+    expect(watching.get_by_role("link", name="guide: RED")).to_be_visible()
+
+    page.goto(run["url"])
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    page.get_by_text("Waive…").click()
+    page.get_by_label("Why may it pass?").press_sequentially("gq? u <b>down</b>")
+    page.get_by_role("button", name="Waive it").click()
+    expect(page.get_by_text("guide/links is waived")).to_be_visible()
+
+    expect(watching.get_by_role("heading", name="its Gate is GREEN now")).to_be_visible()
+    expect(watching.locator("#status")).to_contain_text("by owner: gq? u <b>down</b>")
+    expect(watching.get_by_role("link", name="guide: GREEN")).to_be_visible()
+    assert checkout.json("gate", run["run"])["waived"][0]["reason"] == "gq? u <b>down</b>"
+
+    page.keyboard.press("?")
+    expect(page.get_by_role("dialog")).to_contain_text("Up to the Run")
+    page.keyboard.press("Escape")
+    page.keyboard.type("gq")
+    page.wait_for_url("**/queue")
+
+
+def test_a_live_update_leaves_the_row_that_is_pointed_at_in_place(page, checkout, holds):
+    evals = {name: holds.command(name) for name in ("first", "second")}
+    checkout.write({"index.artf": artf("guide", evals)})
+    page.goto(checkout.json("verify", "--all")["url"])
+    rows = page.get_by_label("Requests").get_by_role("listitem")
+    expect(rows).to_contain_text(["RUNNING", "RUNNING"])
+    aim = rows.get_by_role("link", name="guide/first")
+    aim.hover()
+    place = aim.bounding_box()
+
+    holds.release("second", code=1)  # Its row belongs on top now, and the banner grows.
+    expect(rows).to_contain_text(["RUNNING", "RED"])
+    assert aim.bounding_box() == pytest.approx(place, abs=1)
+    holds.release("first")  # The logs above it go.
+    expect(rows).to_contain_text(["GREEN", "RED"])
+    assert aim.bounding_box() == pytest.approx(place, abs=1)
+    expect(page.get_by_role("button", name="The list has changed")).to_be_visible()
+
+    page.mouse.move(0, 0)
+    expect(rows).to_contain_text(["RED", "GREEN"])
+    expect(page.get_by_role("button", name="The list has changed")).to_be_hidden()

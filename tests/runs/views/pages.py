@@ -3,7 +3,9 @@
 import html
 import re
 
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 
 from tests.support.declarations import artf, command, signoff
 
@@ -26,6 +28,13 @@ def read(user, address):
     response = client_of(user).get(getattr(address, "get_absolute_url", lambda: address)())
     assert response.status_code == 200
     return words(response)
+
+
+def cost_of(client, address):
+    """In queries."""
+    with CaptureQueriesContext(connection) as queries:
+        assert client.get(address).status_code == 200
+    return len(queries)
 
 
 def guide(text="Pour slowly.", **evals):

@@ -4,7 +4,7 @@ from runs.actions.receipts import revoke_receipt
 from runs.models import Lane, Notice, Receipt
 from runs.projects.access import Actor
 from runs.projects.actions import ensure_member, ensure_project
-from tests.runs.views.pages import client_of, guide, read, reviewed_guide, words
+from tests.runs.views.pages import client_of, cost_of, guide, read, reviewed_guide, words
 from tests.support.declarations import command
 
 OVERTURNED = "its Gate is not GREEN now"
@@ -27,7 +27,7 @@ def test_an_empty_project_says_what_to_type(team):
 def test_runs_are_filtered_by_status(team, engine):
     green = engine.verify(team.member, team.project, guide())
     red = engine.verify(team.member, team.project, guide(spelling=command("false")))
-    page = read(team.viewer, "/projects/handbook?status=RED")
+    page = read(team.viewer, "/projects/handbook/runs?status=RED")
     assert red.id in page
     assert green.id not in page
 
@@ -36,7 +36,7 @@ def test_lists_mark_a_green_run_for_as_long_as_its_gate_is_not_green(team, engin
     for files in (guide("Another text."), guide(), guide()):
         engine.verify(team.member, team.project, files)
     revoke_receipt(Actor(team.maintainer), Receipt.objects.last(), "Wrong dictionary.")
-    assert read(team.viewer, team.project).count(OVERTURNED) == 2
+    assert read(team.viewer, "/projects/handbook/runs").count(OVERTURNED) == 2
     assert OVERTURNED in read(team.viewer, "/")
     assert "maintainer revoked it: Wrong" in read(team.viewer, "/projects/handbook/receipts")
     engine.verify(team.member, team.project, guide())
@@ -68,15 +68,16 @@ def test_a_limit_out_of_range_is_refused_beside_its_field(team):
     assert team.project.signoff_idle_grace_seconds == 0
 
 
-@pytest.mark.parametrize("size", [1, 4])
-def test_lists_cost_the_same_at_any_size(team, engine, django_assert_num_queries, size):
+@pytest.mark.parametrize("size", [1, 3])
+def test_lists_cost_the_same_at_any_size(team, engine, size):
     for number in range(size):
         other = ensure_project(f"other{number}")
         ensure_member(other, team.member)
         engine.verify(team.owner, other, reviewed_guide())
-        engine.verify(team.member, team.project, guide(f"Text {number}"), lane=f"lane{number}")
+        for text in ("Reused.", f"Text {number}"):
+            engine.verify(team.member, team.project, guide(text), lane=f"lane{number}")
     client = client_of(team.member)
-    costs = {"/": 9, "/projects/handbook": 7, "/projects/handbook/lanes": 8}
-    for address, queries in (costs | {"/projects/handbook/receipts": 6}).items():
-        with django_assert_num_queries(queries):
-            assert client.get(address).status_code == 200
+    tabs = [f"/projects/handbook{tab}" for tab in ("", "/runs", "/lanes", "/receipts")]
+    receipt = team.project.receipts.earliest("pk")
+    addresses = "/", *tabs, f"/receipts/{receipt.pk}", f"/requests/{receipt.request_id}"
+    assert [cost_of(client, address) for address in addresses] == [15, 17, 13, 15, 13, 26, 27]

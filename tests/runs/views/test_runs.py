@@ -3,7 +3,16 @@ import pytest
 from runs.actions.receipts import revoke_receipt
 from runs.models import Notice, Receipt, Revocation
 from runs.projects.access import Actor
-from tests.runs.views.pages import MARKUP, client_of, guide, many, read, reviewed_guide, words
+from tests.runs.views.pages import (
+    MARKUP,
+    client_of,
+    cost_of,
+    guide,
+    many,
+    read,
+    reviewed_guide,
+    words,
+)
 from tests.support.declarations import artf, command, signoff
 
 
@@ -12,6 +21,8 @@ def test_problems_and_signoffs_come_first(team, engine):
     files |= {"atlas/index.artf": artf("atlas", {"maps": command("true")})}
     page = read(team.viewer, engine.verify(team.member, team.project, files))
     assert "Ended RED" in page
+    assert "Needs member zoo/fed: RED. The command exited with 1." in page
+    assert "Needs any member guide/review: Waiting for a sign-off." in page
     assert page.index("RED zoo/fed") < page.index("DEFERRED guide/review") < page.index("atlas/")
 
 
@@ -37,17 +48,17 @@ def test_after_a_revocation_nothing_on_the_run_is_green(team, engine):
     assert 'data-status="GREEN"' not in response.text
 
 
-def test_a_flip_shows_on_both_runs(team, engine, tmp_path):
-    flaky = guide(spelling=command("test", "!", "-e", str(tmp_path / "broken")))
+def test_a_flip_shows_on_both_runs(team, engine):
+    flaky = guide(spelling=command("test", "!", "-e", str(engine.outside / "broken")))
     green = engine.verify(team.member, team.project, flaky)
-    (tmp_path / "broken").touch()
+    (engine.outside / "broken").touch()
     red = engine.verify(team.member, team.project, flaky, force=True)
     assert " flip " in read(team.viewer, red)
     assert "Ended GREEN; its Gate is RED now" in read(team.viewer, green)
     assert "its Gate is not GREEN now" in read(team.viewer, team.project)
     request = read(team.viewer, green.requests.get())
     assert "GREEN (no longer holds)" in request
-    assert "A newer Receipt has replaced this one: RED" in request
+    assert "Its Key has a newer Receipt: RED" in request
 
 
 def test_the_submitter_cancels_an_open_run(team, engine, monkeypatch):
@@ -56,23 +67,24 @@ def test_the_submitter_cancels_an_open_run(team, engine, monkeypatch):
     assert "Cancel" not in read(team.colleague, run)
     assert "Cancel the Run" in read(team.member, run)
     page = words(client_of(team.member).post(f"/runs/{run.id}/cancel", follow=True))
-    assert "Ended ERROR Cancelled by member." in page
+    assert "Ended ERROR Needs member Cancelled by member." in page
     assert "no longer blocks" not in page
 
 
 @pytest.mark.parametrize("size", [2, 120])
-def test_a_run_costs_the_same_at_any_size(team, engine, django_assert_num_queries, size):
+def test_a_run_costs_the_same_at_any_size(team, engine, size):
     run = engine.verify(team.member, team.project, many(size, signoff()))
     client = client_of(team.viewer)
-    with django_assert_num_queries(9):
-        page = words(client.get(run.get_absolute_url()))
-    assert page.count("guide/check") == min(size, 50)
+    addresses = f"/runs/{run.id}", f"/runs/{run.id}/artifacts/guide"
+    assert [cost_of(client, address) for address in addresses] == [15, 16]
+    for address in addresses:
+        assert client.get(address).text.count('class="name"') == min(size, 50)
 
 
 def test_a_long_run_is_paged_and_searched(team, engine):
     run = engine.verify(team.member, team.project, many(60, signoff()))
     assert "51 to 60 of 60" in read(team.viewer, f"/runs/{run.id}?page=2")
-    assert read(team.viewer, f"/runs/{run.id}?q=CHECK059").count("guide/check") == 1
+    assert read(team.viewer, f"/runs/{run.id}?q=CHECK059").count("DEFERRED guide/check") == 1
 
 
 def test_a_request_shows_its_command_log_and_files_as_text(team, engine):
