@@ -1,12 +1,10 @@
 """The earlier versions that a sign-off can be compared with. Each file of an `each` has its own."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from django.db.models import Exists, Max, OuterRef, QuerySet, TextField, Value
-from django.db.models.functions import Cast
+from django.db.models import Exists, F, Max, OuterRef, QuerySet, Value
 
 from runs.database import batches
 from runs.models import Receipt, Request
@@ -60,7 +58,7 @@ def _latest(
     """That of the Request's own Lane is preferred. Select each Request's `run` beforehand."""
     listed = list(requests)
     projects = {each.run.project_id for each in listed}
-    criteria = Cast("criteria", TextField()) if same_criteria else Value("")
+    criteria = F("criteria") if same_criteria else Value("")
     found = defaultdict(list)
     for batch in batches({each.eval for each in listed}):
         named = receipts.filter(project__in=projects, eval__in=batch).annotate(asked=criteria)
@@ -75,11 +73,12 @@ def _latest(
         ranked = [
             (own_lane is not None and lane == own_lane, newest)
             for lane, asked, newest in found[each.run.project_id, each.eval]
-            if not same_criteria or json.loads(asked) == wanted[each.pk]
+            if not same_criteria or asked == wanted[each.pk]
         ]
         if ranked:
             _, chosen[each.pk] = max(ranked)
-    loaded = Receipt.objects.select_related("author", "revocation").in_bulk(set(chosen.values()))
+    whole = Receipt.objects.select_related("author", "revocation", "run__lane").defer("run__reused")
+    loaded = whole.in_bulk(set(chosen.values()))
     return {request: loaded[receipt] for request, receipt in chosen.items()}
 
 

@@ -97,12 +97,11 @@ class ReviewPage(RequestPage):
         if not (self.may_write and self.subjects):
             return None
         criteria, values = self.subjects[0].criteria, Values.of(self.review.draft)
-        if self.is_posted:
-            data, named = self.request.POST, set(self.request.POST.get("shown", "").split())
-        else:
-            data, named = values.data(self.shown), set(self.shown.split())
+        data = self.request.POST if self.is_posted else values.data(self.shown)
+        named = set((data.get("shown", "") if self.is_posted else self.shown).split())
+        own = values.verdicts if self.review.is_each else {}
         items = [
-            Item(each.pk, path_of(each), values.verdicts.get(verdict_key(each)))
+            Item(each.pk, path_of(each), own.get(verdict_key(each)))
             for each in self.review.requests
             if each.pk in named or not self.review.is_each
         ]
@@ -201,9 +200,8 @@ class ReviewPage(RequestPage):
     def shortfall(self) -> int:
         """One who may answer is all that a single approval takes, so nobody need be counted."""
         review = self.review
-        return (
-            0 if review.standing.may_answer and review.policy.approvals == 1 else review.shortfall
-        )
+        is_enough = review.standing.may_answer and review.policy.approvals == 1
+        return 0 if is_enough else review.shortfall
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
