@@ -126,8 +126,7 @@ class Checkout:
         folders = {path for path in opened if path in self._folders}
         folders = {path for path in folders if f"{path}/".startswith(self._prefix)}
         files |= self._links.leading_to(files | folders)
-        start = len(self._prefix)
-        return Reads(*(frozenset(path[start:] for path in paths) for paths in (files, folders)))
+        return Reads(self._relative(files), self._relative(folders))
 
     def describe(self, reads: Reads) -> object:
         """A value that changes when anything that was read does."""
@@ -151,6 +150,9 @@ class Checkout:
         seconds = {stamp[3] // 10**9 for stamp in stamps}
         while self._file_time() // 10**9 in seconds:
             sleep(0.01)
+
+    def _relative(self, paths: set[str]) -> frozenset[str]:
+        return frozenset(path[len(self._prefix) :] for path in paths)
 
     def _scan(self) -> Iterator[str]:
         """Put every folder back, and yield the other paths that are not as we left them."""

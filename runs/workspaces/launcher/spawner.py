@@ -38,7 +38,8 @@ class Spawner:
             _, listeners, *_ = socket.recv_fds(self._socket, 1, 1)
             if not listeners:
                 failure = receive(self.connection)
-                raise OSError(f"its commands could not be confined: {failure[0]}")
+                assert isinstance(failure, Failed)
+                raise OSError(f"its commands could not be confined: {failure.reason}")
             self.broker = Broker(listeners[0], self._grants.may_change)
 
     def is_fit(self) -> bool:
