@@ -28,7 +28,8 @@ def printed_for_status(actor: Actor, snapshot: Snapshot, planned: Planned) -> di
         return {}
     actor.require(snapshot.project, Role.MEMBER, f"run {_SCRIPTS}")
     _require_worker(_SCRIPTS)
-    rights, printed = actor.rights_in(snapshot.project), {}
+    rights = actor.rights_in(snapshot.project)
+    printed: dict[str, str] = {}
     for label, scripts in scripts_by_label(planned.scope).items():
         printed |= ask_worker(label, rights, snapshot.digest, scripts)
     return printed

@@ -71,7 +71,8 @@ class MembershipAdmin(admin.ModelAdmin[Membership]):
 class SecretAdmin(ActionAdmin[Secret]):
     """A value is set in its Project's settings, and is not shown even here."""
 
-    list_display = fields = ["name", "project", "set_by", "set_at"]
+    list_display = ["name", "project", "set_by", "set_at"]
+    fields = ["name", "project", "set_by", "set_at"]
     list_select_related = ["project", "set_by"]
     list_filter = ["project"]
     search_fields = ["name"]

@@ -3,7 +3,7 @@
 import json
 
 from tests.support.checkouts import Checkout, by_eval
-from tests.support.declarations import artf, command
+from tests.support.declarations import artf, command, signoff
 from tests.support.servers import eventually
 
 SETTINGS = """
@@ -42,3 +42,17 @@ def test_a_labelled_worker_runs_its_evals_with_its_own_grants(own_server, tmp_pa
     assert (
         "Permission denied" in checkout.cli("request", "logs", requests["app/state"]["id"]).stdout
     )
+
+
+def test_a_reviewers_tool_runs_confined_on_the_runs_snapshot(checkout):
+    args = ["page.md", str(checkout.server.state / "secret_key")]
+    tool = {"description": "Show it.", "kind": "output", "command": "cat", "args": args}
+    declaration = artf("guide", {"tone": signoff()}, views={"human_tools": {"show": tool}})
+    checkout.write({"guide/index.artf": declaration, "guide/page.md": "The page.\n"})
+    [request] = checkout.json("verify", "--all", "--wait", exits=5)["requests"]
+
+    with checkout.server.api() as api:
+        answer = api.post(f"requests/{request['id']}/tools/guide/show")
+
+    assert answer.is_success, answer.text
+    assert answer.json()["text"].startswith(f"The page.\ncat: {args[1]}: Permission denied\n")

@@ -56,7 +56,8 @@ def covered_tree(reach: Reach) -> tuple[str, dict[str, Tree]]:
         if follow(link, links).end is None:  # On a disk it would lead out of the workspace.
             del entries[link]
     commands = [tool.command for tool in reach.kit.tools if tool.command]
-    folders = {each.cwd for command in commands for each in (command, *command.setups)} - {""}
+    setups = [setup for command in commands for setup in command.setups]
+    folders = {*(each.cwd for each in commands), *(each.cwd for each in setups)} - {""}
     for folder in sorted(folders, reverse=True):
         if not any(is_within(path, folder) for path in entries):
             # A command needs its folder, and no tree may be empty. A link needs no blob.

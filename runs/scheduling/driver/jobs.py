@@ -90,7 +90,7 @@ def why_no_commands(rights: Rights) -> str | None:
 def run_job(pool: Pool, rights: Rights, job: Job, control: Control) -> Ending:
     """The only way to a workspace, for commands of every kind."""
     command = job.command
-    names = {name for each in (command, *command.setups) for name in each.secrets}
+    names = set(command.secrets).union(*(setup.secrets for setup in command.setups))
     try:
         if cause := why_no_commands(rights):
             return unstarted(ErrorCode.NOT_TRUSTED, cause)
