@@ -11,7 +11,7 @@ from runs.errors import Refusal
 from runs.iterations.manifests.files import Place, SnapshotFiles
 from runs.iterations.manifests.planning import locate, read_plan
 from runs.trees.contents import checked_pieces, hash_file
-from runs.trees.tree import FILE, Entry, Tree, build, encode, join
+from runs.trees.tree import EXECUTABLE, FILE, Entry, Tree, build, encode, join
 
 
 class DiskFiles:
@@ -58,13 +58,16 @@ class Bundle:
         on_disk = Place(
             file.as_posix().removeprefix(drive), here.as_posix().removeprefix(drive), drive
         )
-        manifest, fixtures = read_plan(disk, on_disk, manifest_file)
+        plan = read_plan(disk, on_disk, manifest_file)
+        manifest, fixtures = plan.manifest, plan.fixtures
+        programs = [each.command for each in manifest.variants if each.command]
 
-        used = disk.were_read.union(*(fixture.paths for fixture in fixtures))
+        used = disk.were_read.union(*(each.paths for each in (*fixtures, *programs)))
         used.update(join(parent(each.state), "playground.json") for each in fixtures if each.state)
         follows_here = manifest.base_dir is not None and not os.path.isabs(manifest.base_dir)
         working_dir = on_disk.working_dir if follows_here else parent(on_disk.manifest)
-        top = posixpath.commonpath([working_dir, *{parent(path) for path in used}])
+        folders = {working_dir, *map(parent, used), *(each.cwd for each in programs)}
+        top = posixpath.commonpath(list(folders))
         self._folder = drive + top
         self._paths: dict[str, str] = {}
         self.root, self._trees = build(dict(self._entries(relative(p, top) for p in used)))
@@ -72,11 +75,11 @@ class Bundle:
         self.files = SnapshotFiles(self, self.root)
         self.place = Place(relative(on_disk.manifest, top), relative(working_dir, top))
         try:
-            self.plan = locate(manifest, self.files, self.place)
+            self.plan = locate(plan, self.files, self.place)
         except Refusal:
             # The server learns where the files were only if a path cannot do without.
             self.place = self.place._replace(root=self._folder)
-            self.plan = locate(manifest, self.files, self.place)
+            self.plan = locate(plan, self.files, self.place)
         self.inputs = [drive + path for path in used]
 
     def encoded(self, digest: str) -> bytes:
@@ -95,7 +98,8 @@ class Bundle:
         for path in paths:
             digest, size, _ = hash_file(self._folder, path)
             self._paths[digest] = path
-            yield path, Entry(FILE, digest, size)
+            runs = os.stat(posixpath.join(self._folder, path)).st_mode & stat.S_IXUSR
+            yield path, Entry(EXECUTABLE if runs else FILE, digest, size)
 
 
 def read_file(path: str) -> bytes:

@@ -5,6 +5,9 @@ import unicodedata
 from collections.abc import Mapping
 from functools import lru_cache
 
+from runs.errors import LimitExceeded
+
+MAX_FILLED = 16_000_000
 _NAME = r"[^\W\d](?:[\w -]{0,98}\w)?"
 # Other tools write {{input}}. Sent as it stands, it would spoil a whole comparison in silence.
 _SLOT = re.compile(rf"(\\?)(?:\{{\{{ ?({_NAME}) ?\}}\}}|\{{({_NAME})\}})")
@@ -25,9 +28,14 @@ def slots_in(text: str) -> list[str]:
 
 def fill(text: str, values: Mapping[str, str]) -> str:
     """In one pass, so the braces in a value stay as they are. So does a slot without a value."""
+    size = 0
 
     def filled(found: re.Match[str]) -> str:
-        return found[0][1:] if found[1] else values.get(slot_name(found[2] or found[3]), found[0])
+        nonlocal size
+        value = found[0][1:] if found[1] else values.get(slot_name(found[2] or found[3]), found[0])
+        if (size := size + len(value)) > MAX_FILLED:
+            raise LimitExceeded(f"Filled in, this is past the limit of {MAX_FILLED:,} characters.")
+        return value
 
     return _SLOT.sub(filled, text) if "{" in text else text
 

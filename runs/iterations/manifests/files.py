@@ -27,6 +27,20 @@ class Files(Protocol):
         """These are about to be asked about."""
 
 
+class NoFiles:
+    def size(self, path: str) -> None:
+        return None
+
+    def names(self, folder: str) -> None:
+        return None
+
+    def read(self, path: str) -> bytes:
+        raise FileNotFoundError(path)
+
+    def look_ahead(self, paths: Iterable[str]) -> None:
+        """There is nothing to fetch."""
+
+
 class Place(NamedTuple):
     """Where a manifest stands within a Snapshot."""
 

@@ -6,15 +6,15 @@ from typing import NamedTuple
 
 from runs.artifacts.documents import Fault
 from runs.artifacts.paths import parent
-from runs.artifacts.problems import MOST_SUGGESTIONS, quote, suggest
 from runs.artifacts.tables import one_of
 from runs.errors import LimitExceeded, Refusal
 from runs.iterations.audit.documents import read_json
 from runs.iterations.audit.events import MAX_TRANSCRIPT_BYTES, Event, is_event_log, read_transcript
 from runs.iterations.audit.golden import Golden, read_golden
 from runs.iterations.manifests.files import Files, Place
-from runs.iterations.manifests.manifest import MOCK, REPLAY, Manifest, Scenario
-from runs.iterations.manifests.manifest_file import stem
+from runs.iterations.manifests.finder import Finder, named
+from runs.iterations.manifests.manifest import LIVE, MOCK, REPLAY, Manifest, Scenario
+from runs.iterations.manifests.names import stem
 from runs.iterations.playground.forge import Forge
 from runs.iterations.playground.scenario import BUILTINS, builtin, read_scenario
 from runs.iterations.playground.sweep import sweep
@@ -52,77 +52,74 @@ class Loaded(NamedTuple):
 
 def load(fixture: Fixture, files: Files) -> Loaded:
     """A Refusal from here breaks the scenario's cells, and no others."""
-    golden = read_golden(fixture.golden, files.read(fixture.golden)) if fixture.golden else None
+    golden = load_golden(fixture, files)
     if fixture.transcripts:
         events = read_transcript([(path, files.read(path)) for path in fixture.transcripts])
         return Loaded(events, golden, fixture.label, None)
-    if fixture.state:
-        forge = Forge.from_state(fixture.state, files.read(fixture.state))
-    elif fixture.scenario:
-        forge = Forge.from_scenario(read_scenario(fixture.scenario, files.read(fixture.scenario)))
-    else:
-        forge = Forge.from_scenario(builtin(fixture.source))
+    forge = load_forge(fixture, files)
     return Loaded(sweep(forge), golden, forge.name, forge)
+
+
+def load_golden(fixture: Fixture, files: Files) -> Golden | None:
+    return read_golden(fixture.golden, files.read(fixture.golden)) if fixture.golden else None
+
+
+def load_forge(fixture: Fixture, files: Files) -> Forge:
+    """A playground as it starts."""
+    if fixture.state:
+        return Forge.from_state(fixture.state, files.read(fixture.state))
+    if fixture.scenario:
+        return Forge.from_scenario(read_scenario(fixture.scenario, files.read(fixture.scenario)))
+    return Forge.from_scenario(builtin(fixture.source))
 
 
 class Locator:
     """Adds to `faults` whatever it cannot find, so that all of it is reported at once."""
 
-    def __init__(self, files: Files, place: Place, faults: list[Fault]) -> None:
+    def __init__(self, files: Files, place: Place, finder: Finder, faults: list[Fault]) -> None:
         self._files = files
         self._place = place
+        self._finder = finder
         self._faults = faults
-        self._base = parent(place.manifest), ""
-        self._base_note = ""
 
     def locate(self, manifest: Manifest) -> list[Fixture]:
-        if manifest.base_dir is not None:
-            self._base = self._place.working_dir, manifest.base_dir
-            self._base_note = f" Paths start at base_dir, {quote(manifest.base_dir)}."
-            if not manifest.base_dir.startswith("/"):
-                self._base_note += " That starts at the working folder, not at the manifest."
-        paths = [self._resolve(each.backend.path) for each in manifest.scenarios]
+        paths = [self._finder.resolve(each.backend.path) for each in manifest.scenarios]
         self._files.look_ahead(filter(None, paths))
         fixtures: list[Fixture] = []
-        for index, (scenario, path) in enumerate(zip(manifest.scenarios, paths, strict=True)):
+        for index, scenario in enumerate(manifest.scenarios):
             try:
-                fixtures.extend(self._fixture(scenario, path))
+                fixtures.extend(self._fixture(scenario))
             except Refusal as refusal:
                 key = "scenario" if _builtin_of(scenario) else "path"
                 self._faults.append(Fault(("scenarios", index, "backend", key), refusal.detail))
         return fixtures
 
-    def _resolve(self, written: str | None) -> str | None:
-        return None if written is None else self._place.resolve(*self._base, written)
-
-    def _fixture(self, scenario: Scenario, path: str | None) -> Iterator[Fixture]:
+    def _fixture(self, scenario: Scenario) -> Iterator[Fixture]:
         """Nothing for a backend that the manifest's reader has faulted."""
         kind, written, _ = scenario.backend
         if name := _builtin_of(scenario):
             if fault := one_of(*BUILTINS)(name):
                 raise Refusal(f"{fault} For a scenario of your own, give its path.")
-            yield Fixture(MOCK, name)
-        elif written and kind in (REPLAY, MOCK):
-            path = self._existing(path, written, self._base_note)
-            if kind == MOCK:
-                yield self._mock(path, written)
-            else:
-                yield Fixture(REPLAY, written, self._transcripts(path), self._golden_for(path))
+            yield Fixture(kind, name)
+        elif kind == LIVE:
+            yield self._live_playground(written) if written else Fixture(LIVE, scenario.kind)
+        elif written and kind == MOCK:
+            yield self._mock(self._finder.find(written), written)
+        elif written and kind == REPLAY:
+            path = self._finder.find(written)
+            yield Fixture(REPLAY, written, self._transcripts(path), self._golden_for(path))
 
-    def _existing(self, path: str | None, written: str, note: str = "") -> str:
-        if path is None:
-            raise Refusal(f"{quote(written)} leads outside the uploaded files.{note}")
-        if self._is_file(path) or self._files.names(path) is not None:
-            return path
-        if "\\" in written:
-            note = " Write `/` between folders."
-        elif len(self._faults) < MOST_SUGGESTIONS:
-            neighbours = list(self._files.names(parent(path)) or ())
-            note = suggest(posixpath.basename(path), neighbours[:200]) or note
-        raise Refusal(f"There is no file or folder {_named(written)}.{note}")
+    def _live_playground(self, written: str) -> Fixture:
+        """It is read now, so that a fault in it is found before anything is paid for."""
+        fixture = self._mock(self._finder.find(written), written)._replace(backend=LIVE)
+        if fixture.transcripts:
+            raise Refusal("This names a recorded transcript. A live scenario needs a playground.")
+        load_forge(fixture, self._files)
+        load_golden(fixture, self._files)
+        return fixture
 
     def _transcripts(self, path: str) -> list[str]:
-        names = None if self._is_file(path) else self._files.names(path)
+        names = None if self._finder.is_file(path) else self._files.names(path)
         parts = (
             [path] if names is None else [join(path, n) for n in sorted(names) if is_event_log(n)]
         )
@@ -141,8 +138,8 @@ class Locator:
         return self._first_file(*candidates)
 
     def _mock(self, path: str, written: str) -> Fixture:
-        if self._is_file(join(path, "playground.json")):
-            state = self._existing(join(path, "state.json"), join(written, "state.json"))
+        if self._finder.is_file(join(path, "playground.json")):
+            state = self._finder.existing(join(path, "state.json"), join(written, "state.json"))
             return Fixture(
                 MOCK, written, golden=self._first_file(join(path, "golden.json")), state=state
             )
@@ -155,7 +152,7 @@ class Locator:
         transcript, golden = (
             self._pointed_to(file, key, pointer.get(key)) for key in ("transcript", "golden")
         )
-        if golden and not self._is_file(golden):
+        if golden and not self._finder.is_file(golden):
             raise Refusal(f"The golden that {posixpath.basename(file)} names is a folder.")
         label = pointer.get("scenario")
         parts = self._transcripts(transcript or "")
@@ -180,24 +177,18 @@ class Locator:
         if not isinstance(written, str):
             raise Refusal(f"The {key} in {name} must be a path.")
         path = self._place.resolve(parent(file), written)
-        return self._existing(path, written, f" It is the {key} that {name} names.")
+        return self._finder.existing(path, written, f" It is the {key} that {name} names.")
 
     def _first_file(self, *paths: str) -> str | None:
-        path = next(filter(self._is_file, paths), None)
+        path = next(filter(self._finder.is_file, paths), None)
         # Its reader has a lower limit, but sees it only once all of it is in memory.
         if path and (self._files.size(path) or 0) > MAX_TRANSCRIPT_BYTES:
-            raise LimitExceeded(f"{_named(posixpath.basename(path))} is larger than 256 MiB.")
+            raise LimitExceeded(f"{named(posixpath.basename(path))} is larger than 256 MiB.")
         return path
-
-    def _is_file(self, path: str) -> bool:
-        return self._files.size(path) is not None
 
 
 def _builtin_of(scenario: Scenario) -> str | None:
     kind, path, name = scenario.backend
-    return name or (None if path else scenario.id) if kind == MOCK else None
-
-
-def _named(path: str) -> str:
-    """A long path is cut at its start, since its end is what tells it from the others."""
-    return quote(path if len(path) <= 80 else f"…{path[-79:]}")
+    if kind == MOCK:
+        return name or (None if path else scenario.id)
+    return name if kind == LIVE else None

@@ -1,7 +1,7 @@
 """What an Iteration is to play: scenarios by variants, within a budget."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self, TypeVar
 
 from runs.iterations.cases.case import Case
 from runs.iterations.manifests.names import folder_names
@@ -161,11 +161,19 @@ class Manifest(NamedTuple):
         given = {key: data[key] for key in cls._fields if key not in cls._field_defaults}
         given |= {key: data[key] for key in LIVE_KEYS if data.get(key) is not None}
         return cls(**given)._replace(
-            scenarios=tuple(_scenario(*each) for each in _with_folders(data["scenarios"])),
-            variants=tuple(_variant(*each) for each in _with_folders(data["variants"])),
+            scenarios=with_folders([_scenario(each) for each in data["scenarios"]]),
+            variants=with_folders([_variant(each) for each in data["variants"]]),
             budget=Budget(**data["budget"]),
             judge=Judge(**data["judge"]) if data.get("judge") else None,
         )
+
+
+Named = TypeVar("Named", Scenario, Variant)
+
+
+def with_folders(items: list[Named]) -> tuple[Named, ...]:
+    folders = folder_names([each.id for each in items])
+    return tuple(each._replace(folder=name) for each, name in zip(items, folders, strict=True))
 
 
 def split_route(model_route: str) -> tuple[str, str]:
@@ -185,15 +193,14 @@ def _scenario_json(scenario: Scenario) -> dict[str, Any]:
     }
 
 
-def _scenario(data: dict[str, Any], folder: str) -> Scenario:
+def _scenario(data: dict[str, Any]) -> Scenario:
     return Scenario(
         data["id"],
         data.get("description"),
         Backend(**data["backend"]),
         data.get("metadata", {}),
-        folder,
-        Case.from_json(data) if "expect" in data else None,
-        Review(*(data[key] for key in Review._fields)) if "eval" in data else None,
+        case=Case.from_json(data) if "expect" in data else None,
+        review=Review(*(data[key] for key in Review._fields)) if "eval" in data else None,
     )
 
 
@@ -205,8 +212,8 @@ def _variant_json(variant: Variant, live: bool) -> dict[str, Any]:
     return data
 
 
-def _variant(data: dict[str, Any], folder: str) -> Variant:
-    variant = Variant(**_without(data, "command", "files", "secrets", "_located"), folder=folder)
+def _variant(data: dict[str, Any]) -> Variant:
+    variant = Variant(**_without(data, "command", "files", "secrets", "_located"))
     if not data.get("command"):
         return variant
     located = data.get("_located", {})
@@ -217,7 +224,3 @@ def _variant(data: dict[str, Any], folder: str) -> Variant:
 
 def _without(data: Mapping[str, Any], *keys: str) -> dict[str, Any]:
     return {key: value for key, value in data.items() if key not in keys}
-
-
-def _with_folders(items: list[dict[str, Any]]) -> Iterator[tuple[dict[str, Any], str]]:
-    return zip(items, folder_names([each["id"] for each in items]), strict=True)

@@ -1,5 +1,6 @@
 """Ids may be any text. These are their forms as folders, and as the id of a cell."""
 
+import posixpath
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -22,6 +23,10 @@ def folder_names(ids: Sequence[str]) -> list[str]:
         else name
         for each, name in zip(ids, names, strict=True)
     ]
+
+
+def stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path.rstrip("/")))[0]
 
 
 def cell_id(scenario_id: str, variant_id: str) -> str:
