@@ -70,7 +70,8 @@ def index_settings(environment: Mapping[str, str], home: Path) -> Indexes:
 def cargo_settings_above(folder: Path) -> Iterator[str]:
     """Those that commands may read. cargo looks in every folder above it, and fails if denied."""
     for parent in folder.parents:
-        for file in filter(os.path.isfile, (parent / ".cargo/config", parent / ".cargo/config.toml")):
+        files = parent / ".cargo/config", parent / ".cargo/config.toml"
+        for file in filter(os.path.isfile, files):
             if _is_shareable(file):
                 yield str(file)
             else:

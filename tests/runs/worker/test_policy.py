@@ -13,7 +13,9 @@ PYTHON = str(Path(sys.executable).resolve())
 
 
 def connecting(port):
-    return command(PYTHON, "-ISc", f"import socket; socket.create_connection(('localhost', {port}))")
+    return command(
+        PYTHON, "-ISc", f"import socket; socket.create_connection(('localhost', {port}))"
+    )
 
 
 def test_a_command_reaches_neither_the_key_nor_the_database(team, engine, holds, settings):
