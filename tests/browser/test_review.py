@@ -140,7 +140,7 @@ def test_a_quorum_of_two_answers_blind_with_and_without_javascript(author, visit
     expect(second.get_by_text("1 of 2 approvals")).to_be_visible()
     assert not any(said in second.content() for said in ("Reads well.", "Nicely put."))
     submit(second, "GREEN")
-    expect(second.get_by_text("Nicely put.")).to_be_visible()
+    expect(second.get_by_role("note")).to_contain_text("Nicely put.")
     one, two = author.receipt(address)["signers"]
     assert (one["author"], two["author"], one["comments"][0]["line"]) == ("first", "second", 2)
     assert one["fields"] == {"read": [{"page": 3}, {"page": 4}]}

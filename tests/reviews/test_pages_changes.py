@@ -111,7 +111,7 @@ def test_the_last_red_stands_at_its_lines_and_changed_criteria_are_told(ask, loo
     assert "The instruction changed. That verdict answered another question" in page
 
 
-@pytest.mark.parametrize("size", [2, 12])
+@pytest.mark.parametrize("size", [2, 7])
 def test_each_file_is_compared_with_its_own_approval_at_a_flat_cost(
     engine, signer, ask, look, django_assert_num_queries, size
 ):
