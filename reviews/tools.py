@@ -50,6 +50,10 @@ class Tool(NamedTuple):
         return "launch" if self.linked.declared.get("kind") == "launch" else "command"
 
     @property
+    def has_output(self) -> bool:
+        return self.kind in ("command", "text")
+
+    @property
     def path(self) -> str | None:
         """What a built-in points at in the Snapshot."""
         places = () if self.linked.command else self.linked.places
@@ -90,6 +94,7 @@ def tools_at(located: Located) -> list[Tool]:
 def use_tool(actor: Actor, located: Located, artifact: str, name: str) -> Output:
     """Nothing is recorded."""
     run = located.run
+    actor.require(run.project, Role.MEMBER, "use a tool")
     tool = next((t for t in tools_at(located) if (t.artifact, t.name) == (artifact, name)), None)
     if tool is None:
         raise NotFound(f"This sign-off has no tool {name!r} of {artifact!r}.")
@@ -97,7 +102,6 @@ def use_tool(actor: Actor, located: Located, artifact: str, name: str) -> Output
         return _read(run, tool)
     if tool.kind != "command" or not tool.linked.command:
         raise Refusal(f"{name} has no output: it opens something on the reviewer's machine.")
-    actor.require(run.project, Role.MEMBER, "run a tool")
     code, text, message = run_tool(run, tool.linked.command)
     return _bounded(text, message or (f"It exited with {code}." if code else ""))
 

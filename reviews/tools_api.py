@@ -36,5 +36,5 @@ def list_tools(request: Call, id: str) -> HttpResponse:
 
 @router.post("/requests/{id}/tools/{artifact}/{tool}", response=ToolOutput)
 def run_tool(request: Call, id: str, artifact: str, tool: str) -> HttpResponse:
-    """Waits for a command to end. Only a member may run one."""
+    """Waits for a command to end. Only a member may use a tool."""
     return answer(use_tool(request.auth, request_for(request.auth, id), artifact, tool)._asdict())
