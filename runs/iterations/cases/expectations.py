@@ -50,7 +50,7 @@ def read_expectation(kind: str, value: object) -> Expectation:
 
 
 def check(expectation: Expectation, answer: str) -> Checked:
-    reason = _why_not(expectation, _plain(answer))
+    reason = _why_not(expectation, answer)
     return checked(expectation, not reason, reason)
 
 
@@ -77,6 +77,9 @@ def findings_of(results: Iterable[Checked]) -> list[Finding]:
 
 def _why_not(expectation: Expectation, answer: str) -> str:
     kind, value = expectation
+    if kind == JSON_SCHEMA:
+        return _why_unfit(value, answer.strip())
+    answer = _plain(answer)
     if kind == CONTAINS:
         return "" if _plain(value) in answer else f"The answer does not contain {quote(value)}."
     if kind == NOT_CONTAINS:
@@ -88,8 +91,6 @@ def _why_not(expectation: Expectation, answer: str) -> str:
     if kind == REGEX:
         found = _pattern(value).search(answer.encode(errors="replace"))
         return "" if found else f"The answer does not match {quote(value)}."
-    if kind == JSON_SCHEMA:
-        return _why_unfit(value, answer)
     raise ValueError(f"Only a model can check a {kind}.")
 
 
@@ -105,8 +106,9 @@ def _why_unfit(schema: dict[str, Any], answer: str) -> str:
 
 
 def _plain(text: str) -> str:
-    """An accent can be spelt in two ways, and so can the end of a line."""
-    return unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    """An accent, a space and the end of a line each have spellings that look the same."""
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n")
+    return text.replace("\N{NO-BREAK SPACE}", " ").replace("\N{NARROW NO-BREAK SPACE}", " ")
 
 
 def _schema(value: object) -> dict[str, Any]:

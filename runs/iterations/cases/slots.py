@@ -8,7 +8,8 @@ from functools import lru_cache
 from runs.errors import LimitExceeded
 
 MAX_FILLED = 16_000_000
-_NAME = r"[^\W\d](?:[\w -]{0,98}\w)?"
+# Anything like a column's name, such as `Price (€)`. JSON, CSS and most code are not.
+_NAME = r"""(?=[\d ]{0,9}[^\W\d])\w[^{}"',:;=|<>\\\n]{0,99}"""
 # Other tools write {{input}}. Sent as it stands, it would spoil a whole comparison in silence.
 _SLOT = re.compile(rf"(\\?)(?:\{{\{{ ?({_NAME}) ?\}}\}}|\{{({_NAME})\}})")
 
@@ -16,7 +17,9 @@ _SLOT = re.compile(rf"(\\?)(?:\{{\{{ ?({_NAME}) ?\}}\}}|\{{({_NAME})\}})")
 @lru_cache(maxsize=1024)
 def slot_name(header: str) -> str:
     """`Customer name`, `customer-name` and `CUSTOMER_NAME:` all fill one slot."""
-    name = "_".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", header).casefold()))
+    folded = unicodedata.normalize("NFKC", header).casefold()
+    letters = "".join(each if unicodedata.category(each)[0] in "LMN" else " " for each in folded)
+    name = "_".join(letters.split())
     return f"_{name}" if name[:1].isdigit() else name
 
 

@@ -13,7 +13,7 @@ SCHEMA = '{"type": "object", "required": ["n"], "properties": {"n": {"type": "in
     ("kind", "value", "good", "bad"),
     [
         ("contains", "Café", ["A Cafe\u0301."], ["café", ""]),
-        ("not_contains", "sorry", ["Yes"], ["I am sorry"]),
+        ("not_contains", "am\xa0sorry", ["Yes"], ["I am sorry", "am\u202fsorry"]),
         ("equals", "4\n2", [" 4\r\n2\n"], ["4\n2.", ""]),
         ("regex", r"(?i)^é\d{2}$", ["É42\n"], ["é423"]),
         ("regex", r"^(a+ ?)*$", ["aa a"], ["a" * 5000 + "!"]),

@@ -52,7 +52,7 @@ def test_any_cells_survive_any_separator():
             for _ in range(dice.randint(1, 5))
         ]
         writer = csv.writer(file := io.StringIO(), delimiter=dice.choice(",;\t"))
-        writer.writerows([["Cases"], []][: dice.randint(0, 2)] + [headers, *rows])
+        writer.writerows([*[["Cases"], []][: dice.randint(0, 2)], headers, *rows])
         assert table("a.csv", file.getvalue(), wanted={"input"}) == (headers, rows)
 
 
@@ -74,7 +74,7 @@ def test_a_workbook_is_read_from_its_first_sheet_that_shows_something():
     sheet = read_sheet("a.xlsx", saved(book), wanted={"input"})
     assert (sheet.name, sheet.sheet_names, sheet.header_row) == ("Cases", ("Sheet", "Cases"), 3)
     assert sheet.rows == [(4, ("a", "yes")), (5, ("b", "yes")), (6, ("c", ""))]
-    with pytest.raises(Refusal, match='no sheet "Tests". It has "Sheet", "Cases"'):
+    with pytest.raises(Refusal, match=r'no sheet "Tests"\. It has "Sheet", "Cases"'):
         read_sheet("a.xlsx", saved(book), "Tests")
 
 

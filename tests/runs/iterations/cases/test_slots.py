@@ -29,10 +29,10 @@ def test_any_text_can_be_escaped():
         assert not slots_in(escape(text))
 
 
-@pytest.mark.parametrize("header", ["Price (€)", "2nd try", "질문", "प्रश्न", "Größe:", "a.b"])
+@pytest.mark.parametrize("header", ["Price (€)", "2nd try", "질문", "प्रश्न", "Größe?", "a.b"])
 def test_every_header_has_a_slot(header):
     name = slot_name(header)
-    assert slots_in(f"{{{name}}}") == [name]
+    assert slots_in(f"{{{name}}}") == slots_in(f"{{{header}}}") == [name]
 
 
 def test_slots_cannot_multiply_a_text_without_end():
