@@ -11,19 +11,11 @@ from runs.artifacts.problems import quote, suggest
 from runs.errors import Refusal
 from runs.iterations.audit.types import Finding
 from runs.iterations.reports.figures import Noise, PairNoise
-from runs.iterations.reports.scoring import Count, Milliseconds, SampleOutcome
+from runs.iterations.reports.scoring import Count
+from runs.iterations.reports.shifts import LivePair, SampleScore, noise_of
 
 DIFF_TYPE = "merge_captain_iteration_diff"
 Status = Literal["improved", "regressed", "unchanged", "missing"]
-
-
-class SampleScore(Struct, frozen=True, gc=False):
-    outcome: SampleOutcome
-    drift_score: Count
-    checked: bool = True
-    reused: bool = False
-    latency_ms: Milliseconds = 0
-    answer: str = ""
 
 
 class Score(Struct, frozen=True, gc=False):
@@ -96,7 +88,8 @@ def diff(baseline: Side, candidate: Side) -> Diff:
     if (baseline.variant is None) != (candidate.variant is None):
         raise Refusal("To compare variants, name both the baseline's and the candidate's.")
     before, after = _by_pair(baseline, candidate.variant), _by_pair(candidate, candidate.variant)
-    entries = [_entry(pair, before.get(pair), after.get(pair)) for pair in sorted(before | after)]
+    pairs = sorted(before | after)
+    entries = [_entry(pair, before.get(pair), after.get(pair)) for pair in pairs]
     counts = Counter([entry["status"] for entry in entries])
     lost = sum(
         entry["baseline_drift_score"] is not None
@@ -104,7 +97,7 @@ def diff(baseline: Side, candidate: Side) -> Diff:
         for entry in entries
         if entry["status"] == "missing"
     )
-    return {
+    found: Diff = {
         "_type": DIFF_TYPE,
         "version": 1,
         "baseline_id": baseline.id,
@@ -120,6 +113,25 @@ def diff(baseline: Side, candidate: Side) -> Diff:
         "lost": lost,
         "entries": entries,
     }
+    live = [
+        (entry, LivePair(pair[1], before[pair].samples, after[pair].samples))
+        for entry, pair in zip(entries, pairs, strict=True)
+        if entry["status"] != "missing" and before[pair].samples and after[pair].samples
+    ]
+    if live:
+        found["noise"], of_pairs = noise_of([pair for _, pair in live])
+        for (entry, _), noise in zip(live, of_pairs, strict=True):
+            entry["noise"] = noise
+    return found
+
+
+def has_regressed(found: Diff) -> bool:
+    """With repeats, live cells count only beyond noise. Any other regression counts."""
+    if (noise := found.get("noise")) is None or not noise["repeated"]:
+        return found["regressed"] > 0 or (noise is not None and noise["movement"] == "regressed")
+    return noise["movement"] == "regressed" or any(
+        entry["status"] == "regressed" and "noise" not in entry for entry in found["entries"]
+    )
 
 
 def _by_pair(side: Side, as_variant: str | None) -> dict[tuple[str, str], Score]:

@@ -7,6 +7,8 @@ from typing import Literal
 
 from typing_extensions import TypedDict
 
+from runs.iterations.noise.changes import Movement
+
 
 class Rate(TypedDict):
     """Each scenario weighs the same. `low` to `high` is its 95% interval."""
@@ -92,9 +94,6 @@ class Figures(TypedDict):
     by_variant: Board
     by_prompt: Board
     by_model: Board
-
-
-Movement = Literal["improved", "regressed", "within_noise"]
 
 
 class PairNoise(TypedDict):

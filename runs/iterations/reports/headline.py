@@ -1,11 +1,15 @@
 """The sentence that a report opens with: which variant wins, and why."""
 
+from runs.iterations.reports.figures import Figures
 from runs.iterations.reports.ranking import Ranking, merit
-from runs.iterations.reports.report import Overview
+from runs.iterations.reports.report import Overview, is_good_enough
+from runs.iterations.reports.words import counted, percent
 from runs.wording import dollars
 
 
 def headline(report: Overview) -> str:
+    if figures := report.get("live"):
+        return f"{figures['by_variant']['summary']} {live_verdict(report, figures)}".rstrip()
     if not report["completed"]:
         return f"No variant wins: nothing was judged, as {_gaps(report)}."
     if report["completed"] < report["total"]:
@@ -17,6 +21,34 @@ def headline(report: Overview) -> str:
             f"{best['scenarios_completed']:,} on which it was judged."
         )
     return f"{_winner(report['rankings'])}{_shortfall(report)}."
+
+
+def live_verdict(report: Overview, figures: Figures) -> str:
+    """Why the report fails, or passes short of perfection. Empty if there is no need to say."""
+    reason = report["budget_exhausted_reason"]
+    if unjudged := figures["samples"] - figures["judged"]:
+        counts = {"broke": figures["broken"], "skipped": unjudged - figures["broken"]}
+        kinds = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+        return (
+            f"The report fails, as {unjudged:,} of {counted(figures['samples'], 'sample')} "
+            f"could not be judged ({kinds}{f': {reason}' if reason else ''})."
+        )
+    if reason:
+        return f"The report fails: {reason}."
+    best, least = figures["by_variant"]["standings"][0], figures["min_pass_rate"]
+    if least is None:
+        if is_good_enough(figures):
+            return ""
+        flawless = "passes every sample" if best["failed"] else "has no warnings"
+        return f"The report fails until a variant {flawless}, or min_pass_rate is set."
+    required = f"the required {least * 100:g}%"
+    if is_good_enough(figures):
+        return f"{best['name']} reaches {required}."
+    rate = best["pass_rate"]
+    # Rounded, a near miss would read as a hit.
+    near = rate and percent(rate["rate"]) == percent(least)
+    exactly = f" ({rate['rate']:.2%} at best)" if rate and near else ""
+    return f"The report fails, as no variant reaches {required}{exactly}."
 
 
 def _shortfall(report: Overview) -> str:

@@ -1,14 +1,17 @@
 """An Iteration's report: its totals, its ranking and a row for each cell."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
 from runs.iterations.manifests.manifest import Manifest
 from runs.iterations.reports.figures import Figures
+from runs.iterations.reports.labels import Labels, labels_of
 from runs.iterations.reports.ranking import Outcome, Ranking, rank
 from runs.iterations.reports.scoring import Row
+from runs.iterations.reports.standings import figures_from
+from runs.iterations.reports.tallies import Tally
 
 REPORT_TYPE = "merge_captain_iteration_report"
 
@@ -73,5 +76,35 @@ def summarise(
     }
 
 
+def summarise_live(
+    manifest: Manifest,
+    rows: Iterable[Row],
+    exhausted_reason: str | None,
+    labels: Mapping[str, Labels] | None = None,
+) -> Overview:
+    """It passes if every sample was judged, and the best variant is good enough."""
+    tallies = [Tally.of(row, manifest.repeats) for row in rows]
+    overview = summarise(manifest, (each.outcome for each in tallies), exhausted_reason)
+    figures = figures_from(manifest, tallies, labels or labels_of(manifest.variants))
+    rankings = {each["variant_id"]: each for each in overview["rankings"]}
+    is_whole = figures["judged"] == manifest.samples > 0 and exhausted_reason is None
+    return {
+        **overview,
+        "pass": is_whole and is_good_enough(figures),
+        "rankings": [rankings[each["name"]] for each in figures["by_variant"]["standings"]],
+        "live": figures,
+    }
+
+
+def is_good_enough(figures: Figures) -> bool:
+    """The best variant reaches `min_pass_rate`, or without one has no drift."""
+    best, least = figures["by_variant"]["standings"][0], figures["min_pass_rate"]
+    if least is None:
+        return best["mean_drift"] == 0
+    return best["pass_rate"] is not None and round(best["pass_rate"]["rate"] - least, 12) >= 0
+
+
 def build_report(manifest: Manifest, rows: list[Row], exhausted_reason: str | None) -> Report:
+    if manifest.is_live:
+        return {**summarise_live(manifest, rows, exhausted_reason), "runs": rows}
     return {**summarise(manifest, map(Outcome.of, rows), exhausted_reason), "runs": rows}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 from typing_extensions import TypedDict
@@ -12,7 +12,9 @@ from runs.artifacts.problems import quote
 from runs.errors import LimitExceeded, Refusal
 from runs.iterations.manifests.manifest import MAX_CELLS, Manifest, Scenario, Variant
 from runs.iterations.reports.diff import Score, Side, repeated_cell
-from runs.iterations.reports.report import REPORT_TYPE, Report, build_report
+from runs.iterations.reports.labels import Labels, labels_of
+from runs.iterations.reports.report import REPORT_TYPE, Report, build_report, summarise_live
+from runs.iterations.reports.samples import live_row
 from runs.iterations.reports.scoring import UNJUDGED_DRIFT, Row, blank_row, is_judged
 
 R = TypeVar("R")
@@ -28,6 +30,24 @@ class InvalidReport(Refusal):
         super().__init__(f"{name} is not an Iteration's report: {cause}.")
 
 
+class _Named(msgspec.Struct):
+    name: str
+    prompt: str
+    model: str
+
+
+class _Board(msgspec.Struct):
+    standings: list[_Named] = []
+
+
+class _Live(msgspec.Struct):
+    """What only the manifest knew. The figures themselves are not read."""
+
+    repeats: Annotated[int, msgspec.Meta(ge=1, le=MAX_CELLS)] = 1
+    min_pass_rate: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    by_variant: _Board = msgspec.field(default_factory=_Board)
+
+
 class _File(msgspec.Struct, Generic[R]):
     runs: list[R] = []
     type: str = msgspec.field(default="", name="_type")
@@ -37,6 +57,7 @@ class _File(msgspec.Struct, Generic[R]):
     budget_exhausted: bool = False
     budget_exhausted_reason: str | None = None
     metadata: dict[str, Any] = {}
+    live: _Live | None = None
 
 
 def read_side(name: str, content: bytes) -> Side:
@@ -55,10 +76,22 @@ def read_report(name: str, content: bytes) -> Report:
             raise repeated_cell(name, *pair)
         seen.add(pair)
     manifest = manifest_of(file.id or name, file.name, rows)._replace(metadata=file.metadata)
-    if manifest.total > MAX_CELLS:
+    if file.live:
+        manifest = manifest._replace(
+            repeats=file.live.repeats, min_pass_rate=file.live.min_pass_rate
+        )
+    if manifest.samples > MAX_CELLS:
         raise _too_many(name)
     reason = file.budget_exhausted_reason or ("budget reached" if file.budget_exhausted else None)
-    report = build_report(manifest, rows, reason)
+    if file.live:
+        rows = [_resummed(name, index, row, manifest.repeats) for index, row in enumerate(rows)]
+        given = {
+            each.name: Labels(each.prompt, each.model) for each in file.live.by_variant.standings
+        }
+        labels = {id: given.get(id, made) for id, made in labels_of(manifest.variants).items()}
+        report: Report = {**summarise_live(manifest, rows, reason, labels), "runs": rows}
+    else:
+        report = build_report(manifest, rows, reason)
     report["pass"] &= file.passed
     return report
 
@@ -105,6 +138,24 @@ def _row(name: str, index: int, sparse: Any) -> Row:
             raise InvalidReport(name, f"runs[{index}] has no `{key}`")
     row: Row = blank_row(Scenario(sparse["scenario_id"]), Variant(sparse["variant_id"])) | sparse
     return row if is_judged(row) else row | {"pass": False, "drift_score": UNJUDGED_DRIFT}
+
+
+def _resummed(name: str, index: int, row: Row, repeats: int) -> Row:
+    """A live row is what its samples say."""
+    samples = row.get("samples", [])
+    if not samples and not is_judged(row):
+        return row
+    if len(samples) != repeats:
+        raise InvalidReport(name, f"runs[{index}] has {len(samples)} `samples`, not {repeats}")
+    variant = Variant(
+        row["variant_id"],
+        row["model_route"],
+        row["timeout_tier"],
+        row["package_revision"],
+        row["prompt_asset_revision"],
+    )
+    summed = live_row(Scenario(row["scenario_id"]), variant, samples, row.get("input", ""))
+    return summed | {"backend_source": row["backend_source"]}
 
 
 def _too_many(name: str) -> LimitExceeded:
