@@ -1,13 +1,18 @@
-"""Starting, cancelling and importing Iterations."""
+"""Starting, forecasting, resuming, cancelling and importing Iterations."""
 
+from dataclasses import replace
 from typing import cast
 
 from django.db import transaction
 from django.utils import timezone
 
 from runs.database import batches, insert_many
-from runs.errors import Forbidden
+from runs.errors import Conflict, Forbidden
 from runs.iterations.cells import Spot, columns_of
+from runs.iterations.forecasts import Forecast
+from runs.iterations.live.casting import require_playable
+from runs.iterations.live.forecast import forecast_live, forecast_replay
+from runs.iterations.live.setting import Setting, setting_of
 from runs.iterations.manifests.files import Place, SnapshotFiles
 from runs.iterations.manifests.planning import find_manifest, read_plan
 from runs.iterations.models import Batch, Cell, Iteration
@@ -17,9 +22,10 @@ from runs.iterations.reports.report import Overview
 from runs.iterations.reports.report_file import read_report
 from runs.iterations.tasks import wake_players
 from runs.models.columns import new_id
-from runs.projects.access import Actor
+from runs.projects.access import Actor, Rights
 from runs.projects.models import Project, Role
 from runs.snapshots.actions import ensure_snapshot
+from runs.snapshots.models import Snapshot
 from runs.snapshots.store import Store
 
 PROMPT_CELLS = 10_000
@@ -33,31 +39,52 @@ def start_iteration(
     manifest: str | None = None,
     working_dir: str = "",
     root: str | None = None,
+    *,
+    force: bool = False,
 ) -> Iteration:
     """`manifest` is a path in the Snapshot `digest`. Without it, there must be only one."""
     actor.require(project, Role.MEMBER, "start an Iteration")
     snapshot = ensure_snapshot(actor, project, digest)
-    files = SnapshotFiles(Store(project.pk), snapshot.digest)
-    plan = read_plan(files, Place(manifest or find_manifest(files), working_dir, root))
-    iteration = _new_iteration(
-        actor,
-        project,
-        snapshot=snapshot,
-        title=plan.manifest.name or plan.manifest.id,
-        description=plan.manifest.description or "",
-        total=plan.manifest.total,
-        scenario_ids=[each.id for each in plan.manifest.scenarios],
-        variant_ids=[each.id for each in plan.manifest.variants],
-        manifest=plan.manifest.as_json(),
-    )
-    work = list(divide(iteration, plan.fixtures, files))
-    with transaction.atomic(durable=True):
-        iteration.save(force_insert=True)
-        Batch.objects.bulk_create(work)
-        iteration.announce()
-        # If this is lost, the sweep finds Batches that nobody holds.
-        transaction.on_commit(wake_players, robust=True)
-    return iteration
+    setting = _read(actor, project, snapshot, manifest, working_dir, root)
+    return _start(actor, project, snapshot, setting, reuses_since=timezone.now() if force else None)
+
+
+def forecast_iteration(
+    actor: Actor,
+    project: Project,
+    digest: str,
+    manifest: str | None = None,
+    working_dir: str = "",
+    root: str | None = None,
+    *,
+    force: bool = False,
+) -> Forecast:
+    """What `start_iteration` would do. It refuses whatever that would."""
+    actor.require(project, Role.MEMBER, "forecast an Iteration")
+    snapshot = ensure_snapshot(actor, project, digest)
+    setting = _read(actor, project, snapshot, manifest, working_dir, root)
+    if not setting.manifest.is_live:
+        return forecast_replay(setting.manifest)
+    require_playable(setting)
+    return forecast_live(setting, timezone.now() if force else None)
+
+
+def resume_iteration(actor: Actor, iteration: Iteration) -> Iteration:
+    """As a new one with a fresh budget, since a report that has ended never changes."""
+    project = iteration.project
+    actor.require(project, Role.MEMBER, "resume an Iteration")
+    if not (iteration.can_resume and iteration.snapshot):
+        why = "is still running" if iteration.is_open else "has no live cell left to judge"
+        raise Conflict(f"{iteration} {why}, so it cannot be resumed.", code="nothing_to_resume")
+    # A second click must not pay for the same cells again.
+    if under_way := iteration.resumptions.running().first():
+        return under_way
+    # Its commands are another's, who must gain no rights from whoever resumes it.
+    own, first = actor.rights_in(project), iteration.rights
+    rights = Rights(project.pk, own.trusted and first.trusted, own.unconfined and first.unconfined)
+    setting = replace(setting_of(iteration), rights=rights)
+    lineage = {"resumes": iteration, "reuses_since": iteration.reuses_since}
+    return _start(actor, project, iteration.snapshot, setting, **lineage)
 
 
 def import_iteration(actor: Actor, project: Project, name: str, content: bytes) -> Iteration:
@@ -107,6 +134,53 @@ def cancel_iteration(actor: Actor, iteration: Iteration) -> None:
         ending.conclude(iteration.pk)
     else:
         wake_players()
+
+
+def _read(
+    actor: Actor,
+    project: Project,
+    snapshot: Snapshot,
+    manifest: str | None,
+    working_dir: str,
+    root: str | None,
+) -> Setting:
+    files = SnapshotFiles(Store(project.pk), snapshot.digest)
+    plan = read_plan(files, Place(manifest or find_manifest(files), working_dir, root))
+    return Setting(plan.manifest, plan.fixtures, files, snapshot.digest, actor.rights_in(project))
+
+
+def _start(
+    actor: Actor, project: Project, snapshot: Snapshot, setting: Setting, **columns: object
+) -> Iteration:
+    manifest = setting.manifest
+    iteration = _new_iteration(
+        actor,
+        project,
+        snapshot=snapshot,
+        title=manifest.name or manifest.id,
+        description=manifest.description or "",
+        total=manifest.total,
+        scenario_ids=[each.id for each in manifest.scenarios],
+        variant_ids=[each.id for each in manifest.variants],
+        manifest=manifest.as_json(),
+        live=manifest.is_live,
+        trusted=setting.rights.trusted,
+        runs_unconfined=setting.rights.unconfined,
+        **columns,
+    )
+    if manifest.is_live:
+        require_playable(setting)
+        iteration.fixtures = setting.fixtures
+        work = [Batch(iteration=iteration, start=0, stop=manifest.total, fixtures=[], live=True)]
+    else:
+        work = list(divide(iteration, setting.fixtures, setting.files))
+    with transaction.atomic(durable=True):
+        iteration.save(force_insert=True)
+        Batch.objects.bulk_create(work)
+        iteration.announce()
+        # If this is lost, the sweep finds Batches that nobody holds.
+        transaction.on_commit(wake_players, robust=True)
+    return iteration
 
 
 def _new_iteration(actor: Actor, project: Project, **columns: object) -> Iteration:

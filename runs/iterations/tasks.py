@@ -1,11 +1,13 @@
 """Huey's tasks. Each may be lost or delivered twice: the Batches say what is left to do."""
 
 from datetime import datetime
+from functools import partial
 from threading import Semaphore
 
 from huey.contrib.djhuey import db_task
 
 from runs.host import host
+from runs.iterations.live.player import see_through
 from runs.iterations.models import Batch
 from runs.iterations.playing import ending
 from runs.iterations.playing.batches import play_next
@@ -29,8 +31,19 @@ def play_batches() -> None:
             _players.release()
 
 
+@db_task(expires=60)  # type: ignore[untyped-decorator]
+def play_live(iteration_id: str) -> None:
+    reviews, worker_id = host.reviews, host.worker_id
+    wanted = Batch.objects.filter(iteration=iteration_id, live=True)
+    if worker_id not in _retired and wanted.take(worker_id):
+        # On the reviews' loop, not on one of Huey's few threads: it mostly waits.
+        reviews.take_on(partial(see_through, iteration_id, wanted.held_by(worker_id)))
+
+
 def wake_players() -> None:
-    if free := Batch.objects.free().count():
+    for iteration_id in Batch.objects.free().filter(live=True).values_list("iteration", flat=True):
+        play_live(iteration_id)
+    if free := Batch.objects.free().filter(live=False).count():
         for _ in range(min(free, PLAYERS_PER_WORKER * max(Worker.objects.count(), 1))):
             play_batches()
 

@@ -27,7 +27,7 @@ class Call(models.Model):
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="calls")
     execution = models.ForeignKey(Execution, models.PROTECT, null=True, related_name="calls")
     job = models.CharField(
-        max_length=20,
+        max_length=24,
         blank=True,
         default="",
         db_index=True,

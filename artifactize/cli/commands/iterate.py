@@ -2,10 +2,10 @@ from functools import partial
 
 from artifactize.cli.arguments import Options, Parser, seconds, text
 from artifactize.cli.iterations.comparing import compare
-from artifactize.cli.iterations.playing import play
+from artifactize.cli.iterations.playing import forecast, play, resume
 from runs.errors import Refusal
 
-_ONLY_WITH_A_MANIFEST = "out", "html_out", "timeout"
+_ONLY_WITH_A_MANIFEST = "out", "force", "dry_run"
 
 
 def declare(parser: Parser) -> None:
@@ -13,6 +13,10 @@ def declare(parser: Parser) -> None:
     add("manifest", metavar="MANIFEST", nargs="?", help="a .toml or .json file")
     add("--out", metavar="DIR", help="save every cell here (default: the manifest's artifact_root)")
     add("--timeout", metavar="SECONDS", type=seconds, help="wait at most this long, then exit 3")
+    flag = partial(parser.add_argument, action="store_true", default=None)
+    flag("--force", help="sample every live cell afresh")
+    flag("--dry-run", help="say what would be reused and played, and what it would cost")
+    add("--resume", metavar="ITERATION", help="finish a live Iteration that was stopped")
     add(
         "--diff",
         nargs=2,
@@ -28,13 +32,23 @@ def declare(parser: Parser) -> None:
 
 
 def _iterate(options: Options) -> int:
-    if bool(options.manifest) == bool(options.diff):
-        raise Refusal("Give either a MANIFEST or --diff BASELINE CANDIDATE.", code="usage")
-    if options.manifest:
-        if options.variants:
-            raise Refusal("--variants goes with --diff.", code="usage")
-        return play(options)
-    for name in _ONLY_WITH_A_MANIFEST:
+    if sum(map(bool, (options.manifest, options.diff, options.resume))) != 1:
+        raise Refusal(
+            "Give either a MANIFEST or --diff BASELINE CANDIDATE or --resume ITERATION.",
+            code="usage",
+        )
+    if options.diff:
+        _refuse(options, "--diff", *_ONLY_WITH_A_MANIFEST, "html_out", "timeout")
+        return compare(options)
+    if options.variants:
+        raise Refusal("--variants goes with --diff.", code="usage")
+    if options.resume:
+        _refuse(options, "--resume", *_ONLY_WITH_A_MANIFEST)
+        return resume(options)
+    return forecast(options) if options.dry_run else play(options)
+
+
+def _refuse(options: Options, mode: str, *names: str) -> None:
+    for name in names:
         if getattr(options, name) is not None:
-            raise Refusal(f"--{name.replace('_', '-')} does not go with --diff.", code="usage")
-    return compare(options)
+            raise Refusal(f"--{name.replace('_', '-')} does not go with {mode}.", code="usage")

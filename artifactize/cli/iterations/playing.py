@@ -1,7 +1,7 @@
 """`iterate MANIFEST`: upload it, follow it to its end, and save the report."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import msgspec
@@ -13,7 +13,7 @@ from artifactize.cli.context import Context
 from artifactize.cli.iterations.bundle import Bundle
 from artifactize.cli.iterations.destination import Destination, save
 from artifactize.cli.iterations.view import progress, show_report
-from artifactize.cli.output import print_json, warn
+from artifactize.cli.output import dim, print_json, say, say_table, warn
 from artifactize.cli.upload import Upload
 from artifactize.cli.waiting import Wait
 from runs.errors import Refusal
@@ -21,7 +21,9 @@ from runs.iterations.audit.documents import json_file
 from runs.iterations.exports.folder import TOP_FILES, folder_files
 from runs.iterations.exports.markdown import report_markdown
 from runs.iterations.exports.spreadsheet import report_csv
+from runs.iterations.forecasts import Forecast, forecast_in_words
 from runs.iterations.reports.report import Report
+from runs.wording import cost
 
 Iteration = Mapping[str, Any]
 
@@ -29,7 +31,49 @@ Iteration = Mapping[str, Any]
 def play(options: Options) -> int:
     context, bundle = Context(options), Bundle(options.manifest)
     destination = _destination(options, bundle)
-    started = context.creating_project(lambda: _start(context, bundle))
+    started = context.creating_project(lambda: _submit(context, bundle, options))
+
+    def save_folder(report: Report) -> None:
+        if destination:
+            report["artifact_root"] = destination.folder
+            report["summary_json_path"] = os.path.join(destination.folder, "summary.json")
+            report["summary_markdown_path"] = os.path.join(destination.folder, "summary.md")
+            destination.replace(folder_files(bundle.plan, bundle.files, report))
+
+    return _see_through(context, started, options, save_folder)
+
+
+def resume(options: Options) -> int:
+    """One that is still running is only followed."""
+    context, path = Context(options), route("iterations", options.resume)
+    iteration = context.client.get(path)
+    if iteration["status"] != "RUNNING":
+        iteration = context.client.post(f"{path}/resume")
+    return _see_through(context, iteration, options, lambda report: None)
+
+
+def forecast(options: Options) -> int:
+    context, bundle = Context(options), Bundle(options.manifest)
+    expected: Forecast = context.creating_project(
+        lambda: _submit(context, bundle, options, "forecast")
+    )
+    if options.json:
+        print_json(expected)
+        return exits.OK
+    outlays = filter(None, [*expected["by_variant"], expected["judge"]])
+    rows = [
+        [each["name"], f"{each['reused']:,}", f"{each['new']:,}", cost(each | {"known_usd": 0})]
+        for each in outlays
+    ]
+    say_table([list(map(dim, ["variant", "reused", "new", "cost"])), *rows], indent="  ")
+    say()
+    say(forecast_in_words(expected))
+    return exits.OK
+
+
+def _see_through(
+    context: Context, started: Iteration, options: Options, save_folder: Callable[[Report], None]
+) -> int:
     warn(f"Following {started['iteration']}: {started['url']}")
     iteration = _follow(context.client, started, options)
     if iteration["status"] == "RUNNING":
@@ -39,17 +83,14 @@ def play(options: Options) -> int:
         return exits.TIMED_OUT
     if iteration["status"] not in ("PASSED", "FAILED"):
         cause = iteration["error"] or "It has no report."
+        cause += f" {_how_to_resume(iteration)}" if iteration["live"] else ""
         raise Refusal(
             f"{iteration['iteration']} ended {iteration['status']}. {cause}", code="no_report"
         )
 
     path = route("iterations", iteration["iteration"], "report")
     report: Report = msgspec.json.decode(context.client.download(path))
-    if destination:
-        report["artifact_root"] = destination.folder
-        report["summary_json_path"] = os.path.join(destination.folder, "summary.json")
-        report["summary_markdown_path"] = os.path.join(destination.folder, "summary.md")
-        destination.replace(folder_files(bundle.plan, bundle.files, report))
+    save_folder(report)
     if options.report_out:
         save(options.report_out, json_file(report))
     if options.markdown_out:
@@ -62,6 +103,8 @@ def play(options: Options) -> int:
         print_json(report)
     else:
         show_report(report, iteration["url"])
+    if "live" in report and report["completed"] < report["total"]:
+        warn(_how_to_resume(iteration))
     return exits.OK if report["pass"] is True else exits.UNSATISFIED
 
 
@@ -77,10 +120,10 @@ def _destination(options: Options, bundle: Bundle) -> Destination | None:
     return destination
 
 
-def _start(context: Context, bundle: Bundle) -> Any:
+def _submit(context: Context, bundle: Bundle, options: Options, *action: str) -> Any:
     Upload(context, bundle).send()
-    body = {"snapshot": bundle.root, **bundle.place._asdict()}
-    return context.client.post(context.route("iterations"), body)
+    body = {"snapshot": bundle.root, **bundle.place._asdict(), "force": bool(options.force)}
+    return context.client.post(context.route("iterations", *action), body)
 
 
 def _follow(client: Client, iteration: Iteration, options: Options) -> Iteration:
@@ -94,6 +137,11 @@ def _follow(client: Client, iteration: Iteration, options: Options) -> Iteration
         warn(f"\n{_goes_on(iteration)}")
         raise
     return iteration
+
+
+def _how_to_resume(iteration: Iteration) -> str:
+    command = f"artifactize iterate --resume {iteration['iteration']}"
+    return f"To play only what was not judged, run `{command}`."
 
 
 def _goes_on(iteration: Iteration) -> str:

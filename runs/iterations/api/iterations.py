@@ -20,7 +20,14 @@ from runs.api.common import (
     page_of,
     raw_body,
 )
-from runs.iterations.actions import cancel_iteration, import_iteration, start_iteration
+from runs.iterations.actions import (
+    cancel_iteration,
+    forecast_iteration,
+    import_iteration,
+    resume_iteration,
+    start_iteration,
+)
+from runs.iterations.forecasts import Forecast
 from runs.iterations.lookups import iteration_for
 from runs.iterations.models import Iteration, Status
 from runs.models import Topic
@@ -41,6 +48,7 @@ class NewIteration(Schema):
     root: Path | None = Field(
         None, description="The absolute path of the Snapshot's root, if the manifest has any."
     )
+    force: bool = Field(False, description="Sample every live cell afresh.")
 
 
 class IterationReport(TypedDict):
@@ -52,6 +60,8 @@ class IterationReport(TypedDict):
     url: str
     snapshot: str | None
     submitter: str
+    live: bool
+    resumes: str | None
     total: int
     done: int
     revision: int
@@ -71,6 +81,8 @@ def report_iteration(iteration: Iteration) -> IterationReport:
         "url": settings.PUBLIC_URL + iteration.get_absolute_url(),
         "snapshot": iteration.snapshot.digest if iteration.snapshot else None,
         "submitter": iteration.submitter.username,
+        "live": iteration.live,
+        "resumes": iteration.resumes_id,
         "total": iteration.total,
         "done": iteration.done,
         "revision": iteration.revision,
@@ -85,10 +97,17 @@ def report_iteration(iteration: Iteration) -> IterationReport:
 def start(request: Call, project: str, body: NewIteration) -> HttpResponse:
     """Run a manifest of a Snapshot. All that is wrong with it is refused before anything runs."""
     found = project_for(request.auth, project)
-    iteration = start_iteration(
-        request.auth, found, body.snapshot, body.manifest, body.working_dir, body.root
-    )
+    place = body.manifest, body.working_dir, body.root
+    iteration = start_iteration(request.auth, found, body.snapshot, *place, force=body.force)
     return answer(report_iteration(iteration))
+
+
+@router.post("/projects/{project}/iterations/forecast", response=Forecast)
+def forecast(request: Call, project: str, body: NewIteration) -> HttpResponse:
+    """What starting it would reuse, play and cost. No model is called."""
+    found = project_for(request.auth, project)
+    place = body.manifest, body.working_dir, body.root
+    return answer(forecast_iteration(request.auth, found, body.snapshot, *place, force=body.force))
 
 
 @router.get("/projects/{project}/iterations", response=Page[IterationReport])
@@ -131,6 +150,13 @@ def cancel(request: Call, iteration: str) -> HttpResponse:
     """The cells that are left are skipped. Cancelling one that has ended does nothing."""
     cancel_iteration(request.auth, iteration_for(request.auth, iteration))
     return answer(report_iteration(iteration_for(request.auth, iteration)))
+
+
+@router.post("/iterations/{iteration}/resume", response=IterationReport)
+def resume(request: Call, iteration: str) -> HttpResponse:
+    """Start a new Iteration that pays only for what this live one left unjudged."""
+    resumed = resume_iteration(request.auth, iteration_for(request.auth, iteration))
+    return answer(report_iteration(resumed))
 
 
 def _await_news(iteration: Iteration, after: int | None, seconds: float) -> None:

@@ -40,6 +40,8 @@ class Purse:
     def __init__(self, budget: Budget, month: Month, spent_usd: float) -> None:
         self.spent_usd = spent_usd
         self.exhausted_reason = ""
+        """The first for which anything was left undone."""
+        self.closed_for: str | None = None
         self._cap_usd = budget.max_cost_usd
         self._under_way = 0
         self._dearest_usd: float | None = None
@@ -53,8 +55,8 @@ class Purse:
 
     def refusal(self, seat: Seat | None = None) -> str | None:
         """Why nothing more may be spent."""
-        if (room := self._room_usd) == inf:
-            return None
+        if self.closed_for or (room := self._room_usd) == inf:
+            return self.closed_for
         if seat and not seat.is_priced:
             return unpriced("The cap on spending", seat)
         if room > 0:
@@ -63,8 +65,11 @@ class Purse:
             reason = f"cost budget ${self._cap_usd:.6f} reached (spent ${self.spent_usd:.6f})"
         else:
             reason = f"the Project's monthly cap of ${self._monthly_cap_usd:g} reached"
-        self.exhausted_reason = self.exhausted_reason or reason
+        self.note_exhausted(reason)
         return reason
+
+    def note_exhausted(self, reason: str) -> None:
+        self.exhausted_reason = self.exhausted_reason or reason
 
     def note_sample(self, usd: float) -> None:
         self._dearest_usd = max(self._dearest_usd or 0, usd)

@@ -13,8 +13,10 @@ from runs.errors import Refusal
 from runs.iterations.manifests.files import SnapshotFiles
 from runs.iterations.manifests.fixtures import Fixture
 from runs.iterations.manifests.manifest import Manifest, Variant, split_route
+from runs.iterations.models import Iteration
 from runs.models import ModelTerms
 from runs.projects.access import Rights
+from runs.snapshots.store import Store
 
 T = TypeVar("T")
 
@@ -76,6 +78,24 @@ class Setting:
     def judge(self) -> Seat | None:
         judge = self.manifest.judge
         return self.once(_seat, *judge) if judge else None
+
+    def load_prices(self) -> None:
+        """The first look at the published list is slow, and must not be left to the event loop."""
+        for seat in filter(None, [self.judge, *map(self.seat_of, self.manifest.variants)]):
+            is_priced(seat.model, seat.terms)
+
+
+def setting_of(iteration: Iteration, *, will_call: bool = False) -> Setting:
+    assert iteration.snapshot
+    root = iteration.snapshot.digest
+    return Setting(
+        Manifest.from_json(iteration.manifest),
+        [Fixture(*each) for each in iteration.fixtures],
+        SnapshotFiles(Store(iteration.project_id), root),
+        root,
+        iteration.rights,
+        will_call,
+    )
 
 
 def _seat(setting: Setting, model_route: str, reasoning: str | None) -> Seat:

@@ -87,7 +87,7 @@ class Take:
             else:
                 self.desk.note(self.seat, failure)
                 raise
-            raise OwnLimit from None
+            raise OwnLimit(self.stopped_by) from None
         self.desk.note(self.seat, None)
         return answer
 

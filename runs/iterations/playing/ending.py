@@ -4,11 +4,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.database import batches, insert_many
-from runs.iterations.cells import Spot, columns_of, outcomes_of
+from runs.iterations.cells import Spot, columns_of, outcomes_of, rows_of
 from runs.iterations.manifests.manifest import Manifest
 from runs.iterations.models import Cell, Iteration, Status
 from runs.iterations.reports.headline import headline
-from runs.iterations.reports.report import Overview, summarise
+from runs.iterations.reports.report import Overview, summarise, summarise_live
 from runs.iterations.reports.scoring import skipped_row
 from runs.projects.models import User
 
@@ -39,7 +39,11 @@ def conclude(iteration_id: str) -> None:
     manifest = Manifest.from_json(played.manifest)
     if played.done < played.total:
         _skip_the_rest(played, manifest)
-    overview = summarise(manifest, outcomes_of(played), played.exhausted_reason or None)
+    reason = played.exhausted_reason or None
+    if manifest.is_live:
+        overview = summarise_live(manifest, rows_of(played), reason)
+    else:
+        overview = summarise(manifest, outcomes_of(played), reason)
     with transaction.atomic(durable=True):
         if iteration := Iteration.objects.lock_running(iteration_id):
             iteration.batches.all().delete()
