@@ -62,7 +62,8 @@ class Bundle:
         manifest, fixtures = plan.manifest, plan.fixtures
         programs = [each.command for each in manifest.variants if each.command]
 
-        used = disk.were_read.union(*(each.paths for each in (*fixtures, *programs)))
+        used = disk.were_read.union(*(each.paths for each in fixtures))
+        used.update(path for each in programs for path in each.paths)
         used.update(join(parent(each.state), "playground.json") for each in fixtures if each.state)
         follows_here = manifest.base_dir is not None and not os.path.isabs(manifest.base_dir)
         working_dir = on_disk.working_dir if follows_here else parent(on_disk.manifest)

@@ -49,6 +49,11 @@ class Case(NamedTuple):
         return "\n".join(f"{name}: {value}" for name, value in self.columns.items())
 
     @property
+    def size(self) -> int:
+        """In characters."""
+        return sum(map(len, self.values.values())) + sum(len(str(it)) for _, it in self.expect)
+
+    @property
     def rubrics(self) -> list[str]:
         return [each.value for each in self.expect if each.kind == RUBRIC]
 

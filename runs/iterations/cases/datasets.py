@@ -76,7 +76,7 @@ def read_dataset(dataset: Dataset, content: bytes, slots: Collection[str] = ()) 
                 break
         else:
             # Each row has its own copy of what the dataset expects of them all.
-            check_size(dataset.path, size := size + sum(len(str(it)) for _, it in case.expect))
+            check_size(dataset.path, size := size + case.size)
             entries.append(Entry(name, place, case))
     if problems:
         raise Refusal("\n".join(problems))

@@ -1,4 +1,7 @@
-"""Whether an answer is what a case expects. A rubric needs a model, and has a module of its own."""
+"""Whether an answer is what a case expects. A rubric needs a model, and has a module of its own.
+
+The CLI reads every manifest, so patterns and schemas are imported only for those that have some.
+"""
 
 import json
 import unicodedata
@@ -11,7 +14,6 @@ from typing_extensions import TypedDict
 from runs.agents import strict_json
 from runs.artifacts.documents import dotted
 from runs.artifacts.problems import quote
-from runs.artifacts.schemas import schema_faults, value_errors
 from runs.errors import Refusal
 from runs.iterations.audit.documents import why_invalid
 from runs.iterations.audit.types import Finding
@@ -95,6 +97,8 @@ def _why_not(expectation: Expectation, answer: str) -> str:
 
 
 def _why_unfit(schema: dict[str, Any], answer: str) -> str:
+    from runs.artifacts.schemas import value_errors
+
     if answer.startswith("```"):
         return "The answer is in a code fence, so it is not JSON."
     try:
@@ -112,6 +116,8 @@ def _plain(text: str) -> str:
 
 
 def _schema(value: object) -> dict[str, Any]:
+    from runs.artifacts.schemas import schema_faults
+
     try:
         schema = strict_json.loads(value) if isinstance(value, str) else value
     except ValueError as error:
@@ -125,7 +131,7 @@ def _schema(value: object) -> dict[str, Any]:
 
 @lru_cache(maxsize=64)
 def _pattern(source: str) -> Any:
-    import re2  # Few manifests need it, and the CLI reads them all.
+    import re2
 
     options = re2.Options()
     options.log_errors = False

@@ -8,6 +8,7 @@ from runs.artifacts.documents import Fault
 from runs.artifacts.problems import quote
 from runs.artifacts.tables import any_text, one_of
 from runs.iterations.cases.case import Case
+from runs.iterations.cases.grid import check_size
 from runs.iterations.cases.slots import slots_in
 from runs.iterations.manifests import live
 from runs.iterations.manifests.crossing import crossing_faults
@@ -61,8 +62,8 @@ def declared_manifest(table: Keys, finder: Finder, faults: list[Fault]) -> Manif
     _refuse_duplicates(table, "variants", variants)
     if is_live:
         groups = {f"the scenario {quote(each.id)}": [each] for each in _live(table, scenarios)}
-        for name, rows in _datasets(table, finder, variants, scenarios):
-            groups.setdefault(name, []).extend(rows)
+        for path, rows in _datasets(table, finder, variants, scenarios):
+            groups.setdefault(path, []).extend(rows)
             scenarios += rows
         faults += crossing_faults(groups, sound)
         if not variants:
@@ -101,6 +102,7 @@ def _datasets(
     """Each with its path."""
     slots = {slot for each in variants for slot in slots_in(f"{each.system}\n{each.prompt}")}
     places = {each.id: f"scenarios[{index}]" for index, each in enumerate(scenarios)}
+    size = 0
     for index, dataset in enumerate(table.parts("datasets")):
         if index == live.MAX_DATASETS:
             dataset.fault(f"A manifest may have {live.MAX_DATASETS} datasets at most.")
@@ -113,6 +115,8 @@ def _datasets(
                 dataset.fault(f"{place}: {twin} Give each an id of its own.", "path")
             places.setdefault(id, place)
             rows.append(Scenario(id, place, _LIVE_BACKEND, case=case))
+            size += case.size
+        check_size("The text of the datasets", size)
         yield str(dataset.data.get("path")), rows
 
 
