@@ -78,7 +78,8 @@ def paginate_receipts(
     request: HttpRequest, receipts: QuerySet[Receipt], parameter: str = "page"
 ) -> Page[Receipt]:
     """Newest first. Indexes alone find the page, so only its own rows are read and joined."""
-    shown = paginate(request, receipts.order_by("-pk").values_list("pk", flat=True), parameter)
-    rows = Receipt.objects.filter(pk__in=list(shown)).select_related("author", "revocation__author")
-    listed = rows.defer("criteria", "covers", "fields").order_by("-pk")
-    return Page(list(listed), shown.number, shown.paginator)
+    shown = paginate(request, receipts.order_by("-pk").only("project"), parameter)
+    rows = Receipt.objects.filter(pk__in=[each.pk for each in shown]).order_by("-pk")
+    joined = rows.select_related("author", "revocation__author")
+    shown.object_list = list(joined.defer("criteria", "covers", "fields"))
+    return shown

@@ -17,10 +17,9 @@ from runs.reports.receipts import execution_of, with_evidence
 from runs.reports.requests import requests_at
 from runs.reports.traces import traced_of
 from runs.reports.types import RequestReport, Traced
-from runs.states import Kind
+from runs.states import Kind, Verdict
 from runs.views.common import action, page
-from runs.views.graphs import structure_of
-from runs.views.standings import Standing, standings, standings_at
+from runs.views.standings import Standing, standings
 from runs.views.subjects import SubjectPage
 from runs.views.transcripts import Conversation, attempt_of, conversation_of
 
@@ -50,11 +49,6 @@ class RequestPage(SubjectPage):
         return self.standings_of([self.report])[0]
 
     @cached_property
-    def siblings(self) -> list[Standing]:
-        """All the Evals of its Artifact."""
-        return standings_at(self.run, structure_of(self.run.agenda).positions[self.artifact])
-
-    @cached_property
     def receipt(self) -> Receipt | None:  # type: ignore[override]
         source = self.report["receipt"]
         return with_evidence(Receipt.objects.all()).get(pk=source["id"]) if source else None
@@ -65,7 +59,8 @@ class RequestPage(SubjectPage):
 
     @cached_property
     def execution(self) -> Execution | None:  # type: ignore[override]
-        return execution_of(*self.located)
+        waived = self.receipt and self.receipt.waiver
+        return _attempted(self.located) if waived else execution_of(*self.located)
 
     @cached_property
     def log(self) -> LogTail:
@@ -103,13 +98,13 @@ def show_request(request: HttpRequest, actor: Actor, request_id: str) -> HttpRes
 
 @page
 def show_log(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
-    execution = execution_of(*request_for(actor, request_id))
+    execution = _attempted(request_for(actor, request_id))
     return HttpResponse(execution.log() if execution else "", "text/plain; charset=utf-8")
 
 
 @page
 def download_transcript(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
-    if (execution := execution_of(*request_for(actor, request_id))) is None:
+    if (execution := _attempted(request_for(actor, request_id))) is None:
         return transcript_file(request_id, [])
     attempt = attempt_of(execution, request.GET.get("attempt"))
     return transcript_file(request_id, execution.transcript(attempt))
@@ -126,3 +121,17 @@ def waive(request: HttpRequest, actor: Actor, request_id: str) -> HttpResponse:
     receipt = waivers.waive(actor, request_for(actor, request_id), reason)
     messages.success(request, f"{receipt.eval} is waived, for this content only.")
     return redirect("request", request_id)
+
+
+def _attempted(located: Located) -> Execution | None:
+    """A waiver has no log or transcript, so those of the failure that it let pass are shown."""
+    execution = execution_of(*located)
+    waiver = Receipt.objects.filter(execution=execution, waiver=True).first() if execution else None
+    if not waiver:
+        return execution
+    tries = Execution.objects.filter(origin=waiver.request_id).exclude(receipt__waiver=True)
+    if own := tries.order_by("started_at").last():
+        return own
+    reds = Receipt.objects.filter(project=waiver.project_id, key=waiver.key, verdict=Verdict.RED)
+    joined = reds.filter(pk__lt=waiver.pk, trace=waiver.trace_id).order_by("pk").last()
+    return joined.execution if joined else None

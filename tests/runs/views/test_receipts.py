@@ -45,7 +45,7 @@ def test_a_receipt_is_found_wherever_it_stands_in_a_runs_list(team, engine):
 
 
 def test_a_waiver_is_marked_everywhere_until_it_is_revoked(team, engine):
-    files = guide(spelling=command("false"))
+    files = guide(spelling=command("sh", "-c", "echo $((6 * 7)) typos; false"))
     red = engine.verify(team.member, team.project, files)
     request = f"/requests/{red.id}-1"
     assert "Needs member guide/spelling: RED" in read(team.viewer, red)
@@ -63,11 +63,13 @@ def test_a_waiver_is_marked_everywhere_until_it_is_revoked(team, engine):
         page = read(team.viewer, address)
         assert " waiver " in page
         assert "run by maintainer" not in page.lower()
+    assert "that was waived As plain text 42 typos" in read(team.viewer, f"/requests/{green.id}-1")
+    assert read(team.viewer, f"/requests/{green.id}-1/log") == "42 typos"
     assert "its Gate is GREEN now" in read(team.viewer, red)
 
     revoked = maintainer.post(f"{waiver}/revoke", {"reason": "Too hasty."}, follow=True)
     assert 'data-status="GREEN"' not in revoked.text
-    assert "GREEN, which no longer holds" in read(team.viewer, waiver)
+    assert "GREEN by a waiver, which no longer holds" in read(team.viewer, waiver)
     assert "its Gate is not GREEN now" in read(team.viewer, team.project)
 
 
