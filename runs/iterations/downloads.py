@@ -51,9 +51,9 @@ def diff_file(diff: Diff, format: DiffFormat) -> HttpResponse:
             return _attachment(name, "csv", diff_csv(diff))
 
 
-def transcript_file(cell: Cell) -> HttpResponse:
-    name = f"event_log-{cell.iteration_id}-{cell.position}"
-    return _attachment(name, "jsonl", write_transcript(transcript_of(cell)))
+def transcript_file(cell: Cell, repeat: int = 1) -> HttpResponse:
+    name = f"event_log-{cell.iteration_id}-{cell.position}{f'-{repeat}' * (repeat != 1)}"
+    return _attachment(name, "jsonl", write_transcript(transcript_of(cell, repeat)))
 
 
 def _attachment(name: str, extension: str, content: str | bytes) -> HttpResponse:

@@ -1,11 +1,15 @@
 """Stored Iterations as reports, transcripts and diffs, for pages and the API alike."""
 
+from collections.abc import Iterable
+
+import msgspec
+
 from runs.errors import NotFound
+from runs.iterations.audit import sweeps
 from runs.iterations.audit.events import Event, read_transcript
-from runs.iterations.audit.sweeps import repeat
-from runs.iterations.cells import Recording, rows_of, scores_of
+from runs.iterations.cells import Recording, live_transcript, rows_of, scores_of
 from runs.iterations.models import Cell, Iteration
-from runs.iterations.reports.diff import Diff, Side, diff
+from runs.iterations.reports.diff import Diff, Score, Side, diff
 from runs.iterations.reports.report import Overview, Report
 from runs.snapshots.store import Store
 
@@ -16,16 +20,22 @@ def report_of(iteration: Iteration) -> Report:
     return {**overview, "runs": list(rows_of(iteration))}
 
 
-def transcript_of(cell: Cell) -> list[Event]:
-    """The events that were audited, with the copies of every sweep."""
+def transcript_of(cell: Cell, repeat: int = 1) -> list[Event]:
+    """The events that were audited: of that sample, or with the copies of every sweep."""
     if cell.transcript is None:
         why = "It was imported without one." if cell.is_judged else "It was not judged."
         raise NotFound(f"Cell {cell.position} has no transcript. {why}", code="no_transcript")
+    if cell.iteration.live and (events := live_transcript(cell, repeat)):
+        return events
+    if cell.iteration.live or repeat != 1:
+        raise NotFound(
+            f"Cell {cell.position} has no transcript for repeat {repeat}.", code="no_transcript"
+        )
     recording = Recording(*cell.transcript)
     contents = Store(cell.iteration.project_id).blobs(recording.blobs)
     # Parts are read in the order of their names.
     parts = [(f"part {n:09}", contents[digest]) for n, digest in enumerate(recording.blobs)]
-    return repeat(read_transcript(parts), recording.sweeps, recording.backoff_ms)
+    return sweeps.repeat(read_transcript(parts), recording.sweeps, recording.backoff_ms)
 
 
 def diff_of(
@@ -39,4 +49,8 @@ def diff_of(
 
 def _side(iteration: Iteration, variant: str | None) -> Side:
     iteration.require_report()
-    return Side(iteration.overview["id"], iteration.pk, scores_of(iteration), variant)
+    if "live" in iteration.overview:
+        scores: Iterable[Score] = (msgspec.convert(row, Score) for row in rows_of(iteration))
+    else:
+        scores = scores_of(iteration)
+    return Side(iteration.overview["id"], iteration.pk, scores, variant)

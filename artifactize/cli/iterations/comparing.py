@@ -15,7 +15,7 @@ from artifactize.cli.output import print_json, print_text, warn
 from runs.iterations.audit.documents import json_file
 from runs.iterations.exports.markdown import diff_markdown
 from runs.iterations.exports.spreadsheet import diff_csv
-from runs.iterations.reports.diff import Diff, Side, diff
+from runs.iterations.reports.diff import Diff, Side, diff, has_regressed
 from runs.iterations.reports.report_file import read_side
 
 _STORED = re.compile(r"[a-z]+-[0-9a-f]{12}|pinned")
@@ -36,7 +36,9 @@ def compare(options: Options) -> int:
         print_text(markdown)
     if found["missing"] == len(found["entries"]):
         warn("No pair could be compared. If a variant was renamed, use --variants OLD NEW.")
-    return exits.UNSATISFIED if found["regressed"] else exits.ERROR if found["lost"] else exits.OK
+    if has_regressed(found):
+        return exits.UNSATISFIED
+    return exits.ERROR if found["lost"] else exits.OK
 
 
 def _diff(

@@ -49,9 +49,11 @@ def show_cell(request: Call, iteration: str, position: int) -> HttpResponse:
 
 
 @router.get("/iterations/{iteration}/cells/{position}/transcript")
-def show_cell_transcript(request: Call, iteration: str, position: int) -> HttpResponse:
-    """The events that were audited, as JSON Lines."""
-    return transcript_file(cell_in(iteration_for(request.auth, iteration), position))
+def show_cell_transcript(
+    request: Call, iteration: str, position: int, repeat: int = 1
+) -> HttpResponse:
+    """The events that were audited, as JSON Lines. A live cell has them for each `repeat`."""
+    return transcript_file(cell_in(iteration_for(request.auth, iteration), position), repeat)
 
 
 @router.get("/iterations/{iteration}/diff", response=JsonObject)

@@ -12,7 +12,7 @@ from runs.iterations.exports.markdown import report_markdown
 from runs.iterations.manifests.files import Files
 from runs.iterations.manifests.fixtures import Fixture, load
 from runs.iterations.manifests.manifest import REPLAY, Scenario, Variant
-from runs.iterations.manifests.manifest_file import stem
+from runs.iterations.manifests.names import stem
 from runs.iterations.manifests.planning import Plan
 from runs.iterations.reports.report import Report
 from runs.iterations.reports.scoring import Row, cell_folder, is_judged
@@ -32,7 +32,8 @@ def folder_files(plan: Plan, files: Files, report: Report) -> Iterator[File]:
             yield from _copies(scenario, fixture, files)
         for variant, row in started:
             yield f"{cell_folder(scenario, variant)}/run-report.json", json_file(row)
-        if judged := [(variant, row) for variant, row in started if is_judged(row)]:
+        judged = [(variant, row) for variant, row in started if is_judged(row)]
+        if judged and not manifest.is_live:
             yield from _played(scenario, fixture, files, judged)
     yield "summary.md", report_markdown(report).encode()
     yield "summary.json", json_file(report)

@@ -1,38 +1,27 @@
 """Reports and diffs as Markdown, with harn's headings and tables. Ids and errors stay text."""
 
-import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 
+from runs.iterations.exports.escaping import text
+from runs.iterations.exports.live_markdown import live_lines, noise_lines
 from runs.iterations.reports.diff import Diff, Entry
 from runs.iterations.reports.headline import headline
 from runs.iterations.reports.ranking import Ranking
 from runs.iterations.reports.report import Report
 from runs.iterations.reports.scoring import Row, is_judged
 
-_LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]+")
-# An underscore inside a word starts no emphasis, and a lone `$` no formula.
-_MARKUP = re.compile(r"[\\`*\[\]|~#]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|\$(?=.*\$)", re.I)
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-
 
 def report_markdown(report: Report) -> str:
-    return "".join(f"{line}\n" for line in _report_lines(report))
+    lines = live_lines(report, report["live"]) if "live" in report else _report_lines(report)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def diff_markdown(diff: Diff) -> str:
     return "".join([f"{line}\n" for line in _diff_lines(diff)])
 
 
-@lru_cache(maxsize=1024)
-def _text(value: str | None) -> str:
-    if value is None:
-        return "-"
-    return _MARKUP.sub(r"\\\g<0>", _LINE_BREAKS.sub(" ", value)).translate(_ENTITIES)
-
-
 def _report_lines(report: Report) -> Iterator[str]:
-    yield f"# Merge Captain iteration: {_text(report['name'] or report['id'])}\n"
+    yield f"# Merge Captain iteration: {text(report['name'] or report['id'])}\n"
     yield f"- pass: {_flag(report['pass'])}"
     yield f"- completed: {report['completed']}/{report['total']}"
     yield f"- skipped: {report['skipped']}"
@@ -40,13 +29,13 @@ def _report_lines(report: Report) -> Iterator[str]:
         yield f"- broken: {report['broken']}"
     yield f"- budget_exhausted: {_flag(report['budget_exhausted'])}\n"
     yield "## Variant ranking\n"
-    yield f"**Result:** {_text(headline(report))}\n"
+    yield f"**Result:** {text(headline(report))}\n"
     yield "| rank | variant | package | prompt assets | passed | drift | cost | latency ms |"
     yield "|---:|---|---|---|---:|---:|---:|---:|"
     for rank, each in enumerate(report["rankings"], 1):
         yield (
-            f"| {rank} | {_text(each['variant_id'])} | {_text(each['package_revision'])} "
-            f"| {_text(each['prompt_asset_revision'])} "
+            f"| {rank} | {text(each['variant_id'])} | {text(each['package_revision'])} "
+            f"| {text(each['prompt_asset_revision'])} "
             f"| {each['scenarios_passed']}/{each['scenarios_completed']} | {each['drift_score']} "
             f"| {_cost(each)} | {each['latency_ms']} |"
         )
@@ -67,14 +56,14 @@ def _cost(ranking: Ranking) -> str:
 def _cell_line(row: Row) -> str:
     verdict = _flag(row["pass"]) if is_judged(row) else "skipped" if row["skipped"] else "broken"
     return (
-        f"| {_text(row['scenario_id'])} | {_text(row['variant_id'])} | {verdict} "
+        f"| {text(row['scenario_id'])} | {text(row['variant_id'])} | {verdict} "
         f"| {row['drift_score']} | {row['oracle_error_findings']} | {row['oracle_warn_findings']} "
-        f"| {row['tool_calls']} | {row['model_calls']} | {_text(row['summary_path'])} |"
+        f"| {row['tool_calls']} | {row['model_calls']} | {text(row['summary_path'])} |"
     )
 
 
 def _errors(rows: Iterable[Row]) -> Iterator[str]:
-    return (f"{_pair(row)} {_text(row['error'])} |" for row in rows if row["error"] is not None)
+    return (f"{_pair(row)} {text(row['error'])} |" for row in rows if row["error"] is not None)
 
 
 def _diff_lines(diff: Diff) -> Iterator[str]:
@@ -85,6 +74,8 @@ def _diff_lines(diff: Diff) -> Iterator[str]:
     yield f"- regressed: {diff['regressed']}"
     yield f"- unchanged: {diff['unchanged']}"
     yield f"- missing: {diff['missing']}\n"
+    if "noise" in diff:
+        yield from noise_lines(diff["noise"], diff["entries"])
     yield "| scenario | variant | baseline | candidate | delta | status | prompt assets |"
     yield "|---|---|---:|---:|---:|---|---|"
     entries = diff["entries"]
@@ -92,10 +83,10 @@ def _diff_lines(diff: Diff) -> Iterator[str]:
         yield (
             f"{_pair(entry)} {_number(entry['baseline_drift_score'])} "
             f"| {_number(entry['candidate_drift_score'])} | {_number(entry['delta'])} "
-            f"| {entry['status']} | {_text(entry['baseline_prompt_asset_revision'])} "
-            f"-> {_text(entry['candidate_prompt_asset_revision'])} |"
+            f"| {entry['status']} | {text(entry['baseline_prompt_asset_revision'])} "
+            f"-> {text(entry['candidate_prompt_asset_revision'])} |"
         )
-    missing = (f"{_pair(each)} {_text(each['reason'])} |" for each in entries if each["reason"])
+    missing = (f"{_pair(each)} {text(each['reason'])} |" for each in entries if each["reason"])
     yield from _section("Missing pairs", missing)
     yield from _section("Findings that came and went", _changes(entries))
 
@@ -103,9 +94,9 @@ def _diff_lines(diff: Diff) -> Iterator[str]:
 def _changes(entries: Iterable[Entry]) -> Iterator[str]:
     for entry in entries:
         for finding in entry["findings_came"]:
-            yield f"{_pair(entry)} came: {_text(finding['message'])} |"
+            yield f"{_pair(entry)} came: {text(finding['message'])} |"
         for finding in entry["findings_went"]:
-            yield f"{_pair(entry)} went: {_text(finding['message'])} |"
+            yield f"{_pair(entry)} went: {text(finding['message'])} |"
 
 
 def _section(title: str, rows: Iterable[str]) -> list[str]:
@@ -114,11 +105,11 @@ def _section(title: str, rows: Iterable[str]) -> list[str]:
 
 
 def _pair(cell: Row | Entry) -> str:
-    return f"| {_text(cell['scenario_id'])} | {_text(cell['variant_id'])} |"
+    return f"| {text(cell['scenario_id'])} | {text(cell['variant_id'])} |"
 
 
 def _side(name: str, variant: str | None) -> str:
-    return _text(name if variant is None else f"{name} ({variant})")
+    return text(name if variant is None else f"{name} ({variant})")
 
 
 def _flag(value: bool) -> str:

@@ -2,11 +2,14 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from runs.iterations.audit.types import Finding
+from runs.iterations.exports.grid import answer_of, grid_of
 from runs.iterations.reports.diff import Diff, Entry
-from runs.iterations.reports.scoring import Row, is_judged
+from runs.iterations.reports.figures import PairNoise
+from runs.iterations.reports.samples import JUDGED, faults_of, unjudged_sample
+from runs.iterations.reports.scoring import Row, Sample, is_judged
 
 _FORMULA_STARTS = tuple("=+-@\uff1d\uff0b\uff0d\uff20")
 _LABELS = "backend", "model_route", "timeout_tier", "package_revision", "prompt_asset_revision"
@@ -21,18 +24,62 @@ _MEASURES = (
     "model_calls",
     "event_count",
 )
+_OF_A_SAMPLE = "outcome", "answer", "reasons", "cost_usd", "latency_ms"
 
 
 def report_csv(rows: Iterable[Row]) -> bytes:
     """A cell that was not judged has no numbers, so it is in no sum or mean."""
+    rows = list(rows)
+    if any("samples" in row for row in rows):
+        return _csv(_side_by_side(rows))
     columns = "scenario_id", "variant_id", "outcome", *_MEASURES, "reasons", "findings", *_LABELS
-    return _csv(columns, map(_record, rows))
+    return _csv(_picked(columns, map(_record, rows)))
 
 
 def diff_csv(diff: Diff) -> bytes:
-    return _csv(
-        [key for key in Entry.__annotations__ if key != "noise"], map(_change, diff["entries"])
-    )
+    columns = [key for key in Entry.__annotations__ if key != "noise"]
+    if "noise" in diff:
+        columns += PairNoise.__annotations__
+    return _csv(_picked(columns, map(_change, diff["entries"])))
+
+
+def _side_by_side(rows: Sequence[Row]) -> Iterator[Sequence[object]]:
+    """A line for each repeat of each scenario, with columns for each variant."""
+    grid = grid_of(rows)
+    variants = list(dict.fromkeys(row["variant_id"] for row in rows))
+    repeats = max(len(row.get("samples", [])) for row in rows)
+    reviews = any(line.expected_verdict for line in grid)
+    columns = [*(["verdict"] if reviews else []), *_OF_A_SAMPLE]
+    yield [
+        *("scenario_id", "repeat", "input", *(["expected_verdict"] if reviews else [])),
+        *(f"{variant}: {column}" for variant in variants for column in columns),
+    ]
+    for line in grid:
+        given = [line.input, line.expected_verdict] if reviews else [line.input]
+        for index in range(repeats):
+            samples = (_sample(_nth(line.cells.get(variant), index)) for variant in variants)
+            answers = (each[column] for each in samples for column in columns)
+            yield [line.scenario_id, index + 1, *given, *answers]
+
+
+def _nth(row: Row | None, index: int) -> Sample:
+    if row and (samples := row.get("samples", [])[index:]):
+        return samples[0]
+    if row and row["error"] is not None:
+        return unjudged_sample(index + 1, "broken", row["error"])
+    return unjudged_sample(index + 1, "skipped", (row["skip_reason"] if row else None) or "")
+
+
+def _sample(sample: Sample) -> Mapping[str, object]:
+    judged, is_free_pass = sample["outcome"] in JUDGED, not (sample["checked"] or sample["reasons"])
+    return {
+        "verdict": sample["verdict"],
+        "outcome": "not checked" if is_free_pass else sample["outcome"],
+        "answer": answer_of(sample),
+        "reasons": "; ".join(faults_of(sample)),
+        "cost_usd": sample["cost_usd"] if judged and sample["cost_known"] else None,
+        "latency_ms": sample["latency_ms"] if judged else None,
+    }
 
 
 def _record(row: Row) -> Mapping[str, object]:
@@ -57,19 +104,27 @@ def _record(row: Row) -> Mapping[str, object]:
 
 def _change(entry: Entry) -> Mapping[str, object]:
     came, went = _listed(entry["findings_came"]), _listed(entry["findings_went"])
-    return {**entry, "findings_came": came, "findings_went": went}
+    noise = entry.get("noise") or dict.fromkeys(PairNoise.__annotations__)
+    return {**entry, **noise, "findings_came": came, "findings_went": went}
 
 
 def _listed(findings: Iterable[Finding]) -> str:
     return "; ".join(f"{each['category']}: {each['message']}" for each in findings)
 
 
-def _csv(columns: Iterable[str], records: Iterable[Mapping[str, object]]) -> bytes:
+def _picked(
+    columns: Sequence[str], records: Iterable[Mapping[str, object]]
+) -> Iterator[Sequence[object]]:
+    yield columns
+    for record in records:
+        yield [record[column] for column in columns]
+
+
+def _csv(lines: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     # Quoted, text also stays in one cell where a spreadsheet splits at semicolons.
     writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(columns)
-    writer.writerows([_inert(record[column]) for column in columns] for record in records)
+    writer.writerows(map(_inert, line) for line in lines)
     return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel assumes a code page.
 
 

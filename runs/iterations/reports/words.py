@@ -1,7 +1,7 @@
 """Rates, costs and times, in the words that pages, exports and the CLI share."""
 
-from runs.iterations.reports.figures import Rate, Standing
-from runs.wording import dollars
+from runs.iterations.reports.figures import Board, Figures, Rate, Standing
+from runs.wording import cost, dollars
 
 
 def percent(share: float) -> str:
@@ -31,6 +31,21 @@ def mean_cost(standing: Standing) -> str:
     if standing["cost_known"]:
         return dollars(usd)
     return f"at least {dollars(usd)}" if usd else "unknown"
+
+
+def spent(figures: Figures) -> str:
+    usd = figures["spent_usd"]
+    return cost({"usd": usd if figures["spent_known"] else None, "known_usd": usd})
+
+
+def telling_boards(figures: Figures) -> list[tuple[str, Board]]:
+    """By variant; and by prompt and by model where that is not the same table, or one line."""
+    variants = len(figures["by_variant"]["standings"])
+    grouped = ("prompt", figures["by_prompt"]), ("model", figures["by_model"])
+    return [
+        ("variant", figures["by_variant"]),
+        *(each for each in grouped if 1 < len(each[1]["standings"]) < variants),
+    ]
 
 
 def duration(ms: int | None) -> str:
