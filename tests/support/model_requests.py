@@ -165,7 +165,7 @@ def _protocol_rules(request: Request) -> Iterator[tuple[str, bool]]:
             yield "max_output_tokens must be 16 or more.", body.get("max_output_tokens", 16) < 16
             after = [now for before, now in pairwise(request.items) if before.kind == "thought"]
             yield "Reasoning lacks its following item.", any(i.kind == "user" for i in after)
-            yield "Tools are flat.", any("name" not in tool for tool in body["tools"])
+            yield "Tools are flat.", any("name" not in tool for tool in body.get("tools", []))
         case Wire.CHAT:
             results = [entry["content"] for entry in history if entry["role"] == "tool"]
             yield "A tool message holds text.", not all(isinstance(each, str) for each in results)

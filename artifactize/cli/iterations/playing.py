@@ -40,7 +40,7 @@ def play(options: Options) -> int:
             report["summary_markdown_path"] = os.path.join(destination.folder, "summary.md")
             destination.replace(folder_files(bundle.plan, bundle.files, report))
 
-    return _see_through(context, started, options, save_folder)
+    return see_through(context, started, options, save_folder)
 
 
 def resume(options: Options) -> int:
@@ -49,7 +49,7 @@ def resume(options: Options) -> int:
     iteration = context.client.get(path)
     if iteration["status"] != "RUNNING":
         iteration = context.client.post(f"{path}/resume")
-    return _see_through(context, iteration, options, lambda report: None)
+    return see_through(context, iteration, options)
 
 
 def forecast(options: Options) -> int:
@@ -71,8 +71,11 @@ def forecast(options: Options) -> int:
     return exits.OK
 
 
-def _see_through(
-    context: Context, started: Iteration, options: Options, save_folder: Callable[[Report], None]
+def see_through(
+    context: Context,
+    started: Iteration,
+    options: Options,
+    save_folder: Callable[[Report], None] = lambda report: None,
 ) -> int:
     warn(f"Following {started['iteration']}: {started['url']}")
     iteration = _follow(context.client, started, options)

@@ -1,0 +1,45 @@
+"""Live Iterations, played by the engine in the test's own process."""
+
+import json
+from concurrent.futures import Future
+
+from runs.iterations.actions import start_iteration
+from runs.iterations.live.player import see_through
+from runs.iterations.models import Iteration
+from runs.projects.access import Actor
+from runs.snapshots.actions import upload_archive
+from tests.support.engine import tar_of
+from tests.support.servers import PATIENCE
+
+
+def cases(*inputs, expect=({"contains": "pong"},), variants=None, **manifest):
+    """The files of a manifest with a case for each input, which is also its id."""
+    scenarios = [{"id": each, "input": each, "expect": list(expect)} for each in inputs]
+    variants = [{"model_route": "fake/fake-1"} | each for each in variants or [{"id": "plain"}]]
+    data = {"id": "trial", "scenarios": scenarios, "variants": variants} | manifest
+    return {"trial.json": json.dumps(data)}
+
+
+def start_live(user, project, files, **options):
+    snapshot = upload_archive(Actor(user), project, tar_of(files))
+    return start_iteration(Actor(user), project, snapshot.digest, **options)
+
+
+def take_up(engine, iteration, worker_id="worker-test"):
+    """As the task does. The Future is done once the player has let go."""
+    assert iteration.batches.take(worker_id)
+    held, over = iteration.batches.held_by(worker_id), Future()
+
+    async def job(board):
+        try:
+            await see_through(iteration.pk, held, board)
+        finally:
+            over.set_result(None)
+
+    engine.runner.reviews.take_on(job)
+    return over
+
+
+def play_live(engine, iteration):
+    take_up(engine, iteration).result(PATIENCE)
+    return Iteration.objects.get(pk=iteration.pk)
