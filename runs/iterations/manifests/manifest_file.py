@@ -14,7 +14,6 @@ from runs.iterations.manifests.manifest import (
     MAX_CELLS,
     Manifest,
 )
-from runs.iterations.manifests.names import stem as stem
 from runs.trees.limits import MIB
 
 MAX_BYTES = MIB
