@@ -25,6 +25,7 @@ COMMANDS = {
         "evidence": "List or fetch the files that a command left.",
         "converge": "Have models raise Findings on any items, and adversaries vote on them.",
         "iterate": "Run a matrix of scenarios by variants and rank it, or diff two of them.",
+        "calibrate": "Rank models and prompts by how often they agree with past sign-offs.",
         "audit": "Check one transcript against the oracle's rules, with no server.",
         "limits": "Show or change the Project's limits.",
         "secret": "Set, list or delete the Project's secrets.",
