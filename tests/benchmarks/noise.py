@@ -6,8 +6,8 @@ from tests.support.simulations import covers_the_truth, how_often, names_a_winne
 
 TRIALS = 1000
 SIZES = [(1, 3), (1, 20), (5, 5), (20, 1), (20, 5), (50, 3), (200, 1), (200, 3)]
-FALSE_GOAL, FOUND_GOAL, COVERED_GOAL = 0.06, 0.8, 0.92
-"""With room for the simulation's own noise."""
+FALSE_GOAL, FOUND_GOAL, COVERED_GOAL = 0.06, 0.8, 0.9
+"""With room for the simulation's own noise, and for Wilson's interval on few scenarios."""
 COLUMNS = {
     "false winner": (names_a_winner, {}),
     "of 6": (names_a_winner, {"variants": 6}),

@@ -44,8 +44,10 @@ def live_lines(report: Report, figures: Figures) -> Iterator[str]:
 def noise_lines(noise: Noise, entries: Sequence[Entry]) -> Iterator[str]:
     yield "## Noise\n"
     yield f"**Result:** {text(noise['summary'])}\n"
+    if not noise["repeated"]:
+        yield "Without `repeats`, any pair that regressed fails the diff.\n"
     yield from _table(
-        ["variant", "scenarios", "baseline", "candidate", "change", "noise", "result"],
+        ["variant", "scenarios", "baseline", "candidate", "change (points)", "noise", "result"],
         (
             [
                 text(each["variant_id"]),

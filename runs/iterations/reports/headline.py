@@ -3,13 +3,14 @@
 from runs.iterations.reports.figures import Figures
 from runs.iterations.reports.ranking import Ranking, merit
 from runs.iterations.reports.report import Overview, is_good_enough
-from runs.iterations.reports.words import counted, percent
+from runs.iterations.reports.words import counted, percent, telling_boards
 from runs.wording import dollars
 
 
 def headline(report: Overview) -> str:
     if figures := report.get("live"):
-        return f"{figures['by_variant']['summary']} {live_verdict(report, figures)}".rstrip()
+        sentences = figures["by_variant"]["summary"], *_other_winners(figures)
+        return " ".join([*sentences, live_verdict(report, figures)]).rstrip()
     if not report["completed"]:
         return f"No variant wins: nothing was judged, as {_gaps(report)}."
     if report["completed"] < report["total"]:
@@ -49,6 +50,14 @@ def live_verdict(report: Overview, figures: Figures) -> str:
     near = rate and percent(rate["rate"]) == percent(least)
     exactly = f" ({rate['rate']:.2%} at best)" if rate and near else ""
     return f"The report fails, as no variant reaches {required}{exactly}."
+
+
+def _other_winners(figures: Figures) -> list[str]:
+    """A prompt may be clearly the best though none of its variants is."""
+    if figures["by_variant"]["winner"]:
+        return []
+    boards = telling_boards(figures)
+    return [f"The best {noun} is {board['winner']}." for noun, board in boards if board["winner"]]
 
 
 def _shortfall(report: Overview) -> str:

@@ -1,10 +1,13 @@
 """What a live variant's prompt and model are called in a report."""
 
-from collections.abc import Iterable
-from itertools import count
+import re
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from typing import NamedTuple
 
 from runs.iterations.manifests.manifest import Variant
+
+_WORDS = re.compile(r".*[^\W_](?=[\W_])", re.S)
 
 
 class Labels(NamedTuple):
@@ -12,18 +15,36 @@ class Labels(NamedTuple):
     model: str
 
 
-def labels_of(variants: Iterable[Variant]) -> dict[str, Labels]:
+def labels_of(variants: Sequence[Variant]) -> dict[str, Labels]:
     """By variant. Prompts that differ never share a name."""
-    prompts: dict[tuple[str | None, ...], str] = {}
-    taken, numbers, labels = set(), count(1), {}
-    for variant in variants:
-        key = variant.system, variant.prompt, variant.prompt_asset_revision
-        if key not in prompts:
-            name = key[2] or (f"Prompt {next(numbers)}" if any(key) else "Default prompt")
-            prompts[key] = f"{name} ({variant.id})" if name in taken else name
-            taken.add(prompts[key])
-        labels[variant.id] = Labels(prompts[key], _model(variant))
-    return labels
+    sharing: dict[tuple[str | None, ...], list[Variant]] = {}
+    for each in variants:
+        sharing.setdefault((each.system, each.prompt, each.prompt_asset_revision), []).append(each)
+    groups = list(sharing.values())
+    prompts: dict[str, str] = {}
+    taken = set()
+    for group, fallback in zip(groups, _made_up_names(groups), strict=True):
+        name = group[0].prompt_asset_revision or fallback
+        name = f"{name} ({group[0].id})" if name in taken else name
+        taken.add(name)
+        prompts |= {each.id: name for each in group}
+    return {each.id: Labels(prompts[each.id], _model(each)) for each in variants}
+
+
+def _made_up_names(groups: Sequence[Sequence[Variant]]) -> list[str]:
+    """What the ids of each prompt's variants begin with, if that tells the prompts apart."""
+    stems = [_stem(each.id for each in group) for group in groups]
+    if all(stems) and len(set(stems)) == len(stems) > 1:
+        return stems
+    return [
+        f"Prompt {number}" if group[0].system or group[0].prompt else "Default prompt"
+        for number, group in enumerate(groups, 1)
+    ]
+
+
+def _stem(ids: Iterable[str]) -> str:
+    whole_words = _WORDS.match(commonprefix([f"{id} " for id in ids]))  # noqa: RUF071
+    return whole_words[0] if whole_words else ""
 
 
 def _model(variant: Variant) -> str:

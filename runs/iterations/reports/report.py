@@ -100,7 +100,7 @@ def is_good_enough(figures: Figures) -> bool:
     """The best variant reaches `min_pass_rate`, or without one has no drift."""
     best, least = figures["by_variant"]["standings"][0], figures["min_pass_rate"]
     if least is None:
-        return best["mean_drift"] == 0
+        return best["mean_drift"] == 0 and not best["failed"]
     return best["pass_rate"] is not None and round(best["pass_rate"]["rate"] - least, 12) >= 0
 
 

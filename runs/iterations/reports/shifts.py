@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from runs.iterations.noise.changes import STEADY_REPEATS, Change, Draw, Movement, Pair, changes
+from runs.iterations.noise.changes import Change, Draw, Movement, Pair, changes
 from runs.iterations.reports.figures import Noise, PairNoise, Shift
 from runs.iterations.reports.scoring import Count, Milliseconds, SampleOutcome
 from runs.iterations.reports.words import counted, percent, points
@@ -37,7 +37,8 @@ def noise_of(cells: Sequence[LivePair]) -> tuple[Noise, list[PairNoise]]:
     for place, cell in enumerate(cells):
         places[cell.variant_id].append(place)
     found = changes({id: [pairs[at] for at in some] for id, some in places.items()})
-    told, shifts = {}, []
+    told: dict[int, PairNoise] = {}
+    shifts = []
     for id, some in sorted(places.items()):
         told |= {
             at: _pair_noise(pairs[at], to) for at, to in zip(some, found[id].cells, strict=True)
@@ -121,7 +122,7 @@ def _rate_words(name: str, before: float, after: float, margin: float, change: C
         return f"{facts}, and no repeat disagreed with another."
     if change.pass_rate == "within_noise":
         return f"{facts}; chance alone could move it by about {points(margin)}."
-    return f"{facts}; chance alone would move it by about {points(margin)} at most."
+    return f"{facts}, and chance explains only about {points(margin)}."
 
 
 def _more_words(change: Change) -> str:
@@ -147,7 +148,7 @@ def _summary(shifts: Sequence[Shift], pairs: Sequence[PairNoise], is_checked: bo
     words = f"No change beyond noise: {worst['summary']}"
     if broke := sum(map(_always_fails_now, pairs)):
         words += f" But {counted(broke, 'cell')} went from always passing to always failing."
-        words += f" More repeats, at least {STEADY_REPEATS}, can tell whether that is chance."
+        words += " More repeats can tell whether that is chance."
     return words
 
 

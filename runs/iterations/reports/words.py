@@ -6,9 +6,9 @@ from runs.wording import cost, dollars
 
 def percent(share: float) -> str:
     """Only all reads as 100%, and only none as 0%."""
-    if 0.99 < share < 1:
+    if 0.995 <= share < 1:
         return f"{min(share, 0.999):.1%}"
-    return f"{max(share, 0.001):.1%}" if 0 < share < 0.01 else f"{share:.0%}"
+    return f"{max(share, 0.001):.1%}" if 0 < share <= 0.005 else f"{share:.0%}"
 
 
 def interval(rate: Rate) -> str:

@@ -122,7 +122,9 @@ def test_the_price_is_offered_among_those_that_could_be_best():
 
 def test_prompts_and_models_are_ranked_apart_if_they_were_crossed():
     good, bad = "+ " * 8, "- " * 8
-    figures = crossed(terse_small=good, terse_large=good, kind_small=bad, kind_large=bad)["live"]
+    found = crossed(terse_small=good, terse_large=good, kind_small=bad, kind_large=bad)
+    assert headline(found).endswith("The best prompt is terse.")
+    figures = found["live"]
     winners = [figures[key]["winner"] for key in ("by_variant", "by_prompt", "by_model")]
     assert winners == [None, "terse", None]
     assert figures["by_prompt"]["standings"][0]["variants"] == ["terse_small", "terse_large"]
@@ -139,6 +141,12 @@ def test_prompts_that_differ_never_share_a_name():
     ]
     names = [each.prompt for each in labels_of(variants).values()]
     assert names == ["Prompt 1", "Prompt 1", "v2", "v2 (3)", "Default prompt"]
+
+
+def test_an_unnamed_prompt_is_called_what_its_variants_ids_begin_with():
+    ids = {"brief-mini": "x", "brief-max": "x", "kind.v2": "y"}
+    labels = labels_of([Variant(id, prompt=prompt) for id, prompt in ids.items()])
+    assert [each.prompt for each in labels.values()] == ["brief", "brief", "kind.v2"]
 
 
 def test_calibration_counts_each_kind_of_mistake():
