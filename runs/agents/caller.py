@@ -6,15 +6,13 @@ from collections import Counter
 from collections.abc import Awaitable
 from dataclasses import dataclass
 
-import httpx
-
 from runs.agents.conversation import Failure, Json, Usage, Witness
 from runs.agents.meter import Meter
 from runs.agents.throttle import Throttle
 from runs.agents.transcript import Feedback, Transcript
 from runs.agents.wire.dialogue import Dialogue, Malformed, Reply, Stop
 from runs.agents.wire.faults import Fault, quote
-from runs.agents.wire.transport import Response, post, unreadable
+from runs.agents.wire.transport import Client, Response, post, unreadable
 from runs.states import ErrorCode
 
 ATTEMPTS = 3
@@ -24,7 +22,7 @@ THROTTLED_ATTEMPTS = 6
 
 @dataclass(frozen=True)
 class Caller:
-    client: httpx.AsyncClient
+    client: Client
     dialogue: Dialogue
     meter: Meter
     throttle: Throttle

@@ -2,13 +2,17 @@
 
 import functools
 import json
+import os
 import ssl
-from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import NamedTuple
+from urllib.request import getproxies, proxy_bypass
 
-import httpx
+import aiohttp
+import certifi
+from aiohttp.http import HttpProcessingError
+from yarl import URL
 
 from runs.agents import strict_json
 from runs.agents.conversation import Json, Model
@@ -16,18 +20,20 @@ from runs.agents.wire.dialogue import Dialogue
 from runs.agents.wire.faults import Fault, classify, quote, request_id
 from runs.states import ErrorCode
 
+Client = aiohttp.ClientSession
 MAX_RESPONSE_BYTES = 8 * 2**20
 _LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 # The conversation's deadline bounds everything else.
-_TIMEOUT = httpx.Timeout(None, connect=10)
+_TIMEOUT = aiohttp.ClientTimeout(total=None, connect=10)
 # Many servers close an idle connection after five seconds, which a request must not race.
-_LIMITS = httpx.Limits(keepalive_expiry=4)
+_IDLE_SECONDS = 4
 # A compressed body could grow without bound before its size was known.
 _HEADERS = {
     "content-type": "application/json",
     "accept-encoding": "identity",
     "user-agent": "artifactize",
 }
+_UNSENT = aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError, aiohttp.ClientHttpProxyError
 
 
 class Response(NamedTuple):
@@ -41,59 +47,58 @@ class Clients:
     """Keeps connections open from one conversation to the next, on one event loop."""
 
     def __init__(self) -> None:
-        self._idle: defaultdict[tuple[str, str], list[httpx.AsyncClient]] = defaultdict(list)
+        self._open: dict[tuple[str, str], Client] = {}
 
     @asynccontextmanager
-    async def lend(self, model: Model) -> AsyncIterator[httpx.AsyncClient]:
-        idle = self._idle[model.provider, model.base_url]
-        client = idle.pop() if idle else client_for(model)
-        try:
-            yield client
-        finally:
-            idle.append(client)
+    async def lend(self, model: Model) -> AsyncIterator[Client]:
+        if (whose := (model.provider, model.base_url)) not in self._open:
+            self._open[whose] = client_for(model)
+        yield self._open[whose]
 
     async def aclose(self) -> None:
-        for idle in self._idle.values():
-            while idle:
-                await idle.pop().aclose()
+        while self._open:
+            await self._open.popitem()[1].close()
 
 
-def client_for(model: Model) -> httpx.AsyncClient:
-    """A client for one conversation: a pool that many share is slower than one each."""
+def client_for(model: Model) -> Client:
     try:
-        url = httpx.URL(model.base_url)
-    except httpx.InvalidURL:
-        url = httpx.URL()
+        url = URL(model.base_url)
+    except ValueError:
+        url = URL()
     if url.scheme not in ("http", "https") or not url.host:
         message = f"The base URL of {model.provider} is not an http or https address."
         raise Fault(ErrorCode.PROVIDER_ERROR, message)
-    return httpx.AsyncClient(
+    return Client(
+        connector=aiohttp.TCPConnector(
+            ssl=_ssl_context(), limit=0, keepalive_timeout=_IDLE_SECONDS
+        ),
         headers=_HEADERS,
         timeout=_TIMEOUT,
-        limits=_LIMITS,
-        verify=_ssl_context(),
-        trust_env=url.host not in _LOOPBACK,
+        cookie_jar=aiohttp.DummyCookieJar(),
+        auto_decompress=False,
+        # Not `trust_env`, which would also send whatever password ~/.netrc has.
+        proxy=_proxy_for(url.scheme, url.host),
     )
 
 
-async def post(client: httpx.AsyncClient, dialogue: Dialogue, request: Json) -> Response:
+async def post(client: Client, dialogue: Dialogue, request: Json) -> Response:
     """Raises Fault unless the provider answers 200 with a JSON object."""
     model = dialogue.model
     _check_key(model)
     # A lone surrogate, as in a file name that is not UTF-8, would draw a 400.
     payload = json.dumps(request, ensure_ascii=False).encode(errors="replace")
     try:
-        async with client.stream(
-            "POST", dialogue.url, headers=dialogue.headers, content=payload
+        async with client.post(
+            dialogue.url, headers=dialogue.headers, data=payload, allow_redirects=False
         ) as response:
             content = await _bounded(response, model)
-    except httpx.RequestError as error:
-        sent = not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError)
+    except (aiohttp.ClientError, HttpProcessingError) as error:
+        sent = not isinstance(error, _UNSENT)
         what = "dropped the connection" if sent else "could not be reached"
-        message = f"{model.provider} {what}: {quote(str(error) or type(error).__name__, model)}"
+        message = f"{model.provider} {what}: {quote(_cause_of(error), model)}"
         raise Fault(ErrorCode.TRANSIENT, message, retry=True, billable=sent) from None
-    if response.status_code != 200:
-        raise classify(model, response.status_code, response.headers, content)
+    if response.status != 200:
+        raise classify(model, response.status, response.headers, content)
     body = _body(content, model)
     fault = classify(model, 200, response.headers, content) if body.get("error") else None
     return Response(body, quote(request_id(response.headers), model), fault)
@@ -105,15 +110,15 @@ def unreadable(model: Model, reason: object) -> Fault:
 
 
 def _check_key(model: Model) -> None:
-    """Left to httpx, this would be an error that spells out the header."""
+    """Left to the client, this could be an error that spells out the header."""
     if not (model.key.isascii() and model.key.isprintable() and model.key == model.key.strip()):
         message = f"The key of {model.provider} has a character that no HTTP header can carry."
         raise Fault(ErrorCode.AUTHENTICATION, message)
 
 
-async def _bounded(response: httpx.Response, model: Model) -> bytes:
+async def _bounded(response: aiohttp.ClientResponse, model: Model) -> bytes:
     content = bytearray()
-    async for chunk in response.aiter_raw():
+    async for chunk in response.content.iter_any():
         content += chunk
         if len(content) > MAX_RESPONSE_BYTES:
             raise unreadable(model, f"it is larger than {MAX_RESPONSE_BYTES // 2**20} MiB")
@@ -130,7 +135,25 @@ def _body(content: bytes, model: Model) -> Json:
     return body
 
 
+def _cause_of(error: Exception) -> str:
+    """Without the address of a proxy, which may hold its password."""
+    if isinstance(error, aiohttp.ClientResponseError):
+        return error.message
+    return (
+        type(error).__name__ if isinstance(error, aiohttp.InvalidURL) else str(error) or "no reason"
+    )
+
+
+def _proxy_for(scheme: str, host: str) -> str | None:
+    proxies = {} if host in _LOOPBACK or proxy_bypass(host) else getproxies()
+    proxy = proxies.get(scheme) or proxies.get("all")
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
 @functools.cache
 def _ssl_context() -> ssl.SSLContext:
     """Loading the certificates costs more than a whole call to a local server."""
-    return httpx.create_ssl_context()
+    file, folder = os.environ.get("SSL_CERT_FILE"), os.environ.get("SSL_CERT_DIR")
+    return ssl.create_default_context(
+        cafile=file or (None if folder else certifi.where()), capath=folder or None
+    )

@@ -63,6 +63,16 @@ def test_a_server_that_cannot_be_reached_costs_nothing():
     assert (failure.code, witness.permits, witness.charges) == (ErrorCode.TRANSIENT, 3, [])
 
 
+def test_a_proxy_is_used_for_all_but_localhost(monkeypatch):
+    with FakeProvider([verdict("GREEN")]) as proxy, socket.socket() as deaf:
+        deaf.bind(("127.0.0.2", 0))
+        base_url = f"http://127.0.0.2:{deaf.getsockname()[1]}/v1"
+        monkeypatch.setenv("http_proxy", proxy.base_url(Wire.ANTHROPIC))
+        monkeypatch.setenv("no_proxy", "")
+        assert f"There is no {base_url}/" in talk(proxy.model(base_url=base_url)).message
+        assert talk(proxy.model()) == {"verdict": "GREEN"}
+
+
 def test_a_body_that_ends_early_is_asked_for_again():
     torn = verdict("GREEN").but(headers={"content-length": "99999", "connection": "close"})
     with FakeProvider([torn, verdict("RED")]) as provider:
