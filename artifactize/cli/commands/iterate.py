@@ -1,8 +1,8 @@
 from functools import partial
 
-from artifactize.cli.arguments import Options, Parser, seconds, text
+from artifactize.cli.arguments import Options, Parser, text
 from artifactize.cli.iterations.comparing import compare
-from artifactize.cli.iterations.playing import forecast, play, resume
+from artifactize.cli.iterations.playing import declare_outputs, forecast, play, resume
 from runs.errors import Refusal
 
 _ONLY_WITH_A_MANIFEST = "out", "force", "dry_run"
@@ -12,7 +12,6 @@ def declare(parser: Parser) -> None:
     add = partial(parser.add_argument, type=text)
     add("manifest", metavar="MANIFEST", nargs="?", help="a .toml or .json file")
     add("--out", metavar="DIR", help="save every cell here (default: the manifest's artifact_root)")
-    add("--timeout", metavar="SECONDS", type=seconds, help="wait at most this long, then exit 3")
     flag = partial(parser.add_argument, action="store_true", default=None)
     flag("--force", help="sample every live cell afresh")
     flag("--dry-run", help="say what would be reused and played, and what it would cost")
@@ -24,10 +23,7 @@ def declare(parser: Parser) -> None:
         help="compare two ids, folders or summary files; BASELINE may be `pinned`",
     )
     add("--variants", nargs=2, metavar=("A", "B"), help="with --diff, compare variant A with B")
-    add("--report-out", metavar="FILE", help="save the report or diff as JSON")
-    add("--markdown-out", metavar="FILE", help="save it as Markdown")
-    add("--csv-out", metavar="FILE", help="save it as CSV")
-    add("--html-out", metavar="FILE", help="save the report as one self-contained page")
+    declare_outputs(parser)
     parser.handle_with(_iterate)
 
 

@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import msgspec
 
 from artifactize.cli import exits
-from artifactize.cli.arguments import Options
+from artifactize.cli.arguments import Options, Parser, seconds, text
 from artifactize.cli.client import Client, route
 from artifactize.cli.context import Context
 from artifactize.cli.iterations.bundle import Bundle
@@ -26,6 +27,16 @@ from runs.iterations.reports.report import Report
 from runs.wording import cost
 
 Iteration = Mapping[str, Any]
+
+
+def declare_outputs(parser: Parser) -> None:
+    """The options that `see_through` reads."""
+    add = partial(parser.add_argument, type=text)
+    add("--timeout", metavar="SECONDS", type=seconds, help="wait at most this long, then exit 3")
+    add("--report-out", metavar="FILE", help="save the result as JSON")
+    add("--markdown-out", metavar="FILE", help="save it as Markdown")
+    add("--csv-out", metavar="FILE", help="save it as CSV")
+    add("--html-out", metavar="FILE", help="save the report as one self-contained page")
 
 
 def play(options: Options) -> int:
@@ -59,7 +70,12 @@ def forecast(options: Options) -> int:
     )
     if options.json:
         print_json(expected)
-        return exits.OK
+    else:
+        show_forecast(expected)
+    return exits.OK
+
+
+def show_forecast(expected: Forecast) -> None:
     outlays = filter(None, [*expected["by_variant"], expected["judge"]])
     rows = [
         [each["name"], f"{each['reused']:,}", f"{each['new']:,}", cost(each | {"known_usd": 0})]
@@ -68,7 +84,6 @@ def forecast(options: Options) -> int:
     say_table([list(map(dim, ["variant", "reused", "new", "cost"])), *rows], indent="  ")
     say()
     say(forecast_in_words(expected))
-    return exits.OK
 
 
 def see_through(
