@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from runs.errors import Conflict, Refusal
-from runs.models import Receipt, Revocation, Topic
+from runs.models import KeyNews, Receipt, Revocation, Topic
 from runs.projects.access import Actor
 from runs.projects.models import Role
 
@@ -18,4 +18,5 @@ def revoke_receipt(actor: Actor, receipt: Receipt, reason: str) -> None:
     if not created:
         raise Conflict(f"{revocation.author} has already revoked it: {revocation.reason}")
     receipt.revocation = revocation
+    KeyNews.post([(receipt.project_id, receipt.key, receipt.run_id, True)])
     Topic.touch([Topic.of_project(receipt.project_id)])

@@ -4,6 +4,7 @@ from runs.models.calls import Call, TranscriptEvent
 from runs.models.covers import Cover
 from runs.models.evidence import Evidence
 from runs.models.executions import Execution, Log
+from runs.models.gates import GateWatch, KeyNews, Sighting
 from runs.models.lanes import Lane
 from runs.models.providers import ModelTerms, Provider
 from runs.models.receipts import Receipt, Revocation
@@ -22,6 +23,8 @@ __all__ = [
     "Cover",
     "Evidence",
     "Execution",
+    "GateWatch",
+    "KeyNews",
     "Lane",
     "Log",
     "ModelTerms",
@@ -32,6 +35,7 @@ __all__ = [
     "Revocation",
     "Run",
     "Saving",
+    "Sighting",
     "Submission",
     "Topic",
     "TracedInputs",

@@ -1,5 +1,6 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from django.db import models
@@ -11,6 +12,7 @@ from runs.database import JsonField, batches, insert_many
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
 from runs.models.executions import Execution
+from runs.models.gates import KeyNews
 from runs.models.requests import Request
 from runs.models.runs import Run
 from runs.models.traces import TracedInputs, trace_field
@@ -42,8 +44,8 @@ _STUB = [{"author": "author__username"}.get(name, name) for name in Stub._fields
 class ReceiptQuerySet(models.QuerySet["Receipt"]):
     def stubs(self, column: str, values: Iterable[object]) -> Iterator[Stub]:
         """Of the Receipts whose `column` is among `values`, of which there may be any number."""
-        for batch in batches(values):
-            rows = self.filter(**{f"{column}__in": batch}).values_list(*_STUB)
+        if wanted := list(values):
+            rows = self.filter(**{f"{column}__among": wanted}).values_list(*_STUB)
             yield from map(Stub._make, rows)
 
     def latest_of(self, evals: Iterable[str], lane: str | None) -> dict[str, int]:
@@ -164,6 +166,7 @@ def write_receipts(judgements: Sequence[Judgement]) -> None:
         ]
         _mark_flips(rows)
         insert_many(Receipt, rows)
+        KeyNews.post(map(itemgetter("project_id", "key", "run_id", "flip"), rows))
 
 
 def _receipt_row(judgement: Judgement, request: Mapping[str, Any]) -> dict[str, Any]:

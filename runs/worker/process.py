@@ -24,6 +24,7 @@ from runs.worker import sweeps
 from runs.worker.lease import Lease, bury_dead_workers, workspaces_folder
 from runs.worker.policy import open_pool
 from runs.worker.settings import WorkerSettings
+from runs.worker.subscribers import Lookout
 from runs.workspaces.pool import Pool, reap_orphans
 
 logger = logging.getLogger(__name__)
@@ -126,6 +127,7 @@ class Shift:
             self._role = Leader(self._lease.worker_id, self._runner)
             self._chores += [
                 Chore(lapse_claims, 0.5),
+                Chore(Lookout().look, 0.25),
                 Chore(sweeps.retry_preparations, DELIVERY.total_seconds()),
                 Chore(sweeps.recover_held_work, DELIVERY.total_seconds()),
                 Chore(sweeps.end_idle_lanes, 60),
