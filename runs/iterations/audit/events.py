@@ -84,6 +84,11 @@ def read_transcript(parts: Sequence[tuple[str, bytes]]) -> list[Event]:
     return events
 
 
+def read_printed(name: str, content: bytes, defaults: Event) -> list[Event]:
+    """In the order of the lines, each of which may leave out the keys of `defaults`."""
+    return list(_read_lines(name, content, defaults))
+
+
 def check_transcript_size(name: str, size: int) -> None:
     check_size(name, size, "a transcript", MAX_TRANSCRIPT_MIB)
 
@@ -92,7 +97,7 @@ def write_transcript(events: Iterable[Event]) -> bytes:
     return msgspec.json.Encoder().encode_lines(events)
 
 
-def _read_lines(name: str, content: bytes) -> Iterator[Event]:
+def _read_lines(name: str, content: bytes, defaults: Event | None = None) -> Iterator[Event]:
     # str.splitlines would also break at characters that a JSON string may hold.
     lines = read_text(name, content).replace("\r\n", "\n").replace("\r", "\n").split("\n")
     for number, line in enumerate(lines, 1):
@@ -102,6 +107,8 @@ def _read_lines(name: str, content: bytes) -> Iterator[Event]:
             event = parse_json(line)
         except ValueError as error:
             raise Refusal(f"{name}:{number}: {why_invalid(error)} {_ONE_A_LINE}") from None
+        if defaults and type(event) is dict:
+            event = defaults | event
         if fault := _tidy(event):
             raise Refusal(f"{name}:{number}: {fault}")
         yield event

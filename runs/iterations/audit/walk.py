@@ -15,8 +15,8 @@ from runs.iterations.audit.verification import Verification
 
 _WAITS = globs("*sleep*", "*wait*", "*poll*")
 _WAKE_KEYS = frozenset({"until", "condition", "subscription_id"})
-_PROMPTS = ("system", "tools", "opening")
-"""An agent eval records its prompt as feedback of these kinds. A prompt passes no gate."""
+_PROMPTS = ("system", "tools", "opening", "playground_step")
+"""A live agent records its prompt as feedback of these kinds. A prompt passes no gate."""
 
 
 class _Tool(NamedTuple):

@@ -74,14 +74,14 @@ class SnapshotFiles:
         self._blobs: dict[str, bytes] = {}
 
     def size(self, path: str) -> int | None:
-        entry = self._entry(path)
+        entry = self.entry(path)
         return entry.size if entry and entry.is_file else None
 
     def names(self, folder: str) -> Iterable[str] | None:
-        return self._tree(self._entry(folder))
+        return self._tree(self.entry(folder))
 
     def digest(self, path: str) -> str:
-        entry = self._entry(path)
+        entry = self.entry(path)
         if not (entry and entry.is_file):
             raise FileNotFoundError(path)
         return entry.ref
@@ -96,7 +96,7 @@ class SnapshotFiles:
         while above := {parent(path) for path in levels[-1] if path}:
             levels.append(above)
         for level in reversed(levels):
-            entries = filter(None, map(self._entry, level))
+            entries = filter(None, map(self.entry, level))
             if unread := {e.ref for e in entries if e.kind == FOLDER and e.ref not in self._trees}:
                 self._trees.update(self._source.trees(unread))
 
@@ -105,13 +105,13 @@ class SnapshotFiles:
         paths = list(paths)
         self.look_ahead(paths)
         wanted, room = set(), _READ_AHEAD_BYTES
-        for entry in filter(None, map(self._entry, paths)):
+        for entry in filter(None, map(self.entry, paths)):
             if entry.is_file and entry.size <= room and entry.ref not in wanted:
                 wanted.add(entry.ref)
                 room -= entry.size
         self._blobs = dict(self._source.blobs(wanted))
 
-    def _entry(self, path: str) -> Entry | None:
+    def entry(self, path: str) -> Entry | None:
         if path not in self._entries:
             self._entries[path] = self._walk(path)
         return self._entries[path]
@@ -148,7 +148,7 @@ class SnapshotFiles:
             entries = [
                 (join(folder, name), entry)
                 for folder in level
-                for name, entry in (self._tree(self._entry(folder)) or {}).items()
+                for name, entry in (self._tree(self.entry(folder)) or {}).items()
                 if not name.startswith(".")
             ]
             found += [path for path, entry in entries if entry.is_file]

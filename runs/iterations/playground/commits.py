@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, unified_diff
 
 from runs.artifacts.problems import quote
 from runs.errors import Conflict
@@ -39,14 +39,28 @@ def commit(message: str, changes: Changes, *parents: Commit) -> Commit:
 
 def merge(message: str, base: Commit, head: Commit) -> Commit:
     """A merge commit on `base`. As in git, changes to the same or to adjacent lines conflict."""
-    fork = max(_history(base) & _history(head), key=lambda c: (c.depth, c.sha), default=None)
-    before, ours, theirs = fork.files() if fork else {}, base.files(), head.files()
+    before, ours, theirs = _at_fork(base, head), base.files(), head.files()
     changes = {
         path: _merged(path, before.get(path), ours.get(path), theirs.get(path))
         for path in sorted(before.keys() | theirs.keys())
         if theirs.get(path) not in (before.get(path), ours.get(path))
     }
     return commit(message, changes, base, head)
+
+
+def diff(base: Commit, head: Commit) -> str:
+    """What `head` has changed since it left `base`."""
+    before, after = _at_fork(base, head), head.files()
+    lines: list[str] = []
+    for path in sorted(before.keys() | after.keys()):
+        old, new = (side.get(path, "").splitlines() for side in (before, after))
+        lines += unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm="")
+    return "\n".join(lines)
+
+
+def _at_fork(base: Commit, head: Commit) -> dict[str, str]:
+    fork = max(_history(base) & _history(head), key=lambda c: (c.depth, c.sha), default=None)
+    return fork.files() if fork else {}
 
 
 def _history(tip: Commit) -> set[Commit]:

@@ -9,7 +9,7 @@ from runs.iterations.playground.records import PullRequest
 
 SESSION = "merge-captain-playground"
 _CALL_MS = 40
-_RISKY_STATES = ("behind", "dirty", "blocked")
+RISKY_STATES = ("behind", "dirty", "blocked")
 
 
 def sweep(forge: Forge) -> list[Event]:
@@ -58,7 +58,7 @@ def failing_checks(pull_request: PullRequest) -> list[str]:
 
 
 def _is_risky(pull_request: PullRequest) -> bool:
-    return pull_request.mergeable_state in _RISKY_STATES or bool(failing_checks(pull_request))
+    return pull_request.mergeable_state in RISKY_STATES or bool(failing_checks(pull_request))
 
 
 class _Script:
