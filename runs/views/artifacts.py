@@ -9,6 +9,8 @@ from runs.lookups import run_for
 from runs.models import Receipt, Run
 from runs.models.covers import Inputs
 from runs.projects.access import Actor
+from runs.projects.models import Role
+from runs.states import Kind
 from runs.views.common import page, paginate
 from runs.views.graphs import diagram_of, states_of, structure_of
 from runs.views.receipts import paginate_receipts
@@ -46,6 +48,8 @@ def show_artifact(request: HttpRequest, actor: Actor, run_id: str, artifact: str
         "waived": any(each.is_waived for each in mine),
         "diagram": diagram_of(structure, {artifact, *neighbours}, states) if neighbours else None,
         "more_neighbours": sum(map(len, sides)) - len(neighbours),
+        "may_calibrate": any(run.agenda.evals[at][2] == Kind.HUMAN for at in own)
+        and actor.has_role(run.project, Role.MEMBER),
         "history": paginate_receipts(request, history, "history"),
     }
     return render(request, "runs/artifact.html", context)

@@ -1,0 +1,1 @@
+"""Calibration: an Iteration that puts past sign-offs to models, and counts who agrees."""
