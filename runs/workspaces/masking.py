@@ -4,11 +4,16 @@ import json
 import re
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
-from urllib.parse import quote
+from math import ceil
+from textwrap import wrap
+from urllib.parse import quote, quote_plus
 
 MASK = "***"
 _SHORTEST_LINE = 4
 """Of a secret of several lines. Shorter ones, such as a lone brace, give nothing away."""
+_BASE64_LINE = 76
+_SHORTEST_ENCODED = 8
+"""Of a piece of base64. Shorter ones turn up by chance."""
 
 
 class Masker:
@@ -59,5 +64,18 @@ def _forms(value: str) -> Iterator[str]:
         return
     yield from [line for line in lines if len(line) >= _SHORTEST_LINE] or lines
     yield json.dumps(value)[1:-1]
-    yield quote(value, safe="")
+    yield from (quote(value), quote(value, safe=""), quote_plus(value))
     yield b64encode(value.encode()).decode()
+    yield from _within_base64(value.encode())
+
+
+def _within_base64(value: bytes) -> Iterator[str]:
+    """What it becomes among other bytes, as in a Basic login or after `echo $KEY | base64`."""
+    for before in range(3):
+        encoded = b64encode(bytes(before) + value).decode()
+        # A character holds 6 bits. Those at either end share theirs with the neighbours.
+        start, end = ceil(before * 8 / 6), (before + len(value)) * 8 // 6
+        pieces = [encoded[start:end]]
+        if not before:  # The `base64` command breaks its lines.
+            pieces += wrap(encoded[:end], _BASE64_LINE)
+        yield from (piece for piece in pieces if len(piece) >= _SHORTEST_ENCODED)

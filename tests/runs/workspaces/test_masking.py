@@ -1,4 +1,4 @@
-from base64 import b64encode
+from base64 import b64encode, encodebytes
 
 import pytest
 from hypothesis import given, settings
@@ -17,12 +17,21 @@ KEY = "-----BEGIN-----\nMIIEvQIBADAN\n}\n-----END-----\n"
         ("a.b+c/d", "a.b+c/d axb+c/d a.b%2Bc%2Fd", "*** axb+c/d ***"),
         ('say "hi"', '{"key": "say \\"hi\\""}', '{"key": "***"}'),
         ("token", b64encode(b"token").decode(), "***"),
+        ("a b/c", "a%20b/c a+b%2Fc", "*** ***"),
         (KEY, KEY.replace("\n", "\r\n  "), "***\r\n  ***\r\n  }\r\n  ***\r\n  "),
         ("", "text", "text"),
     ],
 )
 def test_a_value_is_masked_in_the_forms_that_programs_print(value, text, masked):
     assert mask_text(text, [value]) == masked
+
+
+@pytest.mark.parametrize("size", [16, 17, 18, 130])
+def test_a_value_is_masked_within_longer_base64(size):
+    value = "".join(map(str, range(100)))[:size]
+    logins = [b64encode(f"{user}:{value}\n".encode()) for user in ("a", "ab", "abc")]
+    for encoded in (*logins, encodebytes(f"{value}\n".encode())):
+        assert len(mask(encoded, [value]).replace(b"***", b"").strip(b"=\n")) <= 9
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=100)
