@@ -14,6 +14,8 @@ class Cache:
         """What filled it. A build tool may not notice that its flags or its compiler changed."""
         self.reads = Reads()
         """By all commands that had it: a warm one skips files that its result depends on."""
+        self.outline: set[tuple[str, str]] = set()
+        """Of `reads`. Tools go by file times, so they miss a deleted source or a changed link."""
         self._places = {f"{shelf}/{number}": place for number, place in enumerate(sorted(places))}
         os.makedirs(shelf)
 

@@ -135,6 +135,13 @@ class Checkout:
         paths = chain(self._entries, self._folders) if listed else ()
         return files, {path for path in paths if path.rpartition("/")[0] in listed}
 
+    def outline(self, reads: Reads) -> set[tuple[str, str]]:
+        """What file times cannot tell of the reads: which files exist, and where links lead."""
+        read = (self._prefix + name for name in reads.files)
+        paths = self._entries.keys() & read if reads.extent is Extent.EXACT else self._entries
+        links = self._link_paths
+        return {(path, self._entries[path].ref if path in links else "") for path in paths}
+
     def additions(self) -> list[str]:
         """What was created in `tree` and `home`, each by its topmost path."""
         kept = self._prefix, f"{self._workspace}/home/"

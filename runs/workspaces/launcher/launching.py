@@ -79,7 +79,7 @@ class Launcher:
         changed = self.checkout.inspect()
         reads = reads.union(Reads(frozenset(changed)))
         if cache and ended.exit_code is not None and not changed:
-            cache.reads = reads
+            cache.reads, cache.outline = reads, self.checkout.outline(reads)
             self._caches[launch.cache_owner] = cache
         elif cache:  # It may hold half a file, or one built from what no Snapshot had.
             remove(cache.shelf)
@@ -92,7 +92,7 @@ class Launcher:
     def _take_cache(self, launch: Launch, products: Products | None) -> Cache:
         signature = launch.program, launch.cache, products and products.shelf
         if cache := self._caches.pop(launch.cache_owner, None):
-            if cache.signature == signature:
+            if cache.signature == signature and cache.outline <= self.checkout.outline(cache.reads):
                 return cache
             remove(cache.shelf)
         if len(self._caches) >= _MOST_CACHES:
@@ -102,9 +102,11 @@ class Launcher:
     def _provide(self, launch: Launch, log: Log) -> Products | Ended:
         """The products of the job's setups, or how they failed."""
         steps = [Step(*step) for step in launch.setups]
-        names, digest = tuple(step.name for step in steps), " ".join(step.digest for step in steps)
+        names = tuple(step.name for step in steps)
+        # The environment has the secrets, which a setup may have written into what it made.
+        signature = [(step.digest, step.env) for step in steps]
         products = self._products.pop(names, None)
-        if products and not products.are_current(digest):
+        if products and not products.are_current(signature):
             remove(products.shelf)
             products = None
         if not products:
@@ -113,7 +115,7 @@ class Launcher:
                 return failure
             log.clear()
             reads = self.checkout.reads()
-            products = Products(next(self._shelves), digest, self.checkout)
+            products = Products(next(self._shelves), signature, self.checkout)
             products.rest_on(reads.union(Reads(frozenset(self.checkout.inspect()))))
         if len(self._products) >= _MOST_PRODUCTS:
             remove(self._products.pop(next(iter(self._products))).shelf)

@@ -13,10 +13,10 @@ from runs.workspaces.removal import remove
 class Products:
     """Two copies on a shelf: one that is lent to commands, and an original to repair it from."""
 
-    def __init__(self, shelf: str, digest: str, checkout: Checkout) -> None:
+    def __init__(self, shelf: str, signature: object, checkout: Checkout) -> None:
         self.shelf = shelf
         self.reads = Reads()
-        self._digest = digest
+        self._signature = signature
         self._checkout = checkout
         self._original, self._copy = f"{shelf}/original", f"{shelf}/copy"
         self._basis: object = None
@@ -35,8 +35,8 @@ class Products:
         self.reads = reads
         self._basis = self._current_basis()
 
-    def are_current(self, digest: str) -> bool:
-        if digest != self._digest:
+    def are_current(self, signature: object) -> bool:
+        if signature != self._signature:
             return False
         if self._checked_at != self._checkout.version:
             has_room = all(map(self._checkout.has_room_for, self._places))

@@ -8,6 +8,7 @@ import pytest
 from runs.artifacts.commands import Setup
 from runs.states import ErrorCode
 from runs.workspaces.jobs import Control
+from runs.workspaces.reads import Extent
 from tests.runs.workspaces.support import Link, Worker, command, read, wait_until
 
 traced = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -125,6 +126,15 @@ def test_only_a_setup_gets_the_admins_settings_and_each_gets_its_own_secrets(tmp
     assert log == "mirror\nhttp://me:***@proxy.example npm  ***\nnone  key ***\n"
 
 
+def test_a_setup_runs_again_for_a_new_value_of_its_own_secrets(worker):
+    web = setup("echo $$ ${#NPM} > made", secrets=("NPM",))
+    job = needing("cat made", web, secrets=("KEY",))
+    values = [("old-token", "old-key"), ("old-token", "new-key"), ("newer-token", "new-key")]
+    first, same, renewed = (worker.run(job, secrets={"NPM": a, "KEY": b}).log for a, b in values)
+    assert first == same
+    assert renewed.endswith(" 11\n")
+
+
 COUNT = "mkdir -p out/cache; echo >> out/cache/runs; wc -l < out/cache/runs"
 
 
@@ -140,6 +150,21 @@ def test_a_cache_is_kept_for_its_own_eval_and_command_alone(worker):
     ending_as_told = f'{COUNT}; eval "$(cat)"'
     ends = [b"", b"kill -9 $$", b"", b"echo > file", b""]
     assert [runs("a/z", ending_as_told, stdin=end) for end in ends] == ["1", "2", "1", "2", "1"]
+
+
+def test_a_cache_starts_empty_after_a_change_that_file_times_do_not_show(either_worker):
+    def run(name, files):
+        job = needing(f"test -d out || cat {name}; {COUNT}", cache=("out/cache",))
+        ending = either_worker.run(job, files | {"a": "", "b": ""}, cache_owner=name)
+        return ending.log.split()[-1], ending.reads.extent
+
+    before = {"edited": "", "src/kept": "", "src/deleted": "", "link": Link("a")}
+    after = {"edited": "\n", "src/kept": "", "link": Link("b")}
+    names = ("edited", "src/*", "link")
+    assert [run(name, before)[0] for name in names * 2] == list("111222")
+    edited, *others = (run(name, after) for name in names)
+    assert edited in {("3", Extent.EXACT), ("1", Extent.UNTRACED)}
+    assert [count for count, _ in others] == ["1", "1"]
 
 
 def test_a_cache_may_lie_in_a_setups_products_but_never_behind_a_link(worker):
