@@ -1,4 +1,4 @@
-"""What the ORM lacks: JSON kept as it was written, and cheap writes of thousands of rows."""
+"""What the ORM lacks: JSON kept as it was written, and cheap reads and writes of thousands of rows."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -25,6 +25,23 @@ class JsonField(models.Field[Any, Any]):
 
     def get_prep_value(self, value: Any) -> str | None:
         return None if value is None else json.dumps(value, separators=(",", ":"))
+
+
+@models.Field.register_lookup
+@models.ForeignObject.register_lookup
+class Among(models.Lookup[list[str] | list[int]]):
+    """`__in` for a list of any length, as one parameter. Django prepares each of `__in`'s alone."""
+
+    lookup_name = "among"
+    prepare_rhs = False
+
+    def as_sqlite(self, compiler: Any, connection: Any) -> Any:
+        column, parameters = self.process_lhs(compiler, connection)
+        return f"{column} IN (SELECT value FROM json_each(%s))", [*parameters, json.dumps(self.rhs)]
+
+    def as_postgresql(self, compiler: Any, connection: Any) -> Any:
+        column, parameters = self.process_lhs(compiler, connection)
+        return f"{column} = ANY(%s)", [*parameters, self.rhs]
 
 
 def validate(instance: models.Model) -> None:

@@ -140,8 +140,8 @@ def signers_of(receipts: Iterable[int]) -> dict[int, list[Signer]]:
 def claimants_of(executions: Iterable[str]) -> dict[str, list[str]]:
     """By Execution, the first to claim first."""
     names = defaultdict(list)
-    for batch in batches(executions):
-        claims = Claim.objects.filter(execution__in=batch).order_by("since", "pk")
+    if wanted := list(executions):
+        claims = Claim.objects.filter(execution__among=wanted).order_by("since", "pk")
         for execution, name in claims.values_list("execution", "user__username"):
             names[execution].append(name)
     return dict(names)

@@ -58,11 +58,8 @@ def _may_yet_pass(run: Run, status: RunStatus, blocking: list[Blocker]) -> bool:
 
 def _people_are_asked(run: Run, blocking: list[Blocker]) -> bool:
     """Also for a sign-off that this Run no longer asks for, but another one does."""
-    waiting = Execution.objects.waiting_for_people()
-    return any(
-        waiting.filter(work__in=run.requests.filter(pk__in=batch).values("work")).exists()
-        for batch in batches(blocker["request"] for blocker in blocking)
-    )
+    unmet = run.requests.filter(id__among=[blocker["request"] for blocker in blocking])
+    return Execution.objects.waiting_for_people().filter(work__in=unmet.values("work")).exists()
 
 
 def receipts_now(run: Run, requests: Sequence[RequestReport]) -> list[Stub | None]:

@@ -156,12 +156,14 @@ def _report_rows(
 
 
 def _name_people(waiting: Mapping[str, RequestReport]) -> None:
+    if not waiting:
+        return
     claimants = claimants_of({each["execution"] or "" for each in waiting.values()})
     for each in waiting.values():
         each["claimed_by"] = ", ".join(claimants.get(each["execution"] or "", ())) or None
-    for batch in batches(waiting):
-        for request, criteria in Request.objects.filter(pk__in=batch).values_list("pk", "criteria"):
-            waiting[request]["reviewers"] = list(HumanProfile.of(criteria).reviewers) or [MEMBERS]
+    asked = Request.objects.filter(id__among=list(waiting))
+    for request, criteria in asked.values_list("pk", "criteria"):
+        waiting[request]["reviewers"] = list(HumanProfile.of(criteria).reviewers) or [MEMBERS]
 
 
 def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:

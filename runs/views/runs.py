@@ -60,6 +60,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
     gate_differs = not run.is_open and gate["status"] != run.status
     turns = _turns(gate)
     spent, saved = spent_and_saved(run)
+    later = run.project.runs.filter(created_at__gte=run.created_at)  # Which an index finds.
     context = {
         "project": run.project,
         "run": run,
@@ -79,7 +80,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "status": status,
         "sought": sought,
         "standings": paginate(request, shown),
-        "repeat": Run.objects.filter(repeats=run).defer("reused").first(),
+        "repeat": later.filter(repeats=run).defer("reused").first(),
         "may_cancel": run.is_open and may_cancel(actor, run),
         "may_run_again": not run.is_open and actor.has_role(run.project, Role.MEMBER),
     }
