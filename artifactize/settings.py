@@ -43,6 +43,11 @@ if _public.scheme == "https":
     # Whether to bind other hosts of the domain to HTTPS is not this portal's decision.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
 
+_loopback = "127.0.0.1,::1" if _public.scheme == "https" else ""
+TRUSTED_PROXIES = os.environ.get("ARTIFACTIZE_TRUSTED_PROXIES", _loopback)
+ALLOWED_TARGETS = os.environ.get("ARTIFACTIZE_ALLOWED_TARGETS", "")
+OUTBOUND_PROXY = os.environ.get("ARTIFACTIZE_OUTBOUND_PROXY", "")
+
 # Cookies ignore ports, so the default names would clash with other sites on localhost.
 SESSION_COOKIE_NAME = "artifactize_session"
 CSRF_COOKIE_NAME = "artifactize_csrf"
