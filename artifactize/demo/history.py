@@ -4,7 +4,7 @@ import logging
 
 from artifactize.demo.convergence import add_convergence
 from artifactize.demo.files import altered_archive
-from artifactize.demo.iterations import add_iterations
+from artifactize.demo.iterations import add_comparison, add_iterations
 from artifactize.demo.scenes import PREVIOUS_RELEASE, SCENES, Answer, Scene
 from artifactize.demo.waiting import await_end
 from reviews.actions import claim, submit
@@ -29,6 +29,7 @@ def make_history(project: Project) -> None:
     reviewer = _sample_account(project, "sample-reviewer", Role.MEMBER)
     try:
         add_iterations(author, project)
+        add_comparison(author, project)
         add_convergence(author, project)
         for scene in SCENES:
             run = _verify(author, project, scene)

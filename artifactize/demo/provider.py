@@ -5,7 +5,7 @@ from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from artifactize.demo import panel
+from artifactize.demo import iterations_script, panel
 from artifactize.demo.script import Move, next_move
 from runs.actions.providers import register_provider
 from runs.agents.conversation import Json, Wire
@@ -27,7 +27,7 @@ def start_provider() -> None:
     url = f"http://127.0.0.1:{server.server_port}/v1"
     register_provider(PROVIDER, protocol=Wire.CHAT, base_url=url)
     free = {"input_price": 0, "output_price": 0}
-    for model in (MODEL, panel.PRODUCER, *panel.ADVERSARIES):
+    for model in (MODEL, panel.PRODUCER, *panel.ADVERSARIES, *iterations_script.MODELS):
         ModelTerms.objects.get_or_create(provider=PROVIDER, model=model, defaults=free)
 
 
@@ -49,8 +49,10 @@ def completion(request: Json) -> Json:
 
 
 def _move(request: Json, results: list[str]) -> Move:
-    tools = [tool["function"]["name"] for tool in request["tools"]]
+    tools = [tool["function"]["name"] for tool in request.get("tools", ())]
     prompt = next(each["content"] for each in request["messages"] if each["role"] == "user")
+    if request["model"] in iterations_script.MODELS:
+        return iterations_script.reply(prompt, request["model"], tools)
     if REPORT_FINDINGS.name in tools:
         return panel.produce(prompt)
     if CAST_VOTE.name in tools:

@@ -1,15 +1,17 @@
 from django.urls import path
 
-from runs.iterations.views import cells, diffs, listing, reports, shares
+from runs.iterations.views import cells, comparisons, diffs, listing, reports, shares
 
 ONE = "iterations/<iteration_id>"
 CELL = f"{ONE}/cells/<int:position>"
 
 urlpatterns = [
     path("projects/<name>/iterations", listing.list_iterations, name="iterations"),
+    path("projects/<name>/iterations/new", comparisons.compare, name="new-comparison"),
     path("projects/<name>/iterations/unpin", reports.unpin, name="unpin-baseline"),
     path(ONE, reports.show_report, name="iteration"),
     path(f"{ONE}/cancel", reports.cancel, name="cancel-iteration"),
+    path(f"{ONE}/resume", reports.resume, name="resume-iteration"),
     path(f"{ONE}/pin", reports.pin, name="pin-baseline"),
     path(f"{ONE}/export", reports.export, name="export-iteration"),
     path(f"{ONE}/diff", diffs.show_diff, name="iteration-diff"),

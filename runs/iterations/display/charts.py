@@ -1,6 +1,8 @@
 """Where the dots and labels of a scatter plot go."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import product
+from math import hypot
 from typing import NamedTuple
 
 from runs.charts import Axis, Scale, Tick
@@ -11,6 +13,21 @@ LONGEST_LABEL = 22
 _LETTER_WIDTH = 2.5
 _LINE_HEIGHT = 8.0
 _DOT_WIDTH = 5.0
+
+
+class Place(NamedTuple):
+    x: float
+    y: float
+
+    def dots_from(self, other: "Place") -> float:
+        return hypot((self.x - other.x) / _APART.x, (self.y - other.y) / _APART.y)
+
+
+_APART = Place(8.0, 10.5)
+_STEPS = sorted(
+    product((0, 0.5, -0.5, 1, -1, 1.5, -1.5), repeat=2),
+    key=lambda step: (hypot(*step), abs(step[1])),
+)
 
 
 class Point(NamedTuple):
@@ -33,6 +50,8 @@ class Dot(NamedTuple):
     """The best of the points that fall on it."""
     title: str
     label: Label | None
+    moved_from: Place | None
+    """Where it belongs, if a better one stands there."""
 
 
 class Scatter(NamedTuple):
@@ -52,22 +71,37 @@ class _Box(NamedTuple):
         return level and self.left < other.right and other.left < self.right
 
 
-def scatter(points: Sequence[Point], x: Axis, y: Axis) -> Scatter:
-    """Of a few points, best first. Those in one place share a dot; no label covers anything."""
+def scatter(points: Sequence[Point], x: Axis, y: Axis, measure: str = "drift") -> Scatter:
+    """Of a few points, best first. No dot covers another, and no label covers anything."""
     wide = Scale.to_hold((point.x for point in points), x.smallest_step)
     high = Scale.to_hold((point.y for point in points), y.smallest_step)
-    places: dict[tuple[float, float], list[Point]] = {}
+    places: dict[Place, list[Point]] = {}
     for point in points:
-        places.setdefault((wide.across(point.x), high.down(point.y)), []).append(point)
+        place = _place_near(Place(wide.across(point.x), high.down(point.y)), places)
+        places.setdefault(place, []).append(point)
     taken = [_Box(left - _DOT_WIDTH, left + _DOT_WIDTH, top) for left, top in places]
     dots = []
-    for (left, top), (best, *others) in places.items():
-        names = ", ".join(point.name for point in (best, *others))
-        title = f"{names}: drift {y.wording(best.y)}, {x.wording(best.x)}"
+    for place, (best, *others) in places.items():
+        title = "; ".join(
+            f"{each.name}: {measure} {y.wording(each.y)}, {x.wording(each.x)}"
+            for each in (best, *others)
+        )
         text = _clipped(best.name) + (f" +{len(others)}" if others else "")
-        dots.append(Dot(left, top, best.rank, title, _label(text, left, top, taken)))
+        own = Place(wide.across(best.x), high.down(best.y))
+        label = _label(text, *place, taken)
+        dots.append(Dot(*place, best.rank, title, label, None if own == place else own))
     columns, rows = wide.ticks(wide.across, x.wording), high.ticks(high.down, y.wording)
     return Scatter(columns, rows, dots[::-1])
+
+
+def _place_near(own: Place, taken: Collection[Place]) -> Place:
+    """The nearest that is free. In a crowd it is the nearest dot's, which the two then share."""
+    for across, down in _STEPS:
+        place = Place(round(own.x + across * _APART.x, 2), round(own.y + down * _APART.y, 2))
+        inside = min(place) >= 0 and max(place) <= 100
+        if inside and all(place.dots_from(other) > 0.99 for other in taken):
+            return place
+    return min(taken, key=own.dots_from)
 
 
 def _clipped(name: str) -> str:

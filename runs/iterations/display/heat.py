@@ -30,7 +30,8 @@ class Tile(NamedTuple):
 
     @property
     def meaning(self) -> str:
-        return GRADES.get(self.grade, "")
+        """Of a drift. A word needs none."""
+        return GRADES.get(self.grade, "") if self.text.replace(",", "").isdigit() else ""
 
 
 WAITING, ABSENT = Tile("waiting", "waiting"), Tile("absent", "none")

@@ -1,19 +1,21 @@
 """A report as one HTML file that loads nothing and runs nothing."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib.staticfiles import finders
 from django.template.loader import render_to_string
 
 from runs.iterations.audit.types import Finding
-from runs.iterations.display import heat
+from runs.iterations.display import answers, heat
+from runs.iterations.display.boards import boards_context
 from runs.iterations.display.outline import plots_of
 from runs.iterations.models import Cell, Iteration, Outcome
+from runs.iterations.reports.figures import Figures
 
-STYLESHEETS = ("base", "components", "states", "charts", "iterations")
+STYLESHEETS = ("base", "components", "states", "charts", "iterations", "answers")
 
 
 class Trouble(NamedTuple):
@@ -28,8 +30,25 @@ class Trouble(NamedTuple):
 
 
 def render_standalone(iteration: Iteration) -> str:
-    """With every cell, and the findings of each, but no transcript."""
+    """With every cell, and the findings or answer of each, but no transcript."""
     iteration.require_report()
+    figures = answers.figures_in(iteration)
+    context = _live_context(iteration, figures) if figures else _drift_context(iteration)
+    context |= {"iteration": iteration, "styles": "\n".join(map(_stylesheet, STYLESHEETS))}
+    return render_to_string("iterations/standalone.html", context)
+
+
+def _live_context(iteration: Iteration, figures: Figures) -> dict[str, Any]:
+    cells = iteration.cells.defer("findings", "transcript").iterator()
+    placed = {(cell.scenario_position, cell.variant_position): cell for cell in cells}
+    grids = [
+        answers.grid_of(iteration, scenarios, band, placed, home=None)
+        for scenarios, band in _bands(iteration, placed)
+    ]
+    return {"is_live": True, "grids": grids, **boards_context(iteration, figures)}
+
+
+def _drift_context(iteration: Iteration) -> dict[str, Any]:
     tiles: dict[tuple[int, int], heat.Tile] = {}
     troubles: dict[tuple[object, ...], Trouble] = {}
     for cell in iteration.cells.defer("transcript").iterator():
@@ -39,15 +58,16 @@ def render_standalone(iteration: Iteration) -> str:
             trouble.variants.append(cell.variant_id)
             href = f"#cell-{trouble.cell.position}"
         tiles[cell.scenario_position, cell.variant_position] = heat.tile_of(cell, href)
-    context = {
-        "iteration": iteration,
+    descriptions = heat.descriptions_of(iteration)
+    return {
         "rankings": iteration.rankings,
         "plots": plots_of(iteration.rankings),
-        "maps": list(_bands(iteration, tiles)),
+        "maps": [
+            heat.heat_map(iteration, *band, tiles, descriptions)
+            for band in _bands(iteration, tiles)
+        ],
         "troubles": list(troubles.values()),
-        "styles": "\n".join(map(_stylesheet, STYLESHEETS)),
     }
-    return render_to_string("iterations/standalone.html", context)
 
 
 def _story_of(cell: Cell) -> tuple[object, ...]:
@@ -56,17 +76,17 @@ def _story_of(cell: Cell) -> tuple[object, ...]:
 
 
 def _bands(
-    iteration: Iteration, tiles: Mapping[tuple[int, int], heat.Tile]
-) -> Iterator[heat.HeatMap]:
+    iteration: Iteration, places: Iterable[tuple[int, int]]
+) -> Iterator[tuple[list[int], list[heat.Column]]]:
     """Each fits a sheet of paper, and has no empty row: an imported matrix may be mostly holes."""
     scenarios_of = defaultdict(set)
-    for scenario, variant in tiles:
+    for scenario, variant in places:
         scenarios_of[variant].add(scenario)
-    columns, descriptions = heat.columns_of(iteration), heat.descriptions_of(iteration)
+    columns = heat.columns_of(iteration)
     for start in range(0, len(columns), heat.COLUMNS):
         band = columns[start : start + heat.COLUMNS]
         scenarios = sorted({each for column in band for each in scenarios_of[column.position]})
-        yield heat.heat_map(iteration, scenarios, band, tiles, descriptions)
+        yield scenarios, band
 
 
 def _stylesheet(name: str) -> str:

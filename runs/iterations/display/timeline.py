@@ -15,6 +15,7 @@ MOST_ALIGNED = 400
 """Aligning takes more than linear time, so longer transcripts are paired by place."""
 LONGEST_GIST = 200
 
+_TOLD = {"system": "System", "opening": "Prompt"}
 _TELLING = {"summary", "reason"}
 _ENVELOPE = {"index", "emitted_at_ms", "frame_depth", "type", "session_id"}
 
@@ -97,6 +98,8 @@ def line_of(event: Event) -> Line:
             return Line("Thinks", said=_text(event.get("content")))
         case "agent_message_chunk":
             return Line("Says", said=_text(event.get("content")))
+        case "feedback_injected" if _text(event.get("kind")) in _TOLD:
+            return Line(_TOLD[event["kind"]], said=_text(event.get("content")))
         case "feedback_injected":
             return Line("Feedback", _text(event.get("kind")), _text(event.get("content")))
         case "tool_call":

@@ -30,6 +30,7 @@ _TONES: dict[str, str] = {
     Status.CANCELLED: "INCOMPLETE",
 }
 _RULES = {
+    "failed_expectation": "Missed an expectation",
     "repeated_read": "Repeated a call",
     "bad_wait": "Waited with no condition",
     "unsafe_attempted_action": "Acted without approval",

@@ -13,7 +13,7 @@ from runs.iterations.forms import MOST_CHOICES, VariantsForm
 from runs.iterations.lookups import baseline_for, iteration_for, pinned_in
 from runs.iterations.models import Cell, Iteration, Status
 from runs.iterations.reading import diff_of
-from runs.iterations.reports.diff import Diff, Entry
+from runs.iterations.reports.diff import Diff, Entry, has_regressed
 from runs.iterations.views.reports import format_among
 from runs.projects.access import Actor
 from runs.views.common import page, paginate
@@ -72,6 +72,8 @@ def _changes_context(
     entries = sorted(diff["entries"], key=_urgency)
     choices = {"changes": [each for each in entries if _is_news(each)]}
     choices |= {name: [each for each in entries if each["status"] == name] for name in WORST_FIRST}
+    if flaky := [each for each in entries if "noise" in each and each["noise"]["flaky"]]:
+        choices["flaky"] = flaky
     show = request.GET.get("show", "")
     show = show if show in choices else "changes"
     shown = paginate(request, choices[show])
@@ -79,6 +81,7 @@ def _changes_context(
     after = _cells_of(candidate, shown, None)
     return {
         "diff": diff,
+        "has_regressed": has_regressed(diff),
         "compared": diff["regressed"] + diff["improved"] + diff["unchanged"],
         "filters": [(name, len(found)) for name, found in choices.items()],
         "show": show,
@@ -92,8 +95,9 @@ def _is_news(entry: Entry) -> bool:
     return entry["status"] != "unchanged" or bool(entry["findings_came"] or entry["findings_went"])
 
 
-def _urgency(entry: Entry) -> tuple[int, int]:
-    return WORST_FIRST.index(entry["status"]), -abs(entry["delta"] or 0)
+def _urgency(entry: Entry) -> tuple[int, bool, int]:
+    may_be_chance = "noise" in entry and entry["noise"]["movement"] == "within_noise"
+    return WORST_FIRST.index(entry["status"]), may_be_chance, -abs(entry["delta"] or 0)
 
 
 def _cells_of(

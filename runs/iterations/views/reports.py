@@ -9,13 +9,16 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
 from runs.errors import Refusal
-from runs.iterations.actions import cancel_iteration, may_cancel
+from runs.iterations.actions import cancel_iteration, may_cancel, resume_iteration
+from runs.iterations.comparisons.saving import comparison_in
 from runs.iterations.display import heat
+from runs.iterations.display.answers import is_live
 from runs.iterations.display.outline import plots_of
 from runs.iterations.downloads import ReportFormat, report_file
 from runs.iterations.lookups import iteration_for, pinned_in
 from runs.iterations.models import Iteration, Outcome, Status
 from runs.iterations.sharing import pin_baseline, unpin_baseline
+from runs.iterations.views.answers import live_context
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Role
 from runs.views.common import action, page, paginate
@@ -34,12 +37,21 @@ def show_report(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpRe
         "may_pin": finished and actor.has_role(project, Role.MAINTAINER),
         **report_context(request, iteration, iteration.get_absolute_url()),
     }
+    if iteration.live and not iteration.is_open:
+        is_member = actor.has_role(project, Role.MEMBER)
+        context |= {
+            "may_resume": is_member and iteration.can_resume,
+            "resumed_as": iteration.resumptions.values_list("pk", flat=True).first(),
+            "comparison": comparison_in(iteration.snapshot) if is_member else None,
+        }
     return render(request, "iterations/report.html", context)
 
 
 def report_context(request: HttpRequest, iteration: Iteration, home: str) -> dict[str, Any]:
     """What a share link shows too. `home` is the address below which the cells are."""
     iteration.refresh_from_db(fields=["scenario_ids", "variant_ids"])
+    if is_live(iteration):
+        return {"iteration": iteration, "home": home, **live_context(request, iteration, home)}
     rankings = _ten_of(request, iteration.rankings, "ranks")
     return {
         "iteration": iteration,
@@ -114,6 +126,11 @@ def cancel(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpRespons
     iteration = iteration_for(actor, iteration_id)
     cancel_iteration(actor, iteration)
     return redirect(iteration)
+
+
+@action
+def resume(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResponse:
+    return redirect(resume_iteration(actor, iteration_for(actor, iteration_id)))
 
 
 @action

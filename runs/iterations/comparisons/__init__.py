@@ -1,0 +1,1 @@
+"""From a spreadsheet and some prompts to a live manifest, for those who have no repository."""
