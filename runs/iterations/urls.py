@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.iterations.views import cells, comparisons, diffs, listing, reports, shares
+from runs.iterations.views import calibration, cells, comparisons, diffs, listing, reports, shares
 
 ONE = "iterations/<iteration_id>"
 CELL = f"{ONE}/cells/<int:position>"
@@ -8,6 +8,7 @@ CELL = f"{ONE}/cells/<int:position>"
 urlpatterns = [
     path("projects/<name>/iterations", listing.list_iterations, name="iterations"),
     path("projects/<name>/iterations/new", comparisons.compare, name="new-comparison"),
+    path("projects/<name>/calibrate", calibration.calibrate, name="calibrate"),
     path("projects/<name>/iterations/unpin", reports.unpin, name="unpin-baseline"),
     path(ONE, reports.show_report, name="iteration"),
     path(f"{ONE}/cancel", reports.cancel, name="cancel-iteration"),
