@@ -15,7 +15,7 @@ from runs.database import batches
 from runs.models import GateWatch, KeyNews, Receipt, Request, Run, Sighting, Topic
 from runs.models.lanes import LANE_LIFE
 from runs.reports.gate import gate_of
-from runs.reports.runs import SUMMARY_RELATIONS
+from runs.reports.runs import SUMMARY_RELATIONS, is_busy
 from runs.reports.types import Gate
 from runs.states import OPEN_RUN, RunStatus, Verdict
 
@@ -24,13 +24,13 @@ SLOWEST_SUBMISSION = timedelta(hours=1)
 
 
 class Change(NamedTuple):
-    """States that pass between two looks are not told."""
+    """A look at a Run that may have changed. States that pass between two looks are not told."""
 
     run: Run
     ended: bool
     """True once for each Run."""
     gate: Gate | None
-    """None while the Run is RUNNING, when its Gate says little."""
+    """None while machines are at work, when the Gate says little."""
     gate_before: RunStatus | None
     """The last that was told, or None if this is the first."""
 
@@ -148,7 +148,7 @@ def _look_at(run_id: str, hearers: Sequence[Callable[[Change], None]]) -> None:
     change = Change(
         run,
         ended=not run.is_open and seen.status != run.status,
-        gate=None if run.status == RunStatus.RUNNING else gate_of(run),
+        gate=None if is_busy(run) else gate_of(run),
         gate_before=RunStatus(seen.gate) if seen.gate else None,
     )
     with transaction.atomic(durable=True):
@@ -159,6 +159,5 @@ def _look_at(run_id: str, hearers: Sequence[Callable[[Change], None]]) -> None:
             looks=F("looks") + 1,
         ):
             raise _Overtaken
-        if change.gate_changed or seen.status != run.status:
-            for hear in hearers:
-                hear(change)
+        for hear in hearers:
+            hear(change)

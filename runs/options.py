@@ -10,6 +10,8 @@ Name = Annotated[str, Field(min_length=1, max_length=500, pattern=r"^[^\x00-\x1f
 Selector = Annotated[str, Field(min_length=1, max_length=5000, pattern=r"^[^\x00]*$")]
 Count = Annotated[int, Field(ge=0, le=2**31 - 1)]
 Dollars = Annotated[float, Field(ge=0, lt=100_000_000, allow_inf_nan=False)]
+Commit = Annotated[str, Field(pattern=r"^([0-9a-f]{40}|[0-9a-f]{64})$")]
+Link = Annotated[str, Field(max_length=2000, pattern=r"^https?://[!-~]+$")]
 
 
 def _split(kinds: object) -> object:
@@ -44,6 +46,30 @@ class Selection(BaseModel):
         return [*self.selectors, self.eval] if self.eval else self.selectors
 
 
+class Origin(BaseModel):
+    """Where CI took a Snapshot from. It is believed only of a CI token."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    commit: Commit = Field(description="In full. For a pull request, its head commit.")
+    merge: Commit | None = Field(
+        default=None, description="The temporary merge of `commit` that was checked out, if any."
+    )
+    clean: bool = Field(
+        default=False, description="The Snapshot has just the files of `commit`, or of `merge`."
+    )
+    difference: Name | None = Field(default=None, description="Why it is not clean.")
+    folder: Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")] = Field(
+        default="", description="The project's, within the repository."
+    )
+    repository: Name | None = Field(default=None, description="OWNER/NAME")
+    pull_request: Annotated[Count, Field(ge=1)] | None = None
+    pipeline: Annotated[int, Field(ge=0, le=2**53)] = Field(
+        default=0, description="It rises with each new pipeline, and stays the same in a rerun."
+    )
+    link: Link | None = Field(default=None, description="The job's page.")
+
+
 class RunOptions(Selection):
     jobs: Annotated[Count, Field(ge=1)] | None = Field(
         default=None, description="The most at once."
@@ -66,3 +92,4 @@ class RunOptions(Selection):
     request_key: Annotated[str, Field(pattern=r"^[A-Za-z0-9._:-]{1,128}$")] | None = Field(
         default=None, description="The same key returns the same Run, with its first options."
     )
+    origin: Origin | None = None

@@ -13,13 +13,21 @@ from runs.models.signoffs import Submission
 from runs.reports.money import spent_and_saved
 from runs.reports.requests import report_rows, requests_of
 from runs.reports.types import Progress, RequestReport, RunComment, RunReport, RunSummary
-from runs.states import Kind, RunStatus
+from runs.states import Kind, RequestStatus, RunStatus
 
 SUMMARY_RELATIONS = "project", "snapshot", "lane", "submitter", "cancelled_by", "repeated_by"
+_UNFINISHED = RequestStatus.QUEUED, RequestStatus.RUNNING, RequestStatus.WAIT_DEPENDENCY
 
 
 def run_url(run: Run) -> str:
     return settings.PUBLIC_URL + run.get_absolute_url()
+
+
+def is_busy(run: Run) -> bool:
+    """A Run is WAITING_HUMAN from its first sign-off on, whatever machines still have to do."""
+    if run.status == RunStatus.WAITING_HUMAN:
+        return run.requests.filter(status__in=_UNFINISHED).exists()
+    return run.is_open
 
 
 def summarize_run(run: Run) -> RunSummary:
@@ -50,6 +58,7 @@ def summarize_run(run: Run) -> RunSummary:
 
 def report_run(run: Run, known: Iterable[Stub] = ()) -> RunReport:
     revision = revision_of(run)  # Read first, so that a change meanwhile is told again, not lost.
+    busy = is_busy(run)
     spent, saved = spent_and_saved(run)
     requests = requests_of(run, known)
     return {
@@ -59,6 +68,7 @@ def report_run(run: Run, known: Iterable[Stub] = ()) -> RunReport:
         "unreviewed": run.agenda.unreviewed,
         "spent": spent,
         "saved": saved,
+        "busy": busy,
         "revision": revision,
     }
 
@@ -79,7 +89,7 @@ def _comments(requests: Iterable[RequestReport]) -> list[RunComment]:
 
 
 def report_progress(run: Run, after: int) -> Progress:
-    revision = revision_of(run)
+    revision, busy = revision_of(run), is_busy(run)
     changed = run.requests.filter(revision__gt=after).order_by("revision", "position")
     spent, saved = spent_and_saved(run)
     return {
@@ -87,6 +97,7 @@ def report_progress(run: Run, after: int) -> Progress:
         "requests": report_rows(changed),
         "spent": spent,
         "saved": saved,
+        "busy": busy,
         "revision": revision,
     }
 

@@ -176,13 +176,17 @@ class RunComment(CommentReport):
 
 
 class RunReport(RunSummary):
-    """`comments` are those that reviewers left on files, in the Receipts behind its results."""
+    """`comments` are those that reviewers left on files, in the Receipts behind its results.
+
+    It is `busy` until it has ended or waits only for people.
+    """
 
     comments: list[RunComment]
     requests: list[RequestReport]
     unreviewed: list[str]
     spent: Spending
     saved: Spending
+    busy: bool
     revision: int
 
 
@@ -192,6 +196,7 @@ class Progress(RunSummary):
     requests: list[RequestReport]
     spent: Spending
     saved: Spending
+    busy: bool
     revision: int
 
 

@@ -1,0 +1,1 @@
+"""Commit statuses on GitHub, which make its merge button follow the Gate."""
