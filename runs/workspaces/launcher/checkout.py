@@ -19,6 +19,8 @@ _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW
 
 Stamp = tuple[int, ...]
+Description = dict[str, Entry | set[str] | None]
+"""Files by their paths, and the names in each listed folder by its path and a slash."""
 
 
 class Checkout:
@@ -128,12 +130,15 @@ class Checkout:
         files |= self._links.leading_to(files | folders)
         return Reads(self._relative(files), self._relative(folders))
 
-    def describe(self, reads: Reads) -> object:
-        """A value that changes when anything that was read does."""
-        files = {name: self._entries.get(self._prefix + name) for name in reads.files}
-        listed = {f"{self._prefix}{name}".rstrip("/") for name in reads.folders}
-        paths = chain(self._entries, self._folders) if listed else ()
-        return files, {path for path in paths if path.rpartition("/")[0] in listed}
+    def describe(self, reads: Reads) -> Description:
+        """What each of the reads finds now."""
+        found: Description = {name: self._entries.get(self._prefix + name) for name in reads.files}
+        listings: dict[str, set[str]] = {f"{name}/": set() for name in reads.folders}
+        for path in chain(self._entries, self._folders) if listings else ():
+            folder, _, name = path.removeprefix(self._prefix).rpartition("/")
+            if (listing := listings.get(f"{folder}/")) is not None:
+                listing.add(name)
+        return found | listings
 
     def outline(self, reads: Reads) -> set[tuple[str, str]]:
         """What file times cannot tell of the reads: which files exist, and where links lead."""

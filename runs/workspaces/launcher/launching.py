@@ -16,11 +16,16 @@ from runs.workspaces.launcher.shelves import shelves_of
 from runs.workspaces.launcher.spawner import Spawner
 from runs.workspaces.launcher.supervision import Log, Supervisor
 from runs.workspaces.launcher.watching import Watcher
+from runs.workspaces.masking import mask
 from runs.workspaces.reads import Reads
 from runs.workspaces.removal import remove
 
 _MOST_CACHES = 32
 _MOST_PRODUCTS = 8
+_OVERLOOKED = (
+    "[artifactize: {} has changed, but with its cache the command did not read it again. "
+    "So this is a second try, with an empty cache.]\n"
+)
 
 
 class Launcher:
@@ -45,7 +50,7 @@ class Launcher:
             self.checkout.outlive_second(removed)
         self.checkout.change(removed, added)
 
-    def launch(self, launch: Launch) -> Ended | Wanted:
+    def launch(self, launch: Launch, preface: str = "") -> Ended | Wanted:
         self.checkout.inspect()  # Nothing shields a workspace while it is idle.
         if wanted := self.checkout.wanted():
             return Wanted(wanted)
@@ -55,12 +60,13 @@ class Launcher:
             return products._replace(wanted=self.checkout.wanted())
         if wanted := self.checkout.wanted():  # A setup has changed some of the Snapshot's files.
             return Wanted(wanted)
+        log.capture.add(mask(os.fsencode(preface), launch.secrets))
         return self._run(launch, log, products)
 
     def close(self) -> None:
         self._spawner.close()
 
-    def _run(self, launch: Launch, log: Log, products: Products | None) -> Ended:
+    def _run(self, launch: Launch, log: Log, products: Products | None) -> Ended | Wanted:
         cache = self._take_cache(launch, products) if launch.cache else None
         loans = [loan for loan in (products, cache) if loan]
         for loan in loans:
@@ -72,14 +78,17 @@ class Launcher:
         if launch.output_bytes:
             outputs, left_out = collect(f"{self._workspace}/output", launch.output_bytes)
             ended = ended._replace(outputs=outputs, left_out=left_out)
-        reads = self.checkout.reads()
+        reads = own = self.checkout.reads()
         for loan in reversed(loans):
             loan.take_back()
             reads = reads.union(loan.reads)
         changed = self.checkout.inspect()
         reads = reads.union(Reads(frozenset(changed)))
+        if cache and ended.exit_code is not None and (overlooked := cache.overlooked(own)):
+            remove(cache.shelf)
+            return self.launch(launch, _OVERLOOKED.format(overlooked[0]))
         if cache and ended.exit_code is not None and not changed:
-            cache.reads, cache.outline = reads, self.checkout.outline(reads)
+            cache.rest_on(reads)
             self._caches[launch.cache_owner] = cache
         elif cache:  # It may hold half a file, or one built from what no Snapshot had.
             remove(cache.shelf)
@@ -92,12 +101,12 @@ class Launcher:
     def _take_cache(self, launch: Launch, products: Products | None) -> Cache:
         signature = launch.program, launch.cache, products and products.shelf
         if cache := self._caches.pop(launch.cache_owner, None):
-            if cache.signature == signature and cache.outline <= self.checkout.outline(cache.reads):
+            if cache.suits(signature):
                 return cache
             remove(cache.shelf)
         if len(self._caches) >= _MOST_CACHES:
             remove(self._caches.pop(next(iter(self._caches))).shelf)
-        return Cache(next(self._shelves), launch.cache, signature)
+        return Cache(next(self._shelves), launch.cache, signature, self.checkout)
 
     def _provide(self, launch: Launch, log: Log) -> Products | Ended:
         """The products of the job's setups, or how they failed."""

@@ -154,7 +154,7 @@ def test_a_cache_is_kept_for_its_own_eval_and_command_alone(worker):
 
 def test_a_cache_starts_empty_after_a_change_that_file_times_do_not_show(either_worker):
     def run(name, files):
-        job = needing(f"test -d out || cat {name}; {COUNT}", cache=("out/cache",))
+        job = needing(f"cat {name}; {COUNT}", cache=("out/cache",))
         ending = either_worker.run(job, files | {"a": "", "b": ""}, cache_owner=name)
         return ending.log.split()[-1], ending.reads.extent
 
@@ -165,6 +165,22 @@ def test_a_cache_starts_empty_after_a_change_that_file_times_do_not_show(either_
     edited, *others = (run(name, after) for name in names)
     assert edited in {("3", Extent.EXACT), ("1", Extent.UNTRACED)}
     assert [count for count, _ in others] == ["1", "1"]
+
+
+@traced
+def test_a_warm_command_that_overlooks_a_change_is_repeated_cold(worker):
+    def run(build, files):
+        script = f"mkdir -p out; test -e out/built || {build} > out/built; cat out/built"
+        return worker.run(needing(script, cache=("out",)), files, cache_owner=build).log
+
+    builds = ("cat header", "ls src")
+    assert [run(each, {"header": "old", "src/a": ""}) for each in builds] == ["old", "a\n"]
+    changed = {"header": "new", "src/a": "", "src/b": ""}
+    edited, added = (run(each, changed) for each in builds)
+    assert edited.startswith("[artifactize: header has changed")
+    assert edited.endswith("]\nnew")
+    assert added.endswith("]\na\nb\n")
+    assert [run(each, changed) for each in builds] == ["new", "a\nb\n"]
 
 
 def test_a_cache_may_lie_in_a_setups_products_but_never_behind_a_link(worker):
