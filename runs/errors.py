@@ -6,6 +6,7 @@ class Refusal(Exception):
 
     status = 422
     code = "invalid"
+    headers: dict[str, str] = {}
 
     def __init__(self, detail: str, *, code: str | None = None) -> None:
         super().__init__(detail)

@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
-from django.shortcuts import render
+from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 
 from runs.api.common import error_answer
@@ -43,7 +43,8 @@ class RefusalMiddleware(MiddlewareMixin):
             return None
         if request.path.startswith(API_PREFIX):
             return error_answer(error)
-        return render(request, "refusal.html", {"refusal": error}, status=error.status)
+        page = render_to_string("refusal.html", {"refusal": error}, request)
+        return HttpResponse(page, status=error.status, headers=error.headers)
 
     def process_response(
         self, request: HttpRequest, response: HttpResponseBase

@@ -1,4 +1,4 @@
-"""Invitations, and the groups that a sign-off's `reviewers` can name."""
+"""Invitations, failed logins, and the groups that a sign-off's `reviewers` can name."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth.models import Group
 
-from runs.accounts.models import Invitation
+from runs.accounts.models import Failure, Invitation
 from runs.admin.common import RecordAdmin
 from runs.projects.models import User
 
@@ -19,6 +19,12 @@ class InvitationAdmin(RecordAdmin[Invitation]):
     list_select_related = ["project", "invited_by", "accepted_by"]
     list_filter = ["project"]
     search_fields = ["accepted_by__username", "invited_by__username"]
+
+
+@admin.register(Failure)
+class FailureAdmin(RecordAdmin[Failure]):
+    list_display = ["origin", "at"]
+    search_fields = ["origin"]
 
 
 class GroupMemberInline(admin.TabularInline[Any, Group]):

@@ -36,3 +36,18 @@ class Invitation(models.Model):
 
     def __str__(self) -> str:
         return f"Invitation {self.pk}"
+
+
+class Failure(models.Model):
+    """A wrong password, token or login link. It is kept only while it counts."""
+
+    origin = models.CharField(
+        max_length=50, db_index=True, help_text="An address, or a browser that has logged in."
+    )
+    account = models.CharField(
+        max_length=64, blank=True, db_index=True, help_text="A digest of the name that was typed."
+    )
+    at = models.DateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return f"Failure from {self.origin}"

@@ -10,6 +10,7 @@ from ninja.security import HttpBearer
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
+from runs.accounts.throttling import count_bad_secret
 from runs.errors import Refusal
 from runs.projects.access import Actor
 from runs.projects.actions import find_token
@@ -34,8 +35,10 @@ class Call(HttpRequest):
 
 class Bearer(HttpBearer):
     def authenticate(self, request: HttpRequest, token: str) -> Actor | None:
-        found = find_token(token.strip())
-        return Actor(found.user, found) if found else None
+        if found := find_token(token.strip()):
+            return Actor(found.user, found)
+        count_bad_secret(request, "The token is unknown or revoked.")
+        return None
 
 
 class Paging(Schema):
@@ -62,7 +65,14 @@ def answer(report: object, status: int = 200) -> HttpResponse:
 
 def error_answer(refusal: Refusal) -> HttpResponse:
     # Escaped, because it may quote input that is not valid Unicode.
-    return JsonResponse(refusal.report(), status=refusal.status)
+    return JsonResponse(refusal.report(), status=refusal.status, headers=refusal.headers)
+
+
+def answers_with(*media_types: str, partly: bool = False) -> dict[str, Any]:
+    """OpenAPI's description of an answer that is a file. `partly` is for one that takes a Range."""
+    content: dict[str, Any] = {each: {} for each in media_types}
+    part = {206: {"description": "Partial Content", "content": content}} if partly else {}
+    return {"responses": {200: {"description": "OK", "content": content}, **part}}
 
 
 def raw_body(description: str) -> dict[str, Any]:

@@ -1,25 +1,64 @@
-"""Login links and passwords. Django's own views log in by password, and out."""
+"""Login links and passwords. Django's own views log out, and reset a password."""
 
 from time import time
+from typing import Any
 
 from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
-from django.contrib.auth.forms import PasswordChangeForm, SetPasswordForm
-from django.http import HttpRequest, HttpResponse
+from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
+from django.contrib.auth.views import LoginView
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_http_methods, require_safe
 
 from runs.accounts.tasks import mail_password_reset
+from runs.accounts.throttling import Throttled, count_bad_secret, trying_password
 from runs.projects.access import Actor
 from runs.projects.actions import redeem_login_link
+from runs.projects.models import User
 from runs.views.common import form_page
 
 FRESH_LINK_SECONDS = 15 * 60
 _LINKED_AT = "linked_at"
+
+
+class LoginForm(AuthenticationForm):
+    def clean(self) -> dict[str, Any]:
+        if self.errors:  # No password will be looked at, so this must not pass for a good try.
+            return self.cleaned_data
+        assert self.request
+        with trying_password(self.request, self.cleaned_data["username"]):
+            return super().clean()
+
+
+class PasswordLogin(LoginView):
+    form_class = LoginForm
+    template_name = "accounts/login.html"
+
+    def post(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
+        try:
+            return super().post(request, *args, **kwargs)
+        except Throttled as refusal:
+            form = self.form_class(request, initial={"username": request.POST["username"]})
+            context = self.get_context_data(form=form, refusal=refusal)
+            return self.render_to_response(context, status=refusal.status, headers=refusal.headers)
+
+
+class ChangeForm(PasswordChangeForm):
+    """Whoever finds a browser that is logged in could guess the password here."""
+
+    def __init__(self, request: HttpRequest, posted: QueryDict | None) -> None:
+        assert isinstance(request.user, User)
+        super().__init__(request.user, posted)
+        self.request = request
+
+    def clean_old_password(self) -> str:
+        with trying_password(self.request, self.user.get_username()):
+            return super().clean_old_password()
 
 
 class ForgottenForm(forms.Form):
@@ -35,6 +74,7 @@ def follow_login_link(request: HttpRequest, secret: str) -> HttpResponse:
         login(request, user)
         request.session[_LINKED_AT] = time()
         return redirect("projects")
+    count_bad_secret(request, "The link is used, too old or unknown.")
     return render(request, "accounts/spent_link.html", status=410)
 
 
@@ -44,8 +84,8 @@ def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
     """A fresh login link stands in for the old password, which its user may have forgotten."""
     just_linked = time() - request.session.get(_LINKED_AT, 0) < FRESH_LINK_SECONDS
     asks_for_old = actor.user.has_usable_password() and not just_linked
-    form_class = PasswordChangeForm if asks_for_old else SetPasswordForm
-    form = form_class(actor.user, request.POST if request.method == "POST" else None)
+    posted = request.POST if request.method == "POST" else None
+    form = ChangeForm(request, posted) if asks_for_old else SetPasswordForm(actor.user, posted)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
         request.session.pop(_LINKED_AT, None)
