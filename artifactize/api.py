@@ -7,12 +7,12 @@ from typing import Any
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.csrf import csrf_exempt
-from ninja import NinjaAPI
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.parser import Parser
 
 import reviews.api
 import reviews.tools_api
+from artifactize.openapi import DocumentedAPI
 from runs.accounts import api as accounts
 from runs.api import (
     evidence,
@@ -31,6 +31,7 @@ from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
 from runs.iterations.api import root as iterations
 from runs.snapshots.store import DamagedContent
+from runs.webhooks import api as webhooks
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +45,7 @@ class StrictParser(Parser):
         return body
 
 
-api = NinjaAPI(
+api = DocumentedAPI(
     title="artifactize",
     version="1",
     description="Make a token with `artifactize token create`, and send it as a bearer token.",
@@ -53,7 +54,7 @@ api = NinjaAPI(
 )
 for module in (
     *(runs, snapshots, requests, evidence, reviews.api, reviews.tools_api, receipts, reuses),
-    *(lanes, projects, trends, secrets, accounts, convergences, iterations),
+    *(lanes, projects, trends, secrets, accounts, convergences, iterations, webhooks),
 ):
     api.add_router("", module.router)
 
@@ -61,6 +62,7 @@ for module in (
 class Unauthenticated(Refusal):
     status = 401
     code = "unauthenticated"
+    headers = {"WWW-Authenticate": "Bearer"}
 
 
 class Malformed(Refusal):
@@ -81,9 +83,7 @@ def _refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 @api.exception_handler(AuthenticationError)
 def _unauthenticated(request: HttpRequest, error: AuthenticationError) -> HttpResponse:
     detail = "The token is missing, unknown or revoked. Send `Authorization: Bearer TOKEN`."
-    response = error_answer(Unauthenticated(detail))
-    response["WWW-Authenticate"] = "Bearer"
-    return response
+    return error_answer(Unauthenticated(detail))
 
 
 @api.exception_handler(ValidationError)

@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "runs.accounts",
     "runs.convergence",
     "runs.iterations",
+    "runs.webhooks",
     "reviews",
     "reviews.mail",
     "artifactize.admin.AdminConfig",

@@ -25,4 +25,5 @@ urlpatterns = [
     path("", include("runs.accounts.urls")),
     path("", include("runs.convergence.urls")),
     path("", include("runs.iterations.urls")),
+    path("", include("runs.webhooks.urls")),
 ]

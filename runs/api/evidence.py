@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
-from runs.api.common import Call, Page, Paging, Text, page_of
+from runs.api.common import Call, Page, Paging, Text, answers_with, page_of
 from runs.downloads import attachment
 from runs.lookups import request_for, the_one
 from runs.models.evidence import Evidence
@@ -26,7 +26,10 @@ def list_evidence(request: Call, id: str, paging: Query[Paging]) -> HttpResponse
     return page_of(found, paging, lambda shown: shown.values("path", "digest", "size"))
 
 
-@router.get("/requests/{id}/evidence/{path:path}")
+@router.get(
+    "/requests/{id}/evidence/{path:path}",
+    openapi_extra=answers_with("application/octet-stream", partly=True),
+)
 def download_evidence(request: Call, id: str, path: Text) -> HttpResponse:
     located = request_for(request.auth, id)
     files = Evidence.objects.of(execution_of(*located))

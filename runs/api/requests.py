@@ -4,7 +4,7 @@ from typing_extensions import TypedDict
 
 from runs.actions.repeats import retry
 from runs.actions.waivers import waive
-from runs.api.common import Call, answer
+from runs.api.common import Call, answer, answers_with
 from runs.api.receipts import Grounds
 from runs.downloads import transcript_file
 from runs.lookups import request_for
@@ -36,7 +36,7 @@ def show_logs(request: Call, id: str) -> Output:
     return {"request": id, "execution": execution.pk, "log": execution.log()}
 
 
-@router.get("/requests/{id}/transcript")
+@router.get("/requests/{id}/transcript", openapi_extra=answers_with("application/x-ndjson"))
 def show_transcript(request: Call, id: str, attempt: Count | None = None) -> HttpResponse:
     """A review's events so far, as JSON Lines: of its last attempt, unless another is named."""
     execution = execution_of(*request_for(request.auth, id))

@@ -2,7 +2,7 @@ from django.http import HttpResponse
 from ninja import Field, Router, Schema
 from typing_extensions import TypedDict
 
-from runs.api.common import Call, Digest, answer, raw_body
+from runs.api.common import Call, Digest, answer, answers_with, raw_body
 from runs.downloads import download
 from runs.lookups import snapshot_in
 from runs.projects.access import project_for
@@ -46,7 +46,10 @@ def upload_snapshot(request: Call, project: str) -> Uploaded:
     return {"snapshot": snapshot.digest, "files": snapshot.files, "size": snapshot.size}
 
 
-@router.get("/projects/{project}/snapshots/{snapshot}/files/{path:path}")
+@router.get(
+    "/projects/{project}/snapshots/{snapshot}/files/{path:path}",
+    openapi_extra=answers_with("application/octet-stream", partly=True),
+)
 def download_file(request: Call, project: str, snapshot: str, path: str) -> HttpResponse:
     """A file's bytes. Past 64 MiB, send `Range: bytes=FIRST-LAST`."""
     return download(request, snapshot_in(project_for(request.auth, project), snapshot), path)

@@ -6,7 +6,7 @@ from django.http.response import HttpResponseBase
 from ninja import Field, Header, Query, Router
 from pydantic import BaseModel, ConfigDict
 
-from runs.api.common import LONGEST_WAIT, Call, Page, Paging, Wait, answer, page_of
+from runs.api.common import LONGEST_WAIT, Call, Page, Paging, Wait, answer, answers_with, page_of
 from runs.api.receipts import Grounds
 from runs.convergence import actions
 from runs.convergence.downloads import call_transcript_file, sarif_file
@@ -81,7 +81,9 @@ def show_convergence(
     return answer(report_of(convergence_for(request.auth, id)))
 
 
-@router.get("/convergences/{id}/events")
+@router.get(
+    "/convergences/{id}/events", response={204: None}, openapi_extra=answers_with(EVENT_STREAM)
+)
 def follow_convergence(request: Call, id: str, seen: int = LAST_EVENT_ID) -> HttpResponseBase:
     """Server-sent events, from the first: `started`, a `round` for each, and `done`."""
     convergence = convergence_for(request.auth, id)
@@ -93,13 +95,16 @@ def follow_convergence(request: Call, id: str, seen: int = LAST_EVENT_ID) -> Htt
     return HttpResponse(unseen, EVENT_STREAM, 200 if unseen else 204)
 
 
-@router.get("/convergences/{id}/sarif")
+@router.get("/convergences/{id}/sarif", openapi_extra=answers_with("application/sarif+json"))
 def export_sarif(request: Call, id: str) -> HttpResponse:
     """Its survivors, as SARIF 2.1.0."""
     return sarif_file(convergence_for(request.auth, id))
 
 
-@router.get("/convergences/{id}/calls/{number}/transcript")
+@router.get(
+    "/convergences/{id}/calls/{number}/transcript",
+    openapi_extra=answers_with("application/x-ndjson"),
+)
 def show_call(request: Call, id: str, number: Count) -> HttpResponse:
     """One finished call's events, as JSON Lines."""
     return call_transcript_file(convergence_for(request.auth, id), number)

@@ -11,8 +11,9 @@ from aiohttp.http import HttpProcessingError
 from django.conf import settings
 from yarl import URL
 
+from runs.errors import Refusal
 from runs.outbound.certificates import ssl_context
-from runs.outbound.targets import TargetRefused, Targets, host_of
+from runs.outbound.targets import Targets, host_of
 
 SECONDS = 15
 LARGEST_REPLY = 64 * 1024
@@ -47,10 +48,10 @@ def check_url(url: str) -> None:
 
 def send(method: str, url: str, headers: Mapping[str, str], body: bytes | None = None) -> Reply:
     """Raises Unreached."""
-    targets = allowed_targets()
     try:
+        targets = allowed_targets()
         return asyncio.run(_exchange(method, targets.check_url(url), headers, body, targets))
-    except TargetRefused as refusal:
+    except Refusal as refusal:
         raise Unreached(refusal.detail) from None
     except TimeoutError:
         raise Unreached(f"No reply came within {SECONDS} seconds.") from None

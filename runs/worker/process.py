@@ -20,6 +20,7 @@ from runs.scheduling.driver.follower import Follower
 from runs.scheduling.driver.journal import LeaseLost
 from runs.scheduling.driver.leader import Leader
 from runs.scheduling.driver.runner import Runner
+from runs.webhooks.tasks import wake_senders
 from runs.worker import sweeps
 from runs.worker.lease import Lease, bury_dead_workers, workspaces_folder
 from runs.worker.policy import open_pool
@@ -128,6 +129,7 @@ class Shift:
             self._chores += [
                 Chore(lapse_claims, 0.5),
                 Chore(Lookout().look, 0.25),
+                Chore(wake_senders, 0.5),
                 Chore(sweeps.retry_preparations, DELIVERY.total_seconds()),
                 Chore(sweeps.recover_held_work, DELIVERY.total_seconds()),
                 Chore(sweeps.end_idle_lanes, 60),

@@ -9,9 +9,10 @@ from huey.contrib.djhuey import close_db
 
 from runs.lookout import Subscriber, look_out, stirred_watches
 from runs.models import GateWatch
+from runs.webhooks import tasks as webhooks
 
 logger = logging.getLogger(__name__)
-SUBSCRIBERS: list[Subscriber] = []
+SUBSCRIBERS: list[Subscriber] = [webhooks.SUBSCRIBER]
 
 
 class Lookout:

@@ -53,6 +53,7 @@ class Server:
             if not name.startswith(_OUR_PREFIXES) and name not in _UNWANTED
         } | {
             "ARTIFACTIZE_STATE_DIR": str(self.state),
+            "ARTIFACTIZE_ALLOWED_TARGETS": "127.0.0.1",
             "XDG_CACHE_HOME": str(folder / "cache"),
             "XDG_CONFIG_HOME": str(folder / "config"),
         }

@@ -4,7 +4,7 @@ from typing import Any
 from django.http import HttpResponse
 from ninja import Query, Router
 
-from runs.api.common import Call, Page, Paging, answer, page_of
+from runs.api.common import Call, Page, Paging, answer, answers_with, page_of
 from runs.iterations.cells import row_of
 from runs.iterations.downloads import (
     DiffFormat,
@@ -21,7 +21,11 @@ router = Router()
 JsonObject = dict[str, Any]
 
 
-@router.get("/iterations/{iteration}/report", response=JsonObject)
+@router.get(
+    "/iterations/{iteration}/report",
+    response=JsonObject,
+    openapi_extra=answers_with("text/markdown", "text/csv", "text/html"),
+)
 def show_report(request: Call, iteration: str, format: ReportFormat = "json") -> HttpResponse:
     """As JSON, it is summary.json. There is none, and the answer is 409, until it has ended."""
     return report_file(iteration_for(request.auth, iteration), format)
@@ -48,7 +52,10 @@ def show_cell(request: Call, iteration: str, position: int) -> HttpResponse:
     return answer(_report_cell(cell_in(iteration_for(request.auth, iteration), position)))
 
 
-@router.get("/iterations/{iteration}/cells/{position}/transcript")
+@router.get(
+    "/iterations/{iteration}/cells/{position}/transcript",
+    openapi_extra=answers_with("application/x-ndjson"),
+)
 def show_cell_transcript(
     request: Call, iteration: str, position: int, repeat: int = 1
 ) -> HttpResponse:
@@ -56,7 +63,11 @@ def show_cell_transcript(
     return transcript_file(cell_in(iteration_for(request.auth, iteration), position), repeat)
 
 
-@router.get("/iterations/{iteration}/diff", response=JsonObject)
+@router.get(
+    "/iterations/{iteration}/diff",
+    response=JsonObject,
+    openapi_extra=answers_with("text/markdown", "text/csv"),
+)
 def show_diff(
     request: Call,
     iteration: str,

@@ -1,0 +1,1 @@
+"""Telling other programs what happens in a Project, as Standard Webhooks describes."""
