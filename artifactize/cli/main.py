@@ -29,7 +29,9 @@ COMMANDS = {
         "audit": "Check one transcript against the oracle's rules, with no server.",
         "limits": "Show or change the Project's limits.",
         "secret": "Set, list or delete the Project's secrets.",
-        "config": "Check the declarations or show their graph, with no server.",
+        "init": "Propose a project's first declarations and write them, with no server.",
+        "config": "Check the declarations, or print their graph or a schema, with no server.",
+        "mcp": "Offer status, verify and results to a coding agent, over MCP.",
         "login": "Save a server's address and a token for later commands.",
     },
     "On the server's machine": {

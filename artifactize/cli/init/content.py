@@ -1,0 +1,76 @@
+"""Pages, images, and code that `init` does not know how to test."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Collection, Iterator
+
+from artifactize.cli.init.checks import images, pages
+from artifactize.cli.init.subjects import IMAGES, PAGES, Check, Subject
+from artifactize.cli.init.survey import Survey, is_ours
+from runs.artifacts.paths import lineage, parent
+
+_DOCS = frozenset({"doc", "docs", "documentation", "guide", "guides", "handbook", "manual"})
+_OTHER_MANIFESTS = (
+    *("go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "Gemfile", "mix.exs"),
+    *("composer.json", "Package.swift", "pubspec.yaml", "CMakeLists.txt", "meson.build"),
+)
+_CODE = (
+    *(".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".go", ".hs", ".java", ".js", ".kt", ".lua"),
+    *(".php", ".py", ".rb", ".rs", ".scala", ".sh", ".sql", ".swift", ".tf", ".ts", ".zig"),
+)
+_SHARE_OF_IMAGES = 0.75
+_PAGES = Check("links", "Its pages are whole, and their links to files lead somewhere", PAGES)
+_IMAGES = Check("images", "Its images are whole, and of the format that their names say", IMAGES)
+
+
+def other_code(survey: Survey, packages: Collection[str]) -> Iterator[Subject]:
+    """Left out, it would be GREEN on the strength of its docs."""
+    taken = set(packages)
+    for folder in filter(is_ours, survey.folders_with(*_OTHER_MANIFESTS)):
+        if taken.isdisjoint(lineage(folder)) and _has_code(survey, folder, taken):
+            taken.add(folder)
+            yield Subject("code", folder, "", None)
+    if not taken and _has_code(survey, "", taken):
+        yield Subject("code", "", "", None)
+
+
+def content(survey: Survey, packages: Collection[str]) -> Iterator[Subject]:
+    paths = [path for path in survey.paths if is_ours(parent(path))]
+    written = [path for path in paths if path.lower().endswith(pages.SUFFIXES)]
+    drawn = [path for path in paths if path.lower().endswith(images.SUFFIXES)]
+    books = _outermost({f for path in written for f in _above(path) if _name(f) in _DOCS})
+    if not packages and any(_above(path).isdisjoint(books) for path in written):
+        books = {""}
+    everything, pictured = (
+        Counter(folder for path in each for folder in _above(path)) for each in (paths, drawn)
+    )
+    galleries = {f for f, count in pictured.items() if count >= _SHARE_OF_IMAGES * everything[f]}
+    galleries = galleries.difference(packages, [""] if packages else [])
+    for folder in sorted(books):
+        yield Subject("docs", folder, "", _PAGES, each=_patterns(survey, folder, pages.SUFFIXES))
+    for folder in sorted(_outermost(galleries | (books & pictured.keys()))):
+        each = _patterns(survey, folder, images.SUFFIXES)
+        yield Subject("images", folder, "", _IMAGES, each=each)
+
+
+def _has_code(survey: Survey, folder: str, taken: Collection[str]) -> bool:
+    paths = (path for path in survey.below(folder, taken) if path.endswith(_CODE))
+    return any(is_ours(parent(path)) and _DOCS.isdisjoint(path.split("/")) for path in paths)
+
+
+def _above(path: str) -> set[str]:
+    return set(lineage(parent(path)))
+
+
+def _name(folder: str) -> str:
+    return posixpath.basename(folder).lower()
+
+
+def _outermost(folders: set[str]) -> set[str]:
+    return {folder for folder in folders if not folder or folders.isdisjoint(_above(folder))}
+
+
+def _patterns(survey: Survey, folder: str, suffixes: tuple[str, ...]) -> tuple[str, ...]:
+    """Only for the kinds of file that are there: a pattern that matches none is refused."""
+    found = {posixpath.splitext(path)[1] for path in survey.below(folder)}
+    return tuple(sorted(f"*{suffix}" for suffix in found if suffix.lower() in suffixes))
