@@ -29,6 +29,7 @@ from runs.api import (
 from runs.api.common import Bearer, error_answer
 from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
+from runs.forge import api as forge
 from runs.iterations.api import root as iterations
 from runs.snapshots.store import DamagedContent
 from runs.webhooks import api as webhooks
@@ -54,7 +55,7 @@ api = DocumentedAPI(
 )
 for module in (
     *(runs, snapshots, requests, evidence, reviews.api, reviews.tools_api, receipts, reuses),
-    *(lanes, projects, trends, secrets, accounts, convergences, iterations, webhooks),
+    *(lanes, projects, trends, secrets, accounts, convergences, iterations, webhooks, forge),
 ):
     api.add_router("", module.router)
 

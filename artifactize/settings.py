@@ -60,6 +60,7 @@ INSTALLED_APPS = [
     "runs.convergence",
     "runs.iterations",
     "runs.webhooks",
+    "runs.forge",
     "reviews",
     "reviews.mail",
     "artifactize.admin.AdminConfig",

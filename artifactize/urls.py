@@ -26,4 +26,5 @@ urlpatterns = [
     path("", include("runs.convergence.urls")),
     path("", include("runs.iterations.urls")),
     path("", include("runs.webhooks.urls")),
+    path("", include("runs.forge.urls")),
 ]
