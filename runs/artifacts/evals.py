@@ -15,7 +15,7 @@ from runs.states import Kind
 
 RUNTIME_TIMEOUT_MS = 600_000
 AGENT_TIMEOUT_MS = 240_000
-_MAX_BUDGET = 2**53 - 1
+MAX_BUDGET = 2**53 - 1
 _LONGEST_TAG = 200
 _HUMAN_ONLY = dict.fromkeys(("reviewers", "approvals"), "This belongs in a human profile.")
 _MISPLACED = {**NOT_FOR_THIS_KIND, **_HUMAN_ONLY, "each": "This belongs beside profile, not in it."}
@@ -158,8 +158,8 @@ def _read_agent_profile(table: Table, around: Json) -> AgentProfile:
         model=table.text("model", one_line) or "",
         reasoning=table.text("reasoning", one_line),
         timeout_ms=table.timeout(AGENT_TIMEOUT_MS),
-        max_tokens=table.count("max_tokens", _MAX_BUDGET),
-        max_tool_calls=table.count("max_tool_calls", _MAX_BUDGET),
+        max_tokens=table.count("max_tokens", MAX_BUDGET),
+        max_tool_calls=table.count("max_tool_calls", MAX_BUDGET),
         **around,
     )
 

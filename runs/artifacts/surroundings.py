@@ -21,7 +21,7 @@ NOT_FOR_THIS_KIND = {
     **dict.fromkeys(_FOR_TOOLS, "A sign-off does not take this key."),
     **dict.fromkeys(_RUNTIME_ONLY, "Only a runtime eval takes this key."),
 }
-_LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 
 def read_surroundings(table: Table, kind: Kind) -> Json:
@@ -39,6 +39,6 @@ def read_surroundings(table: Table, kind: Kind) -> Json:
 
 
 def _a_label(text: str) -> str | None:
-    if _LABEL.fullmatch(text):
+    if LABEL.fullmatch(text):
         return None
     return "A label has 1 to 64 ASCII letters, digits, '.', '-' and '_'."

@@ -24,7 +24,7 @@ class Arity(NamedTuple):
     most: int
 
 
-_AGENT_BUILTINS = {
+AGENT_BUILTINS = {
     "read": Arity(0, 1),
     "list": Arity(0, 1),
     "glob": Arity(0, 0),
@@ -34,7 +34,7 @@ _AGENT_BUILTINS = {
     "help": Arity(1, 64),
     "graph": Arity(0, 0),
 }
-_HUMAN_BUILTINS = {
+HUMAN_BUILTINS = {
     "read": Arity(1, 1),
     "list": Arity(0, 1),
     "section": Arity(2, 2),
@@ -86,7 +86,7 @@ def _check_agent_tool(tool: Table, sessions: Mapping[str, Table]) -> None:
     tool.text("description", _a_description)
     if "builtin" in tool.data:
         tool.allow(("builtin", "args", "description"))
-        _check_builtin(tool, _AGENT_BUILTINS)
+        _check_builtin(tool, AGENT_BUILTINS)
         return
     tool.allow(_AGENT_KEYS)
     tool.require("description", "protocol")
@@ -107,7 +107,7 @@ def _check_human_tool(tool: Table) -> None:
     tool.text("kind", _a_human_kind)
     if "builtin" in tool.data:
         tool.allow(("builtin", "args", "description", "kind"))
-        _check_builtin(tool, _HUMAN_BUILTINS)
+        _check_builtin(tool, HUMAN_BUILTINS)
     else:
         tool.allow((*_COMMAND_KEYS, "kind"))
         tool.require("description", "kind")

@@ -1,21 +1,33 @@
+import json
 from collections.abc import Iterator
 from typing import Any
 
+from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser
-from artifactize.cli.output import GREEN, Styled, bold, dim, say, warn
+from artifactize.cli.output import GREEN, Styled, bold, dim, print_text, say, say_all, warn
 from artifactize.cli.repository import find_root, settings_of
 from artifactize.cli.scanning import explained, explaining_ignored, scan_root
 from artifactize.cli.views.listing import show_one
+from artifactize.cli.views.mermaid import flowchart
 from artifactize.cli.views.words import count, dotted
+from artifactize.schemas.catalogue import NAMES, schema_named
 from runs.artifacts.outline import outline
 from runs.artifacts.plan import Plan, Planner
 from runs.artifacts.problems import InvalidDeclarations, Problem
+from runs.errors import Refusal
 from runs.trees.limits import Limits
 
 
 def declare(parser: Parser) -> None:
     parser.add_subcommand("check", _check, "Report every problem in the declarations.")
-    parser.add_subcommand("graph", _graph, "Show the Artifacts, their Evals and what those need.")
+    graph = parser.add_subcommand(
+        "graph", _graph, "Show the Artifacts, their Evals and what those need."
+    )
+    graph.add_argument("--mermaid", action="store_true", help="print it as a Mermaid flowchart")
+    schema = parser.add_subcommand("schema", _schema, "Print a JSON Schema, for an editor.")
+    schema.add_argument(
+        "name", choices=NAMES, help="of a declaration, of artifactize.toml or of a manifest"
+    )
 
 
 def _check(options: Options) -> int:
@@ -29,7 +41,15 @@ def _check(options: Options) -> int:
 
 
 def _graph(options: Options) -> int:
-    return show_one(options, outline(_plan(find_root(options.repo))), _show_graph)
+    if options.mermaid and options.json:
+        raise Refusal("Choose one of --mermaid and --json.", code="usage")
+    graph = outline(_plan(find_root(options.repo)))
+    return show_one(options, graph, _show_flowchart if options.mermaid else _show_graph)
+
+
+def _schema(options: Options) -> int:
+    print_text(json.dumps(schema_named(options.name), indent=2) + "\n")
+    return exits.OK
 
 
 def _plan(root: str) -> Plan:
@@ -60,6 +80,10 @@ def _command_problems(plan: Plan) -> Iterator[Problem]:
                 scope.command(each, printed)
         except InvalidDeclarations as invalid:
             yield from invalid.problems
+
+
+def _show_flowchart(graph: dict[str, Any]) -> None:
+    say_all([line] for line in flowchart(graph))
 
 
 def _show_graph(graph: dict[str, Any]) -> None:

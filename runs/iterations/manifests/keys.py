@@ -7,7 +7,7 @@ from runs.artifacts.tables import Table
 from runs.errors import Refusal
 
 _LONGEST_LABEL = 1000
-_LARGEST_NUMBER = 10**12
+LARGEST_NUMBER = 10**12
 
 
 class Keys(Table):
@@ -26,10 +26,10 @@ class Keys(Table):
         label = self.label(key)
         return label if label and label.strip() else None
 
-    def whole(self, key: str, most: int = _LARGEST_NUMBER) -> int | None:
+    def whole(self, key: str, most: int = LARGEST_NUMBER) -> int | None:
         return self.count(self.spelling(key), most, least=0)
 
-    def amount(self, key: str, most: int = _LARGEST_NUMBER, hint: str = "") -> float | None:
+    def amount(self, key: str, most: int = LARGEST_NUMBER, hint: str = "") -> float | None:
         key = self.spelling(key)
         amount = self.data.get(key)
         amount = amount if type(amount) is int else self.value(key, float)
