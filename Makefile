@@ -31,7 +31,7 @@ bench: .venv/dev.installed  ## See docs/speed.md
 
 lock:  ## Pin the dependencies anew. Needs uv
 	$(LOCK) --group build pyproject.toml -o requirements/run.txt
-	$(LOCK) --group dev pyproject.toml -c requirements/run.txt -o requirements/dev.txt
+	$(LOCK) --group dev --extra mcp pyproject.toml -c requirements/run.txt -o requirements/dev.txt
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .venv/run.installed: requirements/run.txt pyproject.toml

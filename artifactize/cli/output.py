@@ -64,9 +64,12 @@ def say(*spans: Span) -> None:
 
 
 def say_all(lines: Iterable[Sequence[Span]]) -> None:
-    coloured = is_terminal() and not os.environ.get("NO_COLOR")
+    _write(sys.stdout, as_text(lines, coloured=is_terminal() and not os.environ.get("NO_COLOR")))
+
+
+def as_text(lines: Iterable[Sequence[Span]], *, coloured: bool = False) -> str:
     rendered = ("".join([_render(span, coloured) for span in line]).rstrip() for line in lines)
-    _write(sys.stdout, "".join(f"{line}\n" for line in rendered))
+    return "".join(f"{line}\n" for line in rendered)
 
 
 def say_table(rows: Sequence[Sequence[Span]], indent: str = "") -> None:

@@ -30,6 +30,10 @@ _MOST_PATHS = 4
 
 
 def show_forecast(forecast: Forecast) -> None:
+    say_all(forecast_lines(forecast))
+
+
+def forecast_lines(forecast: Forecast) -> list[Line]:
     evals = forecast["evals"]
     unmet = [each for each in evals if each["state"] != RequestStatus.GREEN]
     results = [(each["id"], each["receipt"]) for each in evals if each["receipt"]]
@@ -38,21 +42,15 @@ def show_forecast(forecast: Forecast) -> None:
         for each in evals
         if each["receipt"] and each["state"] == RequestStatus.GREEN
     ]
-    say_all(
-        [
-            *(
-                line
-                for group in folded(unmet, itemgetter("id"), _fate)
-                for line in _explain(*group)
-            ),
-            *lines.unreviewed_lines(forecast["unreviewed"]),
-            *lines.reuse_lines(reused),
-            *lines.receipt_warnings(results),
-            *_traced_lines(evals),
-            *_outlook_lines(forecast["expected"]),
-            _closing_line(forecast),
-        ]
-    )
+    return [
+        *(line for group in folded(unmet, itemgetter("id"), _fate) for line in _explain(*group)),
+        *lines.unreviewed_lines(forecast["unreviewed"]),
+        *lines.reuse_lines(reused),
+        *lines.receipt_warnings(results),
+        *_traced_lines(evals),
+        *_outlook_lines(forecast["expected"]),
+        _closing_line(forecast),
+    ]
 
 
 def _fate(each: EvalForecast) -> tuple[str, ...]:

@@ -28,6 +28,10 @@ _LONGEST_PARAGRAPH = 2000
 
 
 def show_outcome(client: Client, run: RunReport) -> None:
+    say_all(outcome_lines(client, run))
+
+
+def outcome_lines(client: Client, run: RunReport) -> list[Line]:
     by_status = defaultdict(list)
     for request in run["requests"]:
         by_status[request["status"]].append(request)
@@ -36,28 +40,26 @@ def show_outcome(client: Client, run: RunReport) -> None:
     red, errors = by_status.pop(Status.RED, []), by_status.pop(Status.ERROR, [])
     signoffs = by_status.pop(Status.DEFERRED, [])
     reused = [*passed, *by_status.get(Status.PROVISIONAL, [])]
-    say_all(
-        [
-            # When the whole Run failed, its Requests' errors only repeat the cause.
-            *_failures(client, red if run["error"] else [*red, *errors]),
-            *_mild_survivors(client, reused),
-            *_comments(run),
-            *(line for unmet in by_status.values() for line in lines.unmet_lines(unmet)),
-            *lines.unreviewed_lines(run["unreviewed"]),
-            *lines.passed_lines([each["eval"] for each in passed if not each["reused"]]),
-            *lines.reuse_lines(
-                (each["eval"], each["kind"], each["receipt"])
-                for each in reused
-                if each["reused"] and each["receipt"]
-            ),
-            *lines.receipt_warnings(results),
-            *lines.signoff_lines(signoffs),
-            *lines.spending_lines("Spent", run["spent"]),
-            *lines.spending_lines("Saved", run["saved"]),
-            *([text] for text in (run["error"] or "").splitlines()),
-            closing_line(run),
-        ]
-    )
+    return [
+        # When the whole Run failed, its Requests' errors only repeat the cause.
+        *_failures(client, red if run["error"] else [*red, *errors]),
+        *_mild_survivors(client, reused),
+        *_comments(run),
+        *(line for unmet in by_status.values() for line in lines.unmet_lines(unmet)),
+        *lines.unreviewed_lines(run["unreviewed"]),
+        *lines.passed_lines([each["eval"] for each in passed if not each["reused"]]),
+        *lines.reuse_lines(
+            (each["eval"], each["kind"], each["receipt"])
+            for each in reused
+            if each["reused"] and each["receipt"]
+        ),
+        *lines.receipt_warnings(results),
+        *lines.signoff_lines(signoffs),
+        *lines.spending_lines("Spent", run["spent"]),
+        *lines.spending_lines("Saved", run["saved"]),
+        *([text] for text in (run["error"] or "").splitlines()),
+        closing_line(run),
+    ]
 
 
 def closing_line(run: RunSummary) -> Line:
@@ -111,7 +113,7 @@ def _evidence(client: Client, request: RequestReport) -> Iterator[Line]:
         yield from _survivors(client, request) or [["  ", dim(request["url"])]]
         return
     try:
-        text = _grounds(client, request).rstrip().splitlines()
+        text = grounds_of(client, request).rstrip().splitlines()
     except Refusal as refusal:  # The verdict stands, and must still be told.
         text = refusal.detail.splitlines()
     yield from (_end_of if request["kind"] == Kind.RUNTIME else _start_of)(text, request["id"])
@@ -134,7 +136,7 @@ def _clipped(line: str, most: int) -> Line:
     return lines.quoted(line[:most] + "…" * (len(line) > most))
 
 
-def _grounds(client: Client, request: RequestReport) -> str:
+def grounds_of(client: Client, request: RequestReport) -> str:
     """A command's log, or what a person or a model wrote."""
     if request["kind"] == Kind.RUNTIME:
         return str(client.get(route("requests", request["id"], "logs"))["log"])

@@ -14,7 +14,11 @@ _SPEAKERS = {"system": "System", "prompt": "Prompt", "thought": "Thinking", "mes
 
 
 def show_transcript(events: Iterable[Json]) -> None:
-    say_all(line for entry in readable(events) for line in _lines(entry))
+    say_all(transcript_lines(events))
+
+
+def transcript_lines(events: Iterable[Json]) -> list[Line]:
+    return [line for entry in readable(events) for line in _lines(entry)]
 
 
 def _lines(entry: Entry) -> Iterator[Line]:

@@ -1,0 +1,1 @@
+"""A coding agent's way in. It calls the API as the other commands do."""
