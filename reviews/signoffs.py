@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from reviews.policy import Person, Standing, obstacle, standing_of
 from runs.artifacts.model import HumanProfile
@@ -77,10 +77,16 @@ def pending_approvals(submissions: QuerySet[Submission]) -> dict[str, list[Appro
 
 
 def askers(waiting: QuerySet[Request], among: Collection[int] = ()) -> dict[str, set[int]]:
-    """By work, the submitter of every Run that has asked for it or will, even if it has ended."""
-    asking = Request.objects.exclude(status=RequestStatus.STALE).filter(
-        kind=Kind.HUMAN, work__in=waiting.values("work"), selected=True, run__asks_people=True
+    """By work, the submitter of every Run that has asked for it or will, even if it has ended.
+
+    A Run that asks nobody counts if it had the content before any asked, as its author's does.
+    """
+    signoffs = Request.objects.filter(kind=Kind.HUMAN, selected=True)
+    asks = Q(run__asks_people=True) & ~Q(status=RequestStatus.STALE)
+    earlier = signoffs.filter(
+        asks, work=OuterRef("work"), run__created_at__lt=OuterRef("run__created_at")
     )
+    asking = signoffs.filter(asks | ~Exists(earlier), work__in=waiting.values("work"))
     if among:
         asking = asking.filter(run__submitter__in=among)
     found = defaultdict(set)

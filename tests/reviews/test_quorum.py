@@ -162,3 +162,15 @@ def test_a_project_can_forbid_it_for_every_run_that_ever_asked(engine, people):
     joiner.ask(engine, PAIR)
     assert second.answer(tone)["status"] == "DEFERRED"
     assert not third.answer(tone)["result"]["self_approved"]
+
+
+def test_a_run_that_asks_nobody_is_ones_own_if_it_had_the_content_first(engine, people):
+    author, reviewer, *_ = people
+    Project.objects.update(forbid_self_approval=True, signoffs_on_request=True)
+    author.ask(engine, guide())
+    ci = Signer(author.token.project, "ci")
+    tone = ci.ask(engine, guide(), request_review=True)["guide/tone"]
+    reviewer.ask(engine, guide())
+    refused(author.do("claim", tone), 403, "self_approval")
+    assert author.queue("?section=todo") == []
+    assert not reviewer.answer(tone)["result"]["self_approved"]
