@@ -63,7 +63,9 @@ def _about_decided_runs(at: datetime) -> Iterator[Letter]:
         gate = gate_of(run)
         is_decided = gate["status"] is not RunStatus.YELLOW and not gate["pending"]
         if is_decided and people({pair := (run.project_id, run.submitter_id)})[pair].role:
-            yield _letter(run, run.submitter, at, "decided", gate["blocking"], gate["status"])
+            # A message has few lines, so what decided the Gate comes first.
+            blocking = sorted(gate["blocking"], key=lambda each: each["status"] != gate["status"])
+            yield _letter(run, run.submitter, at, "decided", blocking, gate["status"])
 
 
 def _just_ended(at: datetime) -> QuerySet[Run]:

@@ -12,6 +12,7 @@ from runs.models import Run
 from runs.projects.models import Membership, User
 from tests.support.api import Api, answered
 from tests.support.declarations import artf, command, signoff
+from tests.support.signers import gallery
 
 
 def guide(text="Welcome.", **evals):
@@ -66,6 +67,16 @@ def test_the_author_hears_once_of_the_verdict_on_their_newest_run(team, engine, 
     assert run.pk in message.get_content()
     assert "guide/tone" in message.get_content()
     assert post() == {}
+
+
+def test_the_red_comes_before_all_that_merely_waits(team, engine, post):
+    User.objects.filter(pk=team.member.pk).update(mail_runs="all")
+    team.project.signoffs_on_request = True
+    team.project.save()
+    files = gallery(a="1") | guide(check=command("false"))
+    engine.verify(team.member, team.project, files)
+    text = post()["member"].get_content()
+    assert text.index("guide/check") < text.index("art/look")
 
 
 def test_nobody_is_told_of_their_own_verdict_or_of_a_project_they_left(team, engine, post, sign):
