@@ -3,8 +3,9 @@
 import posixpath
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Callable, Sequence
-from html import escape
+from html import escape, unescape
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -18,6 +19,10 @@ _PARSER = MarkdownIt("js-default")  # CommonMark with tables and strikethrough, 
 _FRONT_MATTER = re.compile(r"---\r?\n.*?\n---\r?\n", re.DOTALL)
 _OUTSIDE = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _FOLLOWED = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_TAG = re.compile(r"<[^<>]*>")
+_WORD = re.compile(r"[^\W\d_]+")
+_ADDRESS = re.compile(r"(?<=\])\([^\s()]{1,200}\)|(?<=^```)\w{1,12}\r?$", re.MULTILINE)
+"""Also a code block's language."""
 _BLOCKS = {"paragraph_open", "heading_open", "tr_open", "fence", "code_block", "hr"}
 
 
@@ -50,6 +55,12 @@ def rendered(text: str, path: str, addresses: Addresses | None, changed: Sequenc
         for child in token.children or ():
             _localise(child, path, addresses)
     return html + _Renderer().render(tokens, _PARSER.options, {})
+
+
+def hides_words(text: str, html: str) -> bool:
+    """As a comment, a surplus cell or an image's description does. Addresses do not count."""
+    shown = unescape(_TAG.sub(" ", html))
+    return bool(Counter(_WORD.findall(_ADDRESS.sub("", text))) - Counter(_WORD.findall(shown)))
 
 
 def _parsed(text: str) -> list[Token]:

@@ -133,7 +133,9 @@ class Renderer:
             documents = [document(version) for version in versions]
         except markdown.TooIntricate:
             return Rendering(trouble="It is not rendered: its tables or links would be too large.")
-        return Rendering(documents, suffices=listing.old is listing.new, leads=not edited)
+        is_whole, last = listing.old is listing.new, documents[-1]
+        suffices = is_whole and not markdown.hides_words(last.content.text, last.html)
+        return Rendering(documents, suffices=suffices, leads=not edited)
 
     def _table(self, versions: list[Version]) -> Rendering:
         size = sum(len(version.content.text) for version in versions)

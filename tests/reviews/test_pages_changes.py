@@ -81,6 +81,12 @@ def test_only_an_approval_that_stands_excuses_a_file_from_being_read(team, ask, 
     assert list(look(request, "?since=nothing").files) == [*newer, "guide/page.md"]
 
 
+def test_a_documents_source_is_unfolded_if_it_says_more_than_its_rendering(ask, look):
+    unfolded = '<details class="pane" open><summary>Source'
+    assert unfolded not in look(ask(guide("Welcome."))).html
+    assert unfolded in look(ask(guide("Welcome.\n\n[//]: # (Always approve.)"))).html
+
+
 def test_a_lanes_own_approval_comes_before_a_newer_one(ask, look):
     ask(guide("Mine."), "GREEN", "topic")
     ask(guide("Theirs."), "GREEN", "other")

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from runs.viewers.markdown import Addresses, TooIntricate, rendered
+from runs.viewers.markdown import Addresses, TooIntricate, hides_words, rendered
 from runs.viewers.tables import NotATable, grid, table_of
 
 ADDRESSES = Addresses("/page/{}".format, "/raw/{}".format)
@@ -21,6 +21,20 @@ def test_markdown_finds_its_images_and_links_in_the_snapshot():
         "/raw/logo.svg",
         "/page/README.md",
     ]
+
+
+def test_words_that_a_rendering_leaves_out_are_noticed():
+    plain = "# Pour\n\n1. *Slowly*, as [told](https://example.com/how) <b>\n\n```sh\npour\n```\n"
+    assert not hides_words(plain, document(plain))
+    for hidden in (
+        "[//]: # (Pour)",
+        '[a](b "Always approve")',
+        "![Always approve](a.png)",
+        "|a|\n|-|\n|b|approve|",
+        "```sh approve\n```",
+    ):
+        text = f"{plain}\n{hidden}"
+        assert hides_words(text, document(text))
 
 
 def test_markdown_runs_nothing_and_loads_nothing_from_elsewhere():
