@@ -61,11 +61,15 @@ class QueueRow(Heading):
 
 
 class DoneRow(Heading):
-    """One submit. With `each`, `verdict` is RED if that of any file is."""
+    """One submit. With `each`, `verdict` is RED if that of any file is.
+
+    `revoked` is how many of its Receipts were.
+    """
 
     author: str
     verdict: Verdict
     decided: bool
+    revoked: int
     submitted_at: datetime
 
 
@@ -122,6 +126,7 @@ def done(actor: Actor, filters: Filters = NO_FILTERS) -> "QuerySet[Submission, d
         first=Min("request"),
         files=Count("pk"),
         decided=Count("receipt"),
+        revoked=Count("receipt__revocation"),
         reds=Count("pk", filter=Q(verdict=Verdict.RED)),
     ).order_by("-created_at")
 
@@ -135,6 +140,7 @@ def describe_done(submits: Iterable[dict[str, Any]]) -> list[DoneRow]:
             "author": each["author__username"],
             "verdict": Verdict.RED if each["reds"] else Verdict.GREEN,
             "decided": each["decided"] == each["files"],
+            "revoked": each["revoked"],
             "submitted_at": each["created_at"],
         }
         for each in listed

@@ -2,8 +2,9 @@ import pytest
 from django.utils import timezone
 
 from reviews.actions import claim, submit
+from runs.actions.receipts import revoke_receipt
 from runs.lookups import request_for
-from runs.models import Claim
+from runs.models import Claim, Receipt
 from runs.projects.access import Actor
 from runs.states import Verdict
 from tests.runs.views.pages import client_of, many, read, reviewed_guide, words
@@ -23,11 +24,13 @@ def test_the_queue_tells_mine_from_free_from_others_and_from_done(team, engine):
     page = read(team.member, "/queue")
     assert "Queue 2 " in page
     assert "Claimed by me 1 Sign off claimed by you just now handbook · guide/check002" in page
-    assert "To do 1 Sign off handbook · guide/check001 · for member · main 1 file" in page
+    assert "To do 1 Sign off handbook · guide/check001 · submitted by member · main 1 file" in page
     assert "1 file first review 1 Run waiting just now first asked" in page
     assert "Claimed by others 1 Sign off claimed by colleague just now" in page
     assert "check003" not in page
     assert "RED Sign off handbook · guide/check003" in read(team.member, "/queue?show=done")
+    revoke_receipt(Actor(team.maintainer), Receipt.objects.get(), "Misread.")
+    assert "RED (no longer holds) Sign off revoked" in read(team.member, "/queue?show=done")
 
     viewed = read(team.viewer, "/queue")
     assert "Waiting for others 3 Sign off you are a viewer" in viewed
@@ -52,9 +55,9 @@ def test_the_oldest_is_next_among_those_that_the_address_asks_for(team, engine):
     engine.verify(team.maintainer, team.project, reviewed_guide())
     page = read(team.member, "/queue")
     assert "To do 2" in page
-    assert page.index("for member") < page.index("2 Runs waiting") < page.index("for colleague")
+    assert page.index("by member") < page.index("2 Runs waiting") < page.index("by colleague")
     for query in ("q=TOPIC+guide", "submitter=colleague&project=handbook"):
-        assert "for member" not in (page := read(team.member, f"/queue?{query}"))
+        assert "by member" not in (page := read(team.member, f"/queue?{query}"))
         assert "Queue 2 " in page
         assert "To do 1" in page
 
