@@ -1,3 +1,4 @@
+from argparse import ArgumentTypeError
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,7 @@ def declare(parser: Parser) -> None:
     add("--reasoning", metavar="EFFORT", help="for every model")
     add("--limit", metavar="N", type=whole_number(1), help="use the newest N (default: 100)")
     add("--repeats", metavar="N", type=whole_number(1), help="ask each this many times")
-    add("--min-pass-rate", metavar="RATE", type=float, help="exit 0 from this agreement, as 0.9")
+    add("--min-pass-rate", metavar="RATE", type=_rate, help="exit 0 from this agreement, as 0.9")
     add("--max-cost-usd", metavar="USD", type=amount, help="begin no call once this is spent")
     flag = partial(parser.add_argument, action="store_true")
     flag("--force", help="sample every cell afresh")
@@ -50,6 +51,12 @@ def _calibrate(options: Options) -> int:
     if options.dry_run:
         return exits.OK
     return see_through(context, context.client.post(context.route("calibrations"), body), options)
+
+
+def _rate(word: str) -> float:
+    if not word.replace(".", "", 1).isdecimal() or float(word) > 1:
+        raise ArgumentTypeError(f"expected a number from 0 to 1, such as 0.9, not {word!r}")
+    return float(word)
 
 
 def _prompts(paths: Sequence[str]) -> dict[str, str]:

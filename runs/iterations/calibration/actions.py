@@ -44,7 +44,8 @@ def prepare_calibration(actor: Actor, project: Project, calibration: Calibration
     actor.require(project, Role.MEMBER, "calibrate a reviewer")
     past = playable(standing_signoffs(project, calibration.selector), calibration.limit)
     if not past.signoffs:
-        raise Refusal(past.in_words(), code="no_signoffs")
+        where = f"{calibration.selector}: " if calibration.selector else ""
+        raise Refusal(where + past.in_words(), code="no_signoffs")
     manifest = write_manifest(manifest_of(calibration, past))
     store, content = Store(project.pk), manifest.encode()
     root, trees = build({MANIFEST: Entry(FILE, digest_of(content), len(content))})

@@ -14,7 +14,7 @@ from runs.agents.tools.kit import Kit
 from runs.agents.tools.reach import Reach
 from runs.agents.tools.text import PAGE_BYTES, as_json
 from runs.artifacts.evals import AGENT_TIMEOUT_MS
-from runs.artifacts.model import FILE_REFERENCE, PROTECTED_CRITERIA, AgentProfile, Eval
+from runs.artifacts.model import FILE_REFERENCE, PROTECTED_CRITERIA, AgentProfile, Eval, family_of
 from runs.artifacts.problems import quote
 from runs.artifacts.references import references
 from runs.errors import Refusal
@@ -53,7 +53,7 @@ class Material(NamedTuple):
 def material_of(snapshot: Snapshot, eval_id: str) -> Material:
     """A sign-off is put to a model as it would be if its kind were `agent`."""
     plan = plan_of(snapshot)
-    scope = plan.select([eval_id])
+    scope = plan.select([family_of(eval_id)])  # One Scope, which is kept, serves all its files.
     declared = _for_a_model(next((each for each in scope.evals if each.id == eval_id), None))
     profile = declared.profile
     assert isinstance(profile, AgentProfile)
@@ -119,7 +119,9 @@ def _material(setting: Setting, digest: str, eval_id: str) -> Material:
 
 def _for_a_model(declared: Eval | None) -> Eval:
     if declared is None:
-        raise Refusal("It judges each file by itself. Name one, as ARTIFACT/EVAL:PATH.")
+        raise Refusal(
+            "Name ARTIFACT/EVAL, or with `each` a file that it judges, as ARTIFACT/EVAL:PATH."
+        )
     if declared.id == PROTECTED_CRITERIA:
         raise Refusal("Only maintainers judge the protected criteria.")
     if declared.kind is Kind.HUMAN:

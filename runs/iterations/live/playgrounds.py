@@ -1,13 +1,15 @@
 """A playground, with the variant's model as its merge captain."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from runs.agents.conversation import Budget
 from runs.agents.meter import BYTES_PER_TOKEN
+from runs.agents.transcript import Feedback
 from runs.artifacts.evals import AGENT_TIMEOUT_MS
 from runs.iterations.audit.documents import json_file
+from runs.iterations.audit.events import Event
 from runs.iterations.audit.golden import Golden
 from runs.iterations.cases.case import INPUT
 from runs.iterations.cases.slots import fill
@@ -85,7 +87,24 @@ class PlaygroundPlay:
                 most = CALLS_PER_PULL_REQUEST * (len(watch.forge.state.open_pull_requests()) + 1)
                 captain = Captain(watch, take, self._system, self._prompt)
                 summaries.append(await take.converse(captain, Budget(AGENT_TIMEOUT_MS, None, most)))
-        return Played(take.events, "\n\n".join(summaries), self._stage.golden, watch.findings)
+        events = _without_outages(take.events)
+        return Played(events, "\n\n".join(summaries), self._stage.golden, watch.findings)
+
+
+def _without_outages(events: Sequence[Event]) -> list[Event]:
+    """The oracle would count a provider's failed request as the captain's call and step."""
+    kept: list[Event] = []
+    for event in events:
+        match event:
+            case {"type": "feedback_injected", "kind": Feedback.RETRY | Feedback.WAIT}:
+                pass
+            case {"type": "iteration_end", "iteration_info": {"error": _}} if (
+                kept[-1]["type"] == "iteration_start"
+            ):
+                kept.pop()
+            case _:
+                kept.append(event)
+    return kept
 
 
 def _stage(setting: Setting, fixture: Fixture) -> Stage:

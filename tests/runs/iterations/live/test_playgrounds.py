@@ -13,7 +13,7 @@ from runs.iterations.reading import report_of
 from runs.projects.access import Actor
 from runs.projects.secrets import set_secret
 from tests.support.live import play_live, start_live
-from tests.support.models import calls, says
+from tests.support.models import calls, says, throttled
 
 PLAYGROUNDS = [
     {"backend": {"kind": "live", "scenario": name}}
@@ -63,7 +63,10 @@ def captain(request):
 
 
 def test_models_sweep_between_the_steps_and_are_judged_by_the_forge(team, engine, provider):
-    provider.respond = captain
+    outage = [throttled()]
+    provider.respond = lambda request: (
+        outage.pop() if outage and request.model == "careful" else captain(request)
+    )
     variants = [
         {"id": each, "model_route": f"fake/{each}"} for each in ("careful", "reckless", "idle")
     ]
