@@ -1,5 +1,6 @@
 """All that follows from declarations and links alone. Editing any other file keeps the Graph."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -7,6 +8,7 @@ from runs.artifacts.commands import Command
 from runs.artifacts.components import reachable
 from runs.artifacts.composition import Composition, extent
 from runs.artifacts.coverage import Coverage
+from runs.artifacts.declarations import ALL_FILES
 from runs.artifacts.discovery import Discovery
 from runs.artifacts.documents import Site
 from runs.artifacts.expectations import Expectation, Need, unmet
@@ -79,9 +81,20 @@ class Graph:
             name
             for above in lineage(path)
             for name in sorted(self._listers.get(above, ()))
-            if self.coverages[name].includes(path)
+            if name not in self._narrowed and self.coverages[name].includes(path)
         ]
         return min(covering, key=lambda name: self.artifacts[name].kind == "aspect", default=None)
+
+    @cached_property
+    def _narrowed(self) -> set[str]:
+        """Naming one of these would end the tracing of files that no fingerprint covers."""
+        wholes: defaultdict[str, list[str]] = defaultdict(list)
+        for name, artifact in self.artifacts.items():
+            for part in artifact.parts:
+                wholes[part].append(name)
+        folders = (each for each in self.artifacts.values() if each.kind == "folder")
+        narrow = [each.name for each in folders if each.fingerprint != ALL_FILES]
+        return reachable(narrow, lambda name: wholes[name])
 
     def loose_coverage(self, path: str) -> Coverage:
         return self._composition.loose_coverage(path)

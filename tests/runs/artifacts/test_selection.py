@@ -174,5 +174,8 @@ def test_what_stands_in_for_a_trace_and_the_artifact_to_name_for_a_path():
     )
     scope = plan.select(["app"])
     assert scope.dependencies(scope.evals[0]) == ["app", "app/part", "core", "lib"]
-    paths = ["core/c.py", "stray.txt", "app/part/src/p.py", "app/part/unlisted", "unowned"]
-    assert list(map(plan.artifact_at, paths)) == ["core", "some", "part", None, None]
+    paths = ["core/c.py", "stray.txt", "unowned"]
+    assert list(map(plan.artifact_at, paths)) == ["core", "some", None]
+    # Naming `part`, or its whole, would stop `unlisted` from being traced.
+    narrowed = ["app/part/src/p.py", "app/part/unlisted", "app/own.py"]
+    assert list(map(plan.artifact_at, narrowed)) == [None] * 3
