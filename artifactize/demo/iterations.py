@@ -43,7 +43,7 @@ def add_comparison(actor: Actor, project: Project) -> None:
         name="Brewing questions",
         roles=guess_roles(table.sheet),
         prompts=PROMPTS,
-        models=[f"{PROVIDER}/{model}" for model in (script.SMALL, script.LARGE)],
+        models=[f"{PROVIDER}/{model}" for model in (script.LARGE, script.SMALL)],
         rubric=f"The answer has at most {script.MOST_WORDS} words.",
         judge=f"{PROVIDER}/{script.JUDGE}",
     )

@@ -38,7 +38,7 @@ class Comparison(Struct, frozen=True):
     rubric: str = ""
     judge: str = ""
     repeats: int = 1
-    pass_mark: float | None = 90
+    pass_mark: float | None = 90.0
     """In percent."""
     max_cost_usd: float | None = None
 

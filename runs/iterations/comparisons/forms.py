@@ -1,4 +1,4 @@
-"""The page's two forms: which rows, and what to do with them."""
+"""What to do with a spreadsheet's rows: its columns, the prompts, the models and the rubric."""
 
 import re
 from collections import Counter
@@ -53,28 +53,6 @@ class Text(forms.CharField):
     def to_python(self, value: Any) -> str:
         """A browser sends CRLF, which a manifest with the same prompt would not."""
         return (super().to_python(value) or "").replace("\r\n", "\n")
-
-
-class SourceForm(forms.Form):
-    upload = forms.FileField(
-        label="Spreadsheet",
-        required=False,
-        widget=forms.FileInput({"accept": ".xlsx,.csv,.tsv,.txt,.jsonl"}),
-        help_text="An .xlsx workbook, CSV or JSON Lines, of up to 64 MiB.",
-    )
-    sheet = forms.CharField(required=False, empty_value=None, strip=False)
-    header_row = forms.IntegerField(label="Row of the header", required=False, min_value=1)
-
-    def uploaded(self) -> tuple[str, bytes]:
-        upload = self.cleaned_data["upload"]
-        return upload.name, upload.read()
-
-    def describe(self, sheet: Sheet) -> None:
-        self.fields["upload"].label = "Another file"
-        self.fields["upload"].help_text = "Your prompts and other choices are kept."
-        self.fields["header_row"].widget.attrs["placeholder"] = sheet.header_row or ""
-        names = dict.fromkeys([sheet.name or "", *sheet.sheet_names])
-        self.fields["sheet"].widget = forms.Select(choices=[(each, each) for each in names])
 
 
 class ComparisonForm(forms.Form):
@@ -231,7 +209,7 @@ class ComparisonForm(forms.Form):
 
     def _routes(self) -> list[str]:
         typed = re.findall(r"[^\s,;]+", self.cleaned_data.get("other_models", ""))
-        return list(dict.fromkeys([*self.cleaned_data.get("models", ()), *typed]))
+        return sorted({*self.cleaned_data.get("models", ()), *typed})
 
     def _why_unknown(self, route: str) -> str:
         (provider, model), known = split_route(route), self._catalogue.providers

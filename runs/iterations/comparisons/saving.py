@@ -9,7 +9,7 @@ from zipfile import ZipFile
 import msgspec
 from msgspec.structs import replace
 
-from runs.errors import NotFound
+from runs.errors import LimitExceeded, NotFound
 from runs.iterations.actions import start_iteration
 from runs.iterations.cases.datasets import ROLES
 from runs.iterations.cases.sheets import Sheet, read_sheet
@@ -36,7 +36,7 @@ class Table(NamedTuple):
 
     @classmethod
     def read(cls, file: str, content: bytes, sheet: str | None, header_row: int | None) -> "Table":
-        file = f"{file}.csv" if file.lower() in (MANIFEST, TRIAL) else file
+        file = f"{file}.csv" if file.lower() in (MANIFEST, TRIAL, CHOICES) else file
         return cls(file, content, read_sheet(file, content, sheet, header_row, ROLES))
 
 
@@ -47,6 +47,10 @@ def save_comparison(actor: Actor, project: Project, comparison: Comparison, tabl
         TRIAL: write_manifest(manifest_of(comparison, table.sheet, TRIAL_ROWS)).encode(),
         CHOICES: msgspec.json.encode(comparison),
     }
+    if max(len(files[TRIAL]), len(files[CHOICES])) > MAX_BYTES:
+        raise LimitExceeded(
+            "Written out once for each model, the prompts are past the limit manifest_bytes, 1 MiB."
+        )
     return upload_archive(actor, project, _zipped(files)).digest
 
 

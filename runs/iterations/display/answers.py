@@ -1,5 +1,6 @@
 """A live report's answers, with those to each scenario side by side."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -16,7 +17,8 @@ from runs.iterations.reports.words import duration
 from runs.wording import dollars
 
 ROWS = 20
-OPENING_CHARACTERS, OPENING_LINES = 280, 6
+OPENING_CHARACTERS, OPENING_LINES = 200, 6
+_MADE_UP = re.compile(r"-[0-9a-f]{6}(-\d+)?$")
 _GRADES = {"passed": "clean", "failed": "failed"}
 
 
@@ -52,6 +54,12 @@ class AnswerRow(NamedTuple):
     expected_verdict: str | None
     cells: list[tuple[str, Shown]]
     """Each with its variant."""
+
+    @property
+    def caption(self) -> str:
+        """An id that was made from the input would only repeat it."""
+        name = "" if self.description and _MADE_UP.search(self.name) else self.name
+        return " · ".join(filter(None, [name, self.description]))
 
 
 class Heading(NamedTuple):

@@ -29,10 +29,14 @@ def boards_context(iteration: Iteration, figures: Figures) -> dict[str, Any]:
         "standings": standings,
         "groups": telling_boards(figures)[1:],
         "calibrated": any(each["calibration"] for each in standings),
-        "by_cost": _plot(standings, lambda each: each["mean_cost_usd"], COST) if priced else None,
+        "by_cost": _plot(standings, _cost_of_thousand, COST) if priced else None,
         "by_latency": _plot(standings, lambda each: each["mean_latency_ms"], LATENCY),
         "wordings": _wordings(iteration, figures),
     }
+
+
+def _cost_of_thousand(standing: Standing) -> float:
+    return (standing["mean_cost_usd"] or 0) * 1000
 
 
 def _plot(

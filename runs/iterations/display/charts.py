@@ -10,7 +10,7 @@ from runs.charts import Axis, Scale, Tick
 LONGEST_LABEL = 22
 
 # In percent of the smallest plot, which is a phone's.
-_LETTER_WIDTH = 2.5
+_LETTER_WIDTH = 2.7
 _LINE_HEIGHT = 8.0
 _DOT_WIDTH = 5.0
 
@@ -79,7 +79,8 @@ def scatter(points: Sequence[Point], x: Axis, y: Axis, measure: str = "drift") -
     for point in points:
         place = _place_near(Place(wide.across(point.x), high.down(point.y)), places)
         places.setdefault(place, []).append(point)
-    taken = [_Box(left - _DOT_WIDTH, left + _DOT_WIDTH, top) for left, top in places]
+    boxes = [_Box(left - _DOT_WIDTH, left + _DOT_WIDTH, top) for left, top in places]
+    taken = boxes.copy()
     dots = []
     for place, (best, *others) in places.items():
         title = "; ".join(
@@ -88,7 +89,7 @@ def scatter(points: Sequence[Point], x: Axis, y: Axis, measure: str = "drift") -
         )
         text = _clipped(best.name) + (f" +{len(others)}" if others else "")
         own = Place(wide.across(best.x), high.down(best.y))
-        label = _label(text, *place, taken)
+        label = _label(text, *place, boxes, taken)
         dots.append(Dot(*place, best.rank, title, label, None if own == place else own))
     columns, rows = wide.ticks(wide.across, x.wording), high.ticks(high.down, y.wording)
     return Scatter(columns, rows, dots[::-1])
@@ -105,10 +106,12 @@ def _place_near(own: Place, taken: Collection[Place]) -> Place:
 
 
 def _clipped(name: str) -> str:
-    return name if len(name) <= LONGEST_LABEL else f"{name[: LONGEST_LABEL - 1]}…"
+    """In the middle, since names tend to differ at one end or the other."""
+    half = LONGEST_LABEL // 2
+    return name if len(name) <= LONGEST_LABEL else f"{name[:half]}…{name[1 - half :]}"
 
 
-def _label(text: str, x: float, y: float, taken: list[_Box]) -> Label | None:
+def _label(text: str, x: float, y: float, dots: Sequence[_Box], taken: list[_Box]) -> Label | None:
     """In the first free place beside its dot, which is then taken."""
     width = len(text) * _LETTER_WIDTH
     for shift in (0, -_LINE_HEIGHT - 0.1, _LINE_HEIGHT + 0.1):
@@ -116,7 +119,9 @@ def _label(text: str, x: float, y: float, taken: list[_Box]) -> Label | None:
             left = x - _DOT_WIDTH - width - 0.1 if on_left else x + _DOT_WIDTH + 0.1
             box = _Box(left, left + width, round(y + shift, 2))
             inside = box.left >= 0 and box.right <= 100 + _DOT_WIDTH and box.y <= 100
-            if inside and not any(map(box.touches, taken)):
+            # Above or below a neighbour, it would read as that one's.
+            level = box._replace(y=y)
+            if inside and not any(map(level.touches, dots)) and not any(map(box.touches, taken)):
                 taken.append(box)
                 return Label(text, box.y, on_left)
     return None

@@ -10,7 +10,7 @@ from runs.iterations.display.heat import Tile, tile_of
 from runs.iterations.forecasts import forecast_in_words
 from runs.iterations.models import Cell
 from runs.iterations.reports import words
-from runs.iterations.reports.figures import Rate
+from runs.iterations.reports.figures import Rate, Standing
 from runs.iterations.reports.scoring import Sample
 from runs.iterations.templatetags.iterations import tile
 
@@ -42,6 +42,13 @@ _EXPECTED = {
 @register.filter
 def fold(text: str) -> answers.Folded:
     return answers.Folded.of(text)
+
+
+@register.filter
+def cost_of_thousand(standing: Standing) -> str:
+    """One answer's has too many zeros to compare at a glance."""
+    usd = standing["mean_cost_usd"]
+    return words.mean_cost(standing | {"mean_cost_usd": usd and usd * 1000})
 
 
 @register.filter

@@ -6,15 +6,15 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
-from msgspec.structs import replace
 
 from runs.errors import Refusal
 from runs.iterations.actions import forecast_iteration
 from runs.iterations.comparisons import saving
 from runs.iterations.comparisons.catalogue import catalogue_of
 from runs.iterations.comparisons.comparison import TRIAL_ROWS, Comparison
-from runs.iterations.comparisons.forms import ComparisonForm, SourceForm, data_of
+from runs.iterations.comparisons.forms import ComparisonForm, data_of
 from runs.iterations.comparisons.saving import Table
+from runs.iterations.comparisons.source_form import SourceForm
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Project, Role
 from runs.views.common import form_page
@@ -45,17 +45,14 @@ class _Page:
         source.fields["upload"].required = True
         if source.is_valid():
             try:
-                given = source.cleaned_data
-                table = Table.read(*source.uploaded(), given["sheet"], given["header_row"])
-                draft = Comparison(table.file, given["sheet"], given["header_row"])
-                return self._reopen(self._save(draft, table))
+                place = source.cleaned_data["sheet"], source.cleaned_data["header_row"]
+                return self._reopen(self._draft(*source.uploaded(), *place))
             except Refusal as refusal:
                 source.add_error("upload", refusal.detail)
         return self._render(source=source)
 
     def show(self, digest: str) -> HttpResponse:
-        comparison, content = saving.open_comparison(self.project, digest)
-        table = Table.read(comparison.file, content, comparison.sheet, comparison.header_row)
+        comparison, table = self._open(digest)
         data, foreseen = data_of(comparison), {}
         form = self._form(data, table, is_draft=not comparison.models)
         if self.may_run and form.is_valid():
@@ -68,41 +65,41 @@ class _Page:
                 foreseen = {"comparison": comparison, "forecast": forecast, "outlays": outlays}
         return self._edit(digest, table, SourceForm(data), form, **foreseen)
 
-    def take(self, digest: str) -> HttpResponse:
+    def take(self, shown: str) -> HttpResponse:
         data, source = self.request.POST, SourceForm(self.request.POST, self.request.FILES)
-        shown, content = saving.open_comparison(self.project, digest)
-        comparison, table = self._chosen_rows(source, shown, content)
-        pressed = data.get("do")
+        digest, pressed = self._with_rows_from(source, shown), data.get("do")
+        comparison, table = self._open(digest)
         form = self._form(data, table, is_draft=pressed in _EDITS)
-        if comparison is not shown:
-            digest = self._save(replace(comparison, models=()), table)  # The file is kept.
         if source.is_valid() and form.is_valid():
             try:
-                return self._act(pressed, form.applied_to(comparison), table, data["snapshot"])
+                return self._act(pressed, form.applied_to(comparison), table, shown)
             except Refusal as refusal:
                 form.blame(refusal)
-        if not source.errors:
-            source = SourceForm(data_of(comparison))
+        source = source if source.errors else SourceForm(data_of(comparison))
         return self._edit(digest, table, source, form)
 
-    def _chosen_rows(
-        self, source: SourceForm, shown: Comparison, content: bytes
-    ) -> tuple[Comparison, Table]:
-        """Those that were shown, unless others were asked for and can be read."""
-        if source.is_valid():
-            file, new = shown.file, content
-            sheet, header_row = source.cleaned_data["sheet"], source.cleaned_data["header_row"]
+    def _with_rows_from(self, source: SourceForm, digest: str) -> str:
+        """The same Snapshot, unless other rows were asked for and can be read."""
+        if not source.is_valid():
+            return digest
+        shown, content = saving.open_comparison(self.project, digest)
+        place = source.cleaned_data["sheet"], source.cleaned_data["header_row"]
+        try:
             if source.cleaned_data["upload"]:
-                (file, new), sheet, header_row = source.uploaded(), None, None
-            try:
-                table = Table.read(file, new, sheet, header_row)
-            except Refusal as refusal:
-                source.add_error(None, refusal.detail)
-            else:
-                is_same = sheet == shown.sheet and header_row == shown.header_row and new is content
-                chosen = replace(shown, file=table.file, sheet=sheet, header_row=header_row)
-                return shown if is_same else chosen, table
-        return shown, Table.read(shown.file, content, shown.sheet, shown.header_row)
+                return self._draft(*source.uploaded(), None, None)
+            if place != (shown.sheet, shown.header_row):
+                return self._draft(shown.file, content, *place)
+        except Refusal as refusal:
+            source.add_error(None, refusal.detail)
+        return digest
+
+    def _draft(self, file: str, content: bytes, sheet: str | None, header_row: int | None) -> str:
+        table = Table.read(file, content, sheet, header_row)
+        return self._save(Comparison(table.file, header_row=header_row), table)
+
+    def _open(self, digest: str) -> tuple[Comparison, Table]:
+        saved, content = saving.open_comparison(self.project, digest)
+        return saved, Table.read(saved.file, content, saved.sheet, saved.header_row)
 
     def _act(
         self, pressed: str | None, comparison: Comparison, table: Table, forecast_for: str
@@ -116,7 +113,8 @@ class _Page:
             )
         if pressed == "try" or (pressed == "run" and digest == forecast_for):
             trial = pressed == "try"
-            return redirect(saving.start_comparison(self.actor, self.project, digest, trial=trial))
+            started = saving.start_comparison(self.actor, self.project, digest, trial=trial)
+            return redirect(f"{started.get_absolute_url()}#")  # Or the form's anchor would stay.
         return self._reopen(digest, f"{'&changed' * (pressed == 'run')}#forecast")
 
     def _save(self, comparison: Comparison, table: Table) -> str:

@@ -10,11 +10,11 @@ from django.shortcuts import render
 from runs.iterations.display.heat import columns_of
 from runs.iterations.downloads import DiffFormat, diff_file
 from runs.iterations.forms import MOST_CHOICES, VariantsForm
-from runs.iterations.lookups import baseline_for, iteration_for, pinned_in
+from runs.iterations.lookups import baseline_for, iteration_for
 from runs.iterations.models import Cell, Iteration, Status
 from runs.iterations.reading import diff_of
 from runs.iterations.reports.diff import Diff, Entry, has_regressed
-from runs.iterations.views.reports import format_among
+from runs.iterations.views.reports import format_among, pinned_for
 from runs.projects.access import Actor
 from runs.views.common import page, paginate
 
@@ -31,7 +31,7 @@ class Change(NamedTuple):
 def show_diff(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResponse:
     candidate = iteration_for(actor, iteration_id)
     candidate.require_report()
-    pinned = pinned_in(candidate.project)
+    pinned = pinned_for(candidate)
     others = candidate.project.iterations.light().defer("overview").exclude(pk=candidate.pk)
     others = others.exclude(status=Status.RUNNING)
     ranked = [column.name for column in columns_of(candidate)]
@@ -45,7 +45,9 @@ def show_diff(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResp
     elif pinned and pinned != candidate:
         baseline = pinned
     else:
-        baseline = others.filter(created_at__lt=candidate.created_at).first()
+        earlier = others.filter(created_at__lt=candidate.created_at)
+        # The one just before a comparison tends to be its trial, or of another spreadsheet.
+        baseline = (earlier.filter(title=candidate.title) if candidate.live else earlier).first()
         if baseline is None and len(ranked) > 1:
             baseline, old, new = candidate, ranked[0], ranked[1]
 

@@ -1,9 +1,9 @@
 """A Project's Iterations, their trend, and the forms that add one."""
 
+from math import floor
 from typing import NamedTuple
 
-from django.db.models import JSONField
-from django.db.models.fields.json import KeyTransform
+from django.db.models import F, JSONField
 from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -15,6 +15,7 @@ from runs.iterations.actions import import_iteration, start_iteration
 from runs.iterations.display import outline
 from runs.iterations.forms import ImportForm, StartForm
 from runs.iterations.models import Baseline, Iteration, IterationQuerySet, Status
+from runs.iterations.reports.figures import Standing
 from runs.iterations.reports.ranking import Ranking
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Project, Role
@@ -72,12 +73,13 @@ def _trends(iterations: IterationQuerySet) -> Trends | None:
     """Of each one's best variant, scenario for scenario, so that a larger matrix is no worse."""
     finished = iterations.filter(status__in=(Status.PASSED, Status.FAILED))
     # The database picks it out, because a ranking may have thousands of variants.
-    first = KeyTransform("0", KeyTransform("rankings", Cast("overview", JSONField())))
-    latest = finished.values_list("pk", "title", first)[:MOST_IN_TREND]
+    latest = finished.alias(report=Cast("overview", JSONField())).values_list(
+        "pk", "title", F("report__rankings__0"), F("report__live__by_variant__standings__0")
+    )[:MOST_IN_TREND]
     series: list[list[Reading]] = [[], [], []]
-    for iteration_id, title, best in reversed(list(latest)):
+    for iteration_id, title, best, standing in reversed(list(latest)):
         url = reverse("iteration", args=[iteration_id])
-        for readings, value in zip(series, _averages(best), strict=True):
+        for readings, value in zip(series, _averages(best, standing), strict=True):
             readings.append(Reading(title, url, value))
     drift, passed, cost = series
     if len(drift) < 2:
@@ -90,12 +92,18 @@ def _trends(iterations: IterationQuerySet) -> Trends | None:
     )
 
 
-def _averages(best: Ranking | None) -> tuple[float | None, float | None, float | None]:
+def _averages(
+    best: Ranking | None, live: Standing | None
+) -> tuple[float | None, float | None, float | None]:
     if not (best and outline.is_whole(best)):
         return None, None, None
     scenarios = best["scenarios_completed"]
+    passed: float | None = 100 * best["scenarios_passed"] // scenarios
+    if live:  # An answer that nothing checked is no pass.
+        rate = live["pass_rate"]
+        passed = floor(round(100 * rate["rate"], 9)) if rate else None
     return (
         -(-best["drift_score"] // scenarios),  # Rounded against it: only no drift reads as 0.
-        100 * best["scenarios_passed"] // scenarios,
+        passed,
         best["cost_usd"] / scenarios if best["cost_known"] and best["cost_usd"] else None,
     )

@@ -32,7 +32,7 @@ def show_report(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpRe
     project, finished = iteration.project, iteration.status in (Status.PASSED, Status.FAILED)
     context = {
         "project": project,
-        "pinned": pinned_in(project),
+        "pinned": pinned_for(iteration),
         "may_cancel": iteration.is_open and may_cancel(actor, iteration),
         "may_pin": finished and actor.has_role(project, Role.MAINTAINER),
         **report_context(request, iteration, iteration.get_absolute_url()),
@@ -45,6 +45,12 @@ def show_report(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpRe
             "comparison": comparison_in(iteration.snapshot) if is_member else None,
         }
     return render(request, "iterations/report.html", context)
+
+
+def pinned_for(iteration: Iteration) -> Iteration | None:
+    """A live Iteration shares no cell with a replayed one."""
+    pinned = pinned_in(iteration.project)
+    return pinned if pinned and is_live(pinned) == is_live(iteration) else None
 
 
 def report_context(request: HttpRequest, iteration: Iteration, home: str) -> dict[str, Any]:

@@ -1,4 +1,6 @@
 import random
+from itertools import combinations
+from math import hypot
 
 from runs.charts import Axis, Reading, Scale, trend
 from runs.iterations.display.charts import Point, scatter
@@ -21,19 +23,28 @@ def test_a_chart_of_zeros_still_has_axes():
     assert [(dot.x, dot.y) for dot in chart.dots] == [(0, 100)]
 
 
-def test_variants_with_the_same_figures_share_a_dot_that_names_them_all():
+def test_a_variant_steps_aside_from_a_better_one_and_points_back_to_its_place():
     points = [Point(1, "a", 2, 0), Point(2, "b", 2, 0), Point(3, "c", 4, 40)]
-    worse, best = scatter(points, PLAIN, PLAIN).dots
-    assert (best.rank, best.label.text, best.title) == (1, "a +1", "a, b: drift 0, 2")
-    assert (worse.x, worse.y, worse.label.on_left) == (100, 0, True)
+    worst, second, best = scatter(points, PLAIN, PLAIN).dots
+    assert (best.x, best.y, best.moved_from, best.title) == (50, 100, None, "a: drift 0, 2")
+    assert (second.x, second.y, second.moved_from) == (58, 100, (50, 100))
+    assert (worst.x, worst.y, worst.label.on_left) == (100, 0, True)
 
 
-def test_crowded_labels_move_aside_or_give_way_to_better_variants():
-    points = [Point(rank, f"variant-{rank}", 90 + rank / 10, 90) for rank in range(1, 9)]
-    labels = {dot.rank: dot.label for dot in scatter(points, PLAIN, PLAIN).dots if dot.label}
-    assert 1 in labels
-    assert 8 not in labels
-    assert len({(label.y, label.on_left) for label in labels.values()}) == len(labels) > 1
+def test_in_any_crowd_no_dot_covers_another_and_every_variant_is_named():
+    chance = random.Random(9)
+    for size in (2, 8, 40):
+        points = [
+            Point(rank, f"v{rank}", chance.choice([0, 90, 91]), chance.choice([0, 1, 90]))
+            for rank in range(1, size + 1)
+        ]
+        dots = scatter(points, PLAIN, PLAIN).dots
+        assert sum(dot.title.count("drift") for dot in dots) == size
+        for one, other in combinations(dots, 2):
+            # In the pixels of a phone's chart, where a dot is 20 wide.
+            assert hypot((one.x - other.x) * 2.6, (one.y - other.y) * 2.08) > 20
+            if one.label and other.label:
+                assert (one.x, *one.label[1:]) != (other.x, *other.label[1:])
 
 
 def test_a_trend_leaves_a_gap_where_there_is_no_score():

@@ -66,7 +66,7 @@ def test_the_trend_follows_the_best_variant_of_the_iterations_that_match(team):
     imported(team, "unrelated", a=[0])
     imported(team, "prompt 3", a=[0, 10])
     text = read(team.viewer, f"{LIST}?q=PROMPT")
-    assert "prompt 1: 25prompt 3: 5 " in text
-    assert "prompt 1: 50%prompt 3: 100%" in text
+    assert "prompt 1: 25 prompt 3: 5 " in text
+    assert "prompt 1: 50% prompt 3: 100%" in text
     assert "unrelated" not in text
     assert "Run a manifest" not in text

@@ -144,12 +144,12 @@ def test_pages_cost_the_same_at_any_size(team, django_assert_num_queries, size):
     links = [share_iteration(Actor(team.member), iteration).url for _ in range(size)]
     own, client = iteration.get_absolute_url(), client_of(team.member)
     costs = {
-        "/projects/handbook/iterations": 9,
-        own: 11,
-        f"{own}/cells/0": 10,
-        f"{own}/cells/0/beside/{iteration}/1": 9,
-        f"{own}/diff": 13,
-        f"{own}/shares": 7,
+        "/projects/handbook/iterations": 13,
+        own: 15,
+        f"{own}/cells/0": 14,
+        f"{own}/cells/0/beside/{iteration}/1": 13,
+        f"{own}/diff": 17,
+        f"{own}/shares": 11,
         f"{own}/export?format=html": 7,
         links[0]: 7,
     }
