@@ -21,6 +21,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(**settings, allow_abbrev=False, formatter_class=_FORMATTER)
         self._subcommands: argparse._SubParsersAction[Parser] | None = None
         self._passes_on = False
+        self.on_misuse: Callable[[Sequence[str], Refusal], None] = lambda *_: None
 
     def handle_with(self, handler: Handler) -> None:
         self.set_defaults(handler=handler)
@@ -46,7 +47,11 @@ class Parser(argparse.ArgumentParser):
             return options
         if self._subcommands:
             return self.parse_args(words, options)
-        return self.parse_intermixed_args(words, options)
+        try:
+            return self.parse_intermixed_args(words, options)
+        except Refusal as refusal:
+            self.on_misuse(words, refusal)
+            raise
 
     def error(self, message: str) -> NoReturn:
         raise Refusal(f"{self.prog}: {message}\nSee `{self.prog} --help`.", code="usage")

@@ -12,6 +12,8 @@ from runs.errors import Refusal, Unavailable
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 900
 """`status` waits for fingerprint scripts, and a join reads gigabytes."""
+POLL_GRACE_SECONDS = 30
+"""A large Run takes a while to report."""
 PAGE_SIZE = 1000
 _JSON_LINES = "application/x-ndjson"
 _PROXY_FAILURES = (502, 503, 504)
@@ -55,7 +57,7 @@ class Client:
     def poll(self, path: str, wait: float, **query: object) -> Any:
         """A long poll, which the server answers within `wait` seconds."""
         target = _with_query(path, {**query, "wait": f"{wait:.3f}"})
-        return self._call("GET", target, patience=wait + CONNECT_SECONDS)
+        return self._call("GET", target, patience=wait + POLL_GRACE_SECONDS)
 
     def post(self, path: str, body: Mapping[str, object] | bytes = b"") -> Any:
         return self._call("POST", path, body)

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from artifactize.cli.arguments import Options
+from artifactize.cli.ci.jobs import branch_of
 from artifactize.cli.client import Client, Refused, route
 from artifactize.cli.credentials import find_credentials
 from artifactize.cli.repository import find_root, settings_of
@@ -16,8 +17,6 @@ from runs.trees.tree import digest_of
 
 T = TypeVar("T")
 
-# For a pull request, GitHub's second variable holds `123/merge` and only its first the branch.
-_BRANCH_VARIABLES = ("GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
 _LONGEST_LANE = 500
 
 
@@ -47,8 +46,7 @@ class Context:
 
     @cached_property
     def default_lane(self) -> str:
-        branch = next(filter(None, map(os.environ.get, _BRANCH_VARIABLES)), None)
-        lane = branch or f"{_user()}@{socket.gethostname()}:{self.root}"
+        lane = branch_of(os.environ) or f"{_user()}@{socket.gethostname()}:{self.root}"
         if lane.isprintable() and len(lane) <= _LONGEST_LANE:
             return lane
         return f"{ascii(lane)[1 : _LONGEST_LANE // 2]}…{digest_of(os.fsencode(lane))[:16]}"

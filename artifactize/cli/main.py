@@ -29,6 +29,7 @@ COMMANDS = {
         "audit": "Check one transcript against the oracle's rules, with no server.",
         "limits": "Show or change the Project's limits.",
         "secret": "Set, list or delete the Project's secrets.",
+        "github": "Turn GitHub commit statuses on or off, or show them.",
         "init": "Propose a project's first declarations and write them, with no server.",
         "config": "Check the declarations, or print their graph or a schema, with no server.",
         "mcp": "Offer status, verify and results to a coding agent, over MCP.",

@@ -1,6 +1,6 @@
 """Getting a checkout's Snapshot to the server, by sending only what the server lacks."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, Protocol
 
 from artifactize.cli.client import Refused
@@ -17,13 +17,18 @@ RESCANS = 3
 DEFAULT_LIMITS = Limits()
 
 
-def post_snapshot(context: Context, name: str, question: Mapping[str, object]) -> tuple[str, Any]:
+def post_snapshot(
+    context: Context,
+    name: str,
+    question: Mapping[str, object],
+    after_scan: Callable[[], Mapping[str, object]] = dict,
+) -> tuple[str, Any]:
     """Post `question` about the folder as it is now. Returns its digest, and the answer."""
     client = context.client  # Say that there is no server before a long scan, not after.
 
     def attempt() -> tuple[str, Any]:
         checkout = _scan(context)
-        body = {**question, "snapshot": checkout.root}
+        body = {**question, **after_scan(), "snapshot": checkout.root}
         return checkout.root, context.creating_project(lambda: ask(checkout, body))
 
     def ask(checkout: Checkout, body: Mapping[str, object]) -> Any:

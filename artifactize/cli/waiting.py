@@ -1,13 +1,16 @@
-"""Long polls that outlast a restart of the server."""
+"""Waits that outlast a restart of the server."""
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from itertools import chain, repeat
+from typing import Any, TypeVar
 
 from artifactize.cli.client import Client, Unreachable
 from artifactize.cli.output import warn
+
+T = TypeVar("T")
 
 POLL_SECONDS = 25
 """Shorter than a proxy's usual patience."""
@@ -24,23 +27,32 @@ class Wait:
     def is_over(self) -> bool:
         return time.monotonic() >= self._deadline
 
-    def poll(self, path: str, **query: object) -> Any:
+    def poll(self, path: str, longest: float = POLL_SECONDS, **query: object) -> Any:
         """The server's next answer, or None if the time ran out while it was away."""
+        # After an outage it asks for an answer at once, so that the next outage is timed anew.
+        waits = chain([min(max(self._deadline - time.monotonic(), 0), longest)], repeat(0))
+        try:
+            return self.insist(lambda: self._client.poll(path, next(waits), **query))
+        except Unreachable:
+            if self.is_over:
+                return None
+            raise
+
+    def get(self, path: str) -> Any:
+        return self.insist(lambda: self._client.get(path))
+
+    def insist(self, call: Callable[[], T]) -> T:
+        """For a call that does no harm if it is made twice."""
         give_up_at = None
         while True:
-            left = max(self._deadline - time.monotonic(), 0)
             try:
-                return self._client.poll(
-                    path, 0 if give_up_at else min(left, POLL_SECONDS), **query
-                )
+                return call()
             except Unreachable:
-                if self.is_over:
-                    return None
+                if self.is_over or (give_up_at and time.monotonic() > give_up_at):
+                    raise
                 if give_up_at is None:
                     give_up_at = time.monotonic() + OUTAGE_SECONDS
                     warn(f"Lost the server. Trying again for {OUTAGE_SECONDS} s.")
-                elif time.monotonic() > give_up_at:
-                    raise
                 time.sleep(_RETRY_SECONDS)
 
 

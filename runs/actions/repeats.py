@@ -5,6 +5,7 @@ from django.db import transaction
 from runs.actions.runs import draft_run, opening_of, save_run
 from runs.artifacts.model import family_of
 from runs.errors import Conflict, Refusal
+from runs.forge.eligibility import enter_repeat
 from runs.lookups import Located
 from runs.models import Lane, Run
 from runs.options import RunOptions
@@ -79,6 +80,7 @@ def _repeat(actor: Actor, original: Run, options: RunOptions, *, retried: str) -
         if original.lane_id:
             _rejoin_lane(run, original.lane_id)
         save_run(run, opening)
+        enter_repeat(run, original)
     return run
 
 

@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from runs.actions.lanes import may_use, use_lane
 from runs.errors import Forbidden
+from runs.forge.eligibility import enter
 from runs.models import Agenda, Notice, Run, Topic
 from runs.models.columns import new_id
 from runs.models.receipts import Stub
@@ -45,6 +46,7 @@ def submit_run(actor: Actor, project: Project, digest: str, options: RunOptions)
             if options.lane:
                 run.lane = use_lane(actor, project, options.lane, run.created_at)
             save_run(run, opening)
+            enter(actor, run)
     except IntegrityError:
         if options.request_key and (earlier := keyed.first()):
             return Submitted(earlier)

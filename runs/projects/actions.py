@@ -6,6 +6,7 @@ from hashlib import sha256
 from secrets import token_urlsafe
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
@@ -74,6 +75,10 @@ def change_limits(actor: Actor, project: Project, changes: Mapping[str, object])
     for name, value in changes.items():
         setattr(project, name, value)
     validate(project)
+    try:
+        project.clean()
+    except ValidationError as error:
+        raise Refusal(f"protect_criteria: {error.messages[0]}") from None
     project.save(update_fields=list(changes))
 
 

@@ -2,6 +2,7 @@ from datetime import datetime
 from typing import Self
 
 from django.contrib.auth.models import AbstractUser
+from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.db import models
 from django.urls import reverse
@@ -94,6 +95,12 @@ class Project(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("project", args=[self.name])
+
+    def clean(self) -> None:
+        # Otherwise a pull request could earn its status by deleting the Evals.
+        if not self.protect_criteria and hasattr(self, "forge"):
+            cause = "It stays on while the Project posts commit statuses. Turn those off first."
+            raise ValidationError({"protect_criteria": cause})
 
 
 class Membership(models.Model):

@@ -40,7 +40,7 @@ class Repository:
         """None outside a working tree, and where git is not installed."""
         queries = [word for name in _OWN_RULE_FILES for word in ("--git-path", name)]
         try:
-            done = _run(folder, ["rev-parse", "--show-toplevel", *queries])
+            done = run_git(folder, ["rev-parse", "--show-toplevel", *queries])
         except FileNotFoundError:
             stamper.watch(*[os.path.join(place, "git") for place in os.get_exec_path()])
             return None
@@ -59,7 +59,7 @@ class Repository:
 
     def ignores_own_folder(self) -> bool:
         path = f"./{os.path.relpath(self.folder, self.top)}"
-        return self.folder != self.top and _run(self.top, ["check-ignore", path]).returncode == 0
+        return self.folder != self.top and run_git(self.top, ["check-ignore", path]).returncode == 0
 
     def tracks(self, path: str) -> bool:
         return path in self._index
@@ -168,13 +168,13 @@ class Repository:
             yield origin, key, value if has_value else "true"
 
     def _ask(self, *arguments: str, paths: Collection[str] = ()) -> list[str]:
-        done = _run(self.folder, list(arguments), os.fsencode("\0".join([*paths, ""])))
+        done = run_git(self.folder, list(arguments), os.fsencode("\0".join([*paths, ""])))
         if arguments[0] == "check-ignore" and done.returncode == 1:  # None of them is ignored.
             return []
         return _output(self.folder, done).split("\0")[:-1]
 
 
-def _run(
+def run_git(
     folder: str, arguments: list[str], stdin: bytes = b""
 ) -> "subprocess.CompletedProcess[bytes]":
     # In a hook, variables such as GIT_DIR and GIT_INDEX_FILE would redirect git from `folder`.

@@ -25,6 +25,7 @@ from runs.worker import sweeps
 from runs.worker.lease import Lease, bury_dead_workers, workspaces_folder
 from runs.worker.policy import open_pool
 from runs.worker.settings import WorkerSettings
+from runs.worker.statuses import Posters
 from runs.worker.subscribers import Lookout
 from runs.workspaces.pool import Pool, reap_orphans
 
@@ -129,6 +130,7 @@ class Shift:
             self._chores += [
                 Chore(lapse_claims, 0.5),
                 Chore(Lookout().look, 0.25),
+                Chore(Posters().post_due, 0.25),
                 Chore(wake_senders, 0.5),
                 Chore(sweeps.retry_preparations, DELIVERY.total_seconds()),
                 Chore(sweeps.recover_held_work, DELIVERY.total_seconds()),

@@ -7,12 +7,13 @@ from datetime import datetime
 from django.utils import timezone
 from huey.contrib.djhuey import close_db
 
+from runs.forge import posting
 from runs.lookout import Subscriber, look_out, stirred_watches
 from runs.models import GateWatch
 from runs.webhooks import tasks as webhooks
 
 logger = logging.getLogger(__name__)
-SUBSCRIBERS: list[Subscriber] = [webhooks.SUBSCRIBER]
+SUBSCRIBERS: list[Subscriber] = [posting.SUBSCRIBER, webhooks.SUBSCRIBER]
 
 
 class Lookout:

@@ -23,9 +23,8 @@ import psycopg
 
 ARTIFACTIZE = [sys.executable, "-m", "artifactize"]
 PATIENCE = 60
-_OUR_PREFIXES = ("ARTIFACTIZE_", "DJANGO_", "XDG_", "OPENAI_", "ANTHROPIC_")
-_CI_VARIABLES = ("CI", "GITHUB_HEAD_REF", "GITHUB_REF_NAME", "CI_COMMIT_REF_NAME")
-_UNWANTED = (*_CI_VARIABLES, "PYTHONDONTWRITEBYTECODE")  # Or every command compiles itself anew.
+_OUR_PREFIXES = ("ARTIFACTIZE_", "DJANGO_", "XDG_", "OPENAI_", "ANTHROPIC_", "GITHUB_", "CI_")
+_UNWANTED = ("CI", "PYTHONDONTWRITEBYTECODE")  # Or every command compiles itself anew.
 
 
 def eventually(look, seconds=PATIENCE):

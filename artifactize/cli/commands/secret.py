@@ -33,7 +33,7 @@ def declare(parser: Parser) -> None:
 def _set(options: Options) -> int:
     context = Context(options)
     client, path = context.client, context.route("secrets", options.name)
-    body = {"value": _read_value(options.name)}
+    body = {"value": read_value(options.name)}
     secret = context.creating_project(lambda: client.put(path, body))
     done = f'Set {options.name}. Use it with secrets = ["{options.name}"].'
     return show_one(options, secret, lambda _: say(done))
@@ -65,7 +65,7 @@ def _misplaced(word: str) -> NoReturn:
     )
 
 
-def _read_value(name: str) -> str:
+def read_value(name: str) -> str:
     """Never from an argument, which shell history and `ps` would show."""
     try:
         if sys.stdin.isatty():

@@ -86,7 +86,10 @@ def test_bad_input_is_refused_before_any_server_is_asked(offline, options, compl
 def test_verify_shows_a_panels_survivors(cli, fake, checkout, word, severity, code):
     fake.respond = attentive
     checkout.write(app({"a.py": f"One.\n{word}"}, backend="cli"))
-    done = cli("verify", "--all")
+    done = cli("verify", "--all", "--sarif", "found.sarif")
     assert done.code == code
+    finding = json.loads((checkout.folder / "found.sarif").read_text())["runs"][0]["results"][-1]
+    assert finding["level"] == ("error" if code else "note")
+    assert finding["locations"][0]["physicalLocation"]["region"] == {"startLine": 2}
     at = done.lines.index(f"│ {severity} app/a.py:2 {word}")
     assert done.lines[at + 1].startswith(f"{checkout.server.url}/convergences/conv-")

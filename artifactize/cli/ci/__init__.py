@@ -1,0 +1,1 @@
+"""What `verify` does in a CI job."""

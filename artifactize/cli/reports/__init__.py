@@ -1,0 +1,1 @@
+"""A Run as files for other programs: JUnit XML, SARIF and Markdown."""
