@@ -6,6 +6,7 @@ from django.urls import include, path, re_path
 from django.views.generic import RedirectView
 
 from artifactize.api import api, unknown_route
+from artifactize.schemas.views import schema
 
 
 def healthz(request: HttpRequest) -> HttpResponse:
@@ -17,6 +18,7 @@ urlpatterns = [
     path("api/v1/", unknown_route),  # Ninja would answer its own root with a page.
     path("api/v1/", api.urls),
     re_path(r"^api/", unknown_route),
+    path("schemas/<slug:name>.json", schema, name="schema"),
     path("healthz", healthz),
     path("favicon.ico", RedirectView.as_view(url=static("favicon.svg"))),
     path("admin/", admin.site.urls),
