@@ -160,4 +160,4 @@ class Player:
         if self._budget.max_runs is None:
             return 0
         rows = self._iteration.cells.values_list("row", flat=True).iterator()
-        return sum(not all(each["reused"] for each in row["samples"]) for row in rows)
+        return sum(not all(each["reused"] for each in row.get("samples", ())) for row in rows)

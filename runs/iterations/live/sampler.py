@@ -106,7 +106,7 @@ class Sampler:
         return sample, transcript
 
     def _unjudged(self, progress: Progress, sample: Sample) -> Result:
-        sample |= paid_by(self._iteration_id, progress)
+        sample = {**sample, **paid_by(self._iteration_id, progress)}
         if not progress.answer:
             return sample, None
         text = progress.answer.body["answer"]
