@@ -9,6 +9,7 @@ from tests.benchmarks.confinement import confinement
 from tests.benchmarks.diffs import diffs
 from tests.benchmarks.growth import growth
 from tests.benchmarks.iterations import iterations
+from tests.benchmarks.live import beside_promptfoo
 from tests.benchmarks.noise import noise
 from tests.benchmarks.pages import pages
 from tests.benchmarks.peers import beside_doit
@@ -22,6 +23,7 @@ BENCHMARKS = {
     "confinement": confinement,
     "reviews": reviews,
     "iterations": iterations,
+    "live": beside_promptfoo,
     "noise": noise,
     "diffs": diffs,
     "pages": pages,
