@@ -1,6 +1,8 @@
 // Opens an editor at a line, at a point of an image, or on a whole file. An editor is a field of
 // the review's form, and its name says where the comment belongs.
 
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
 export function commentOnLine(number) {
   const { side, line } = number.dataset;
   const row = number.closest(".line");
@@ -8,16 +10,36 @@ export function commentOnLine(number) {
   open(row.nextElementSibling, number, side, line, `${side === "old" ? "old line" : "line"} ${line}`);
 }
 
-export function commentOnPoint(image, { clientX, clientY }) {
-  const canvas = image.closest(".canvas");
-  const box = image.getBoundingClientRect();
-  const x = fraction(clientX - box.left, box.width);
-  const y = fraction(clientY - box.top, box.height);
-  const where = `the point ${Math.round(x * 100)}% across, ${Math.round(y * 100)}% down`;
-  const editor = open(fileNotes(image), image, canvas.dataset.side, `${x},${y}`, where);
+/** Where an image was clicked, or without a click, where its cursor is. */
+export function commentOnPoint(opener, click) {
+  const canvas = opener.closest(".canvas");
+  const box = opener.getBoundingClientRect();
+  const point = click
+    ? bounded((click.clientX - box.left) / box.width, (click.clientY - box.top) / box.height)
+    : opener.point;
+  const place = point.map((each) => each.toFixed(4)).join();
+  const editor = open(fileNotes(opener), opener, canvas.dataset.side, place, describe(point));
   editor.pin ??= canvas.appendChild(document.createElement("span"));
   editor.pin.className = "draft-pin";
-  Object.assign(editor.pin.style, { left: `${x * 100}%`, top: `${y * 100}%` });
+  put(editor.pin, point);
+}
+
+/** Gives each image a button that the arrow keys move over it. Returns whether there are any. */
+export function offerCursors() {
+  const canvases = document.querySelectorAll("[data-commenting] .canvas");
+  for (const canvas of canvases) {
+    const cursor = canvas.appendChild(document.createElement("button"));
+    Object.assign(cursor, { type: "button", className: "point-cursor" });
+    moveCursor(cursor, [0.5, 0.5]);
+    cursor.addEventListener("keydown", (event) => {
+      if (!ARROWS[event.key] || event.altKey || event.metaKey) return;
+      event.preventDefault();
+      const step = event.shiftKey ? 0.01 : 0.05;
+      moveCursor(cursor, bounded(...cursor.point.map((at, axis) => at + step * ARROWS[event.key][axis])));
+      cursor.scrollIntoView({ block: "nearest" });
+    });
+  }
+  return canvases.length > 0;
 }
 
 export function commentOnFile(link) {
@@ -43,7 +65,7 @@ function open(notes, opener, side, place, where) {
   const name = ["note", side, place, file.dataset[side], file.dataset.path].join(":");
   const known = document.getElementsByName(name)[0]?.closest(".editor");
   const editor = known ?? notes.appendChild(newEditor(name, where));
-  if (opener.matches("a")) editor.opener = opener;
+  if (opener.matches("a, button")) editor.opener = opener;
   editor.querySelector("textarea").focus();
   return editor;
 }
@@ -63,6 +85,20 @@ function fileNotes(element) {
   return element.closest(".review-file").querySelector(".file-notes");
 }
 
-function fraction(offset, length) {
-  return Math.min(Math.max(offset / length, 0), 1).toFixed(4);
+function moveCursor(cursor, point) {
+  cursor.point = point;
+  cursor.ariaLabel = `Comment on ${describe(point)}. The arrow keys move it.`;
+  put(cursor, point);
+}
+
+function put(element, [x, y]) {
+  Object.assign(element.style, { left: `${x * 100}%`, top: `${y * 100}%` });
+}
+
+function describe([x, y]) {
+  return `the point ${Math.round(x * 100)}% across, ${Math.round(y * 100)}% down`;
+}
+
+function bounded(...fractions) {
+  return fractions.map((each) => Math.min(Math.max(each, 0), 1));
 }

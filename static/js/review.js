@@ -1,6 +1,6 @@
 // The review page. All that it does can also be done without it, by buttons and links.
 
-import { commentOnFile, commentOnLine, commentOnPoint, leave } from "./review-comments.js";
+import { commentOnFile, commentOnLine, commentOnPoint, leave, offerCursors } from "./review-comments.js";
 import { Draft } from "./review-draft.js";
 import { currentFile, followFiles, markVerdict, markViewed, moveAmongLines, stepChange } from "./review-files.js";
 import { shortcut } from "./shortcuts.js";
@@ -27,6 +27,7 @@ function write(draft) {
     if (event.ctrlKey || event.metaKey || event.shiftKey) return;
     if (target.matches("[data-commenting] a.number")) commentOnLine(target);
     else if (target.matches("[data-commenting] .canvas > img")) commentOnPoint(target, event);
+    else if (target.matches(".point-cursor")) commentOnPoint(target);
     else if (target.matches(".comment-on-file")) commentOnFile(target);
     else return;
     event.preventDefault();
@@ -72,10 +73,16 @@ function write(draft) {
     box?.click();
     if (box?.checked) focusNext(box.closest(".review-file"));
   });
-  shortcut("c", "Comment on the line or the file", () => {
-    const line = document.activeElement.closest("a.number");
-    (line ?? currentFile()?.querySelector(".comment-on-file"))?.click();
+  shortcut("c", "Comment on the line, the point or the file", () => {
+    const place = document.activeElement.closest("a.number, .point-cursor");
+    (place ?? currentFile()?.querySelector(".comment-on-file"))?.click();
   });
+  if (offerCursors()) {
+    shortcut("p", "Choose a point of the image", () => {
+      currentFile()?.querySelector('.modes [value="beside"]')?.click();
+      [...(currentFile()?.querySelectorAll(".point-cursor") ?? [])].at(-1)?.focus();
+    });
+  }
   shortcut("f", "Go to the verdict form", () => form.elements.comment.focus());
   if (document.querySelector(".file-verdict")) {
     shortcut("a", "Mark the file GREEN, and go on", () => judge("GREEN", focusNext));
@@ -110,8 +117,9 @@ function summarise() {
   if (!tally) return;
   const chosen = (verdict) => document.querySelectorAll(`.file-verdict [value="${verdict}"]:checked`).length;
   const counts = { GREEN: Number(tally.dataset.green) + chosen("GREEN"), RED: Number(tally.dataset.red) + chosen("RED") };
-  const rest = form.elements.verdict.value || "left waiting";
-  counts[rest] = (counts[rest] ?? 0) + Number(tally.dataset.files) - counts.GREEN - counts.RED;
+  const rest = form.elements.verdict.value;
+  if (rest) counts[rest] += Number(tally.dataset.here) - chosen("GREEN") - chosen("RED");
+  counts["left waiting"] = Number(tally.dataset.files) - counts.GREEN - counts.RED;
   const parts = Object.entries(counts).filter(([, count]) => count);
   const words = ([name, count]) => `${count} file${count === 1 ? "" : "s"} ${name}`;
   tally.textContent = `${parts.map(words).join(", ")}.`;

@@ -189,11 +189,19 @@ def test_merging_two_approved_changes_to_different_images_asks_nobody(author, vi
     (comment,) = author.receipt(address)["comments"]
     assert (comment["x"], comment["y"]) == pytest.approx((0.25, 0.5), abs=0.02)
 
-    page.goto(author.ask(gallery(a=png(0), b=png(100)), lane="two"))
+    page.goto(address := author.ask(gallery(a=png(0), b=png(100)), lane="two"))
     expect(files_on(page)).to_have_text(["art/b.png"])
-    page.keyboard.press("a")
+    for key in ("p", "ArrowRight", "Shift+ArrowUp", "Enter", "!", "Escape", "a"):
+        page.keyboard.press(key)
     expect(page.get_by_text("1 file GREEN.")).to_be_visible()
     submit(page)
+    (comment,) = author.receipt(address)["comments"]
+    assert (comment["text"], comment["side"], comment["x"], comment["y"]) == (
+        "!",
+        "new",
+        0.55,
+        0.49,
+    )
 
     merged = author.verify(gallery(a=png(200), b=png(100)), lane="main")
     assert merged["status"] == "GREEN"
