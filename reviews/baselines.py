@@ -1,14 +1,14 @@
 """The earlier versions that a sign-off can be compared with. Each file of an `each` has its own."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from django.db.models import Exists, F, Max, OuterRef, QuerySet, Value
 
 from runs.database import batches
 from runs.models import Receipt, Request
-from runs.projects.models import User
+from runs.projects.models import Project, User
 from runs.states import Kind, Verdict
 
 
@@ -36,6 +36,11 @@ def last_answered(
     user: User, requests: Iterable[Request], before: int | None = None
 ) -> dict[str, Receipt]:
     return _latest(_signed(before).filter(submissions__author=user), requests)
+
+
+def still_approve(project: Project, receipts: Collection[int]) -> bool:
+    standing = _approvals(None).filter(project=project)
+    return all(standing.filter(pk__in=batch).count() == len(batch) for batch in batches(receipts))
 
 
 def _signed(before: int | None) -> QuerySet[Receipt]:

@@ -13,7 +13,7 @@ from runs.errors import Refusal
 from runs.models import Request
 from runs.states import Verdict
 
-_NOT_KEPT = ("csrfmiddlewaretoken", "button", "delete")
+_NOT_KEPT = ("csrfmiddlewaretoken", "button", "delete", "relied_on", "seen_elsewhere")
 
 
 class Values(BaseModel):
@@ -76,7 +76,9 @@ def apply(posted: QueryDict, draft: Draft, sent: Iterable[str] = ()) -> None:
             case [plain] if plain not in _NOT_KEPT:
                 form[plain] = texts
     gone = {*sent, posted.get("delete")}
-    values.form = form or values.form
+    # The comment travels alone, so that a tab in which it is stale does not overwrite it.
+    comment_field = {"comment": form.pop("comment", values.form.get("comment", []))}
+    values.form = (form or values.form) | comment_field
     draft.values = values.model_dump(mode="json")
     draft.viewed = {path: digest for path, digest in draft.viewed.items() if digest}
     draft.comments = [

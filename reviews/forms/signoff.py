@@ -1,6 +1,6 @@
 """The whole form: a comment, a verdict, and the fields of each verdict."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from django import forms
@@ -38,6 +38,7 @@ class SignoffForm(Lenient):
     verdict = forms.ChoiceField(
         choices=[(verdict.value, verdict.value) for verdict in Verdict], required=False
     )
+    seen_elsewhere = forms.BooleanField(required=False, label="I have seen them elsewhere")
 
     def __init__(
         self,
@@ -45,12 +46,16 @@ class SignoffForm(Lenient):
         data: QueryDict | None = None,
         items: Iterable[Item] = (),
         commented: Collection[str] = (),
+        left_out: Callable[[], int] = lambda: 0,
     ) -> None:
-        """`commented` are the paths of the files that have comments."""
+        """`commented` are the paths of the files that have comments.
+
+        `left_out` counts those that the page does not show.
+        """
         self.is_submitted = data is not None and data.get("button") == "submit"
         super().__init__(data, strict=self.is_submitted)
         self.chosen = Verdict.__members__.get(self["verdict"].value() or "")
-        self.commented = commented
+        self.commented, self.left_out = commented, left_out
         self.verdicts: Mapping[Item, Verdict] = {
             item: verdict for item in items if (verdict := item.verdict or self.chosen)
         }
@@ -67,6 +72,9 @@ class SignoffForm(Lenient):
     def clean(self) -> None:
         if not self.verdicts:
             self.add_error("verdict", "Choose GREEN or RED.")
+        approves = Verdict.GREEN in self.verdicts.values()
+        if approves and not self.cleaned_data.get("seen_elsewhere") and self.left_out():
+            self.add_error("seen_elsewhere", "A GREEN covers them too. Look at them first.")
         if self.cleaned_data.get("comment") or self.results[Verdict.RED].has_changed():
             return
         for item, verdict in self.verdicts.items():

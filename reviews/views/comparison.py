@@ -89,6 +89,22 @@ class Comparison:
             return self.delta.changes + [c for c in self.everything if c.path in unchanged]
         return self.delta.changes or self.everything
 
+    @property
+    def to_be_read(self) -> list[Change]:
+        """What neither an approval nor one's own last verdict excuses, whichever is shown."""
+        if self.since == MINE or (self.delta and self.hides_only_approved):
+            return self.delta.changes if self.delta else []
+        if not self.approved:
+            return self.everything
+        changes = delta_of(self.store, self.requests, self.approved).changes
+        # With all files shown, a deletion shows as an absence.
+        return [each for each in changes if each.new or self.since != NOTHING]
+
+    @property
+    def relied_on(self) -> list[int]:
+        """The approvals that excuse what this page leaves out."""
+        return [each.pk for name, each in self.baselines.items() if each == self.approved.get(name)]
+
     @cached_property
     def rejections(self) -> list[Rejection]:
         """Each last RED that no approval has followed, or that judged these very files."""

@@ -13,7 +13,7 @@ from reviews.forms.signoff import Item, SignoffForm, shown_field
 from reviews.policy import Standing
 from reviews.review import Review, path_of
 from reviews.views.brief import Brief
-from reviews.views.cards import Card, Cards, changes_here
+from reviews.views.cards import Card, Cards, changes_here, version_of
 from reviews.views.carrying import Carried, carry
 from reviews.views.comparison import NOTHING, Comparison, Rejection
 from reviews.views.machines import MachineVerdict, machine_verdicts
@@ -75,9 +75,18 @@ class ReviewPage(RequestPage):
 
     @cached_property
     def may_write(self) -> bool:
-        """Someone whose post was refused still sees what they wrote."""
+        """Someone whose post was refused, or whom another forestalled, still sees their words."""
         standing = self.review.standing
+        if standing is Standing.CLOSED and not self.is_posted:
+            return self._has_unsent_words
         return self.is_posted or standing.may_answer or standing is Standing.TAKEN
+
+    @property
+    def _has_unsent_words(self) -> bool:
+        if not self.located.row or not self.review.draft.pk or self.is_inherited:
+            return False
+        draft = self.review.draft
+        return bool(draft.comments or any(Values.of(draft).form.get("comment", ())))
 
     @cached_property
     def may_run_tools(self) -> bool:
@@ -88,9 +97,26 @@ class ReviewPage(RequestPage):
         taken = (each for each in self.review.members if each.standing is Standing.TAKEN)
         return [each.request for each in self.review.answerable or taken]
 
+    @cached_property
+    def writable_here(self) -> list[Request]:
+        """A verdict for the remaining files of an `each` reaches only those on this page."""
+        is_whole = not self.review.is_each
+        return [each for each in self.writable if is_whole or path_of(each) in self._paths_here]
+
     @property
     def shown(self) -> str:
-        return shown_field(self.writable)
+        return shown_field(self.writable_here)
+
+    @cached_property
+    def left_out(self) -> int:
+        """Files that a GREEN covers, and that are neither wholly on this page nor marked viewed."""
+        if not self.writable:
+            return 0
+        viewed, judged = self.review.draft.viewed, set(map(path_of, self.writable_here))
+        seen = {card.shown.change.path for card in self.listed if card.shown.complete}
+        seen |= self.by_path.keys() - judged
+        changes = self.comparison.to_be_read
+        return sum(c.path not in seen and viewed.get(c.path) != version_of(c) for c in changes)
 
     @cached_property
     def form(self) -> SignoffForm | None:
@@ -100,19 +126,20 @@ class ReviewPage(RequestPage):
         data = self.request.POST if self.is_posted else values.data(self.shown)
         named = set((data.get("shown", "") if self.is_posted else self.shown).split())
         own = values.verdicts if self.review.is_each else {}
+        named |= {each.pk for each in self.writable if verdict_key(each) in own}
         items = [
             Item(each.pk, path_of(each), own.get(verdict_key(each)))
             for each in self.review.requests
             if each.pk in named or not self.review.is_each
         ]
         commented = {comment.path for comment in comments_of(self.review.draft).values()}
-        return SignoffForm(criteria, data, items, commented)
+        return SignoffForm(criteria, data, items, commented, lambda: self.left_out)
 
     @cached_property
     def verdicts_elsewhere(self) -> dict[str, int]:
         """How many files that are not on this page have each verdict."""
         verdicts = Values.of(self.review.draft).verdicts
-        here = {card.request.pk for card in self.listed if card.request}
+        here = {each.pk for each in self.writable_here}
         chosen = [verdicts.get(verdict_key(each)) for each in self.writable if each.pk not in here]
         return {str(each): chosen.count(each) for each in set(filter(None, chosen))}
 

@@ -1,5 +1,6 @@
 """The review page. Every button posts the whole form, so that none of them loses what was typed."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from functools import partial
@@ -10,6 +11,7 @@ from django.shortcuts import redirect, render
 
 from reviews import actions
 from reviews.answers import Answer
+from reviews.baselines import still_approve
 from reviews.drafts import discard_draft, edit_draft
 from reviews.forms.edits import apply
 from reviews.review import Review
@@ -19,7 +21,7 @@ from runs.convergence.views.requests import panel_page
 from runs.errors import Conflict, Forbidden, Refusal, Unavailable
 from runs.lookups import Located, request_for
 from runs.projects.access import Actor
-from runs.states import Kind
+from runs.states import Kind, Verdict
 from runs.views.common import action, form_page
 from runs.views.requests import machine_page
 
@@ -119,6 +121,12 @@ def _submit(page: ReviewPage) -> bool:
         raise review.refusal()
     if (answers := page.form.answers()) is None:
         return False
+    if review.answerable and any(each.verdict is Verdict.GREEN for each in answers.values()):
+        relied_on = set(map(int, re.findall("[0-9]{1,15}", request.POST.get("relied_on", ""))))
+        if not still_approve(review.project, relied_on):
+            raise Conflict(
+                "The approval that you compared with no longer stands, so there is more to read."
+            )
     # A comment on a file that goes on waiting is kept for that file's own verdict.
     waiting = {each.path for each in review.answerable if each.request.pk not in answers}
     sent = {n: c.comment for n, c in page.own_comments.items() if c.comment.path not in waiting}

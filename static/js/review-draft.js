@@ -16,11 +16,12 @@ export class Draft {
     this.status = status;
   }
 
-  /** The controls inside the form go together, because an unticked one sends nothing. */
+  /** The form's controls go together, because an unticked one sends nothing. Its comment need not. */
   edit(control) {
-    if (this.form.contains(control)) {
+    if (this.form.contains(control) && control.name !== "comment") {
       const own = new Set([...this.form.querySelectorAll("[name]")].map((each) => each.name));
       own.delete("csrfmiddlewaretoken");
+      own.delete("comment");
       this.#keep("form", [...new FormData(this.form)].filter(([name]) => own.has(name)));
     } else {
       const unticked = control.type === "checkbox" && !control.checked;

@@ -7,7 +7,9 @@ import pytest
 from django.utils import timezone
 
 from reviews.models import Draft
+from runs.actions.receipts import revoke_receipt
 from runs.models import Claim, Receipt, Submission
+from runs.projects.access import Actor
 from runs.trees.tree import digest_of
 from tests.runs.views.pages import MARKUP, client_of, guide, read, reviewed_guide, words
 from tests.support.declarations import command, signoff
@@ -70,6 +72,11 @@ def ticked(response):
 
 def shown_in(response):
     return re.search(r'name="shown" value="([^"]*)"', response.text)[1]
+
+
+def hidden_in(response):
+    form = response.text.partition('<form id="answer"')[2].partition("</form>")[0]
+    return dict(re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', form))
 
 
 def signed():
@@ -137,6 +144,18 @@ def test_a_draft_is_private_and_outlives_a_lapsed_claim(team, waiting):
     assert keeps_what_was_typed(response)
     assert claimants() == [team.colleague]
 
+    press(team.colleague, waiting, verdict="GREEN")
+    assert keeps_what_was_typed(look(team.member, waiting))
+    assert 'id="answer"' not in look(team.colleague, waiting).text
+
+
+def test_a_second_tab_does_not_wipe_the_comment(team, waiting):
+    autosave(team.member, waiting, comment="From the first tab.")
+    autosave(team.member, waiting, verdict="RED", shown=waiting.id)
+    assert "From the first tab." in look(team.member, waiting).text
+    autosave(team.member, waiting, comment="Reworded.")
+    assert ticked(look(team.member, waiting)) == {"verdict": "RED"}
+
 
 def test_a_draft_follows_a_newer_run_without_its_verdict(team, ask, waiting):
     viewed = {"viewed:guide/page.md": digest_of(TEXT.encode())}
@@ -162,6 +181,8 @@ def test_a_draft_follows_a_newer_run_without_its_verdict(team, ask, waiting):
 
 
 def test_each_file_gets_its_own_verdict_or_goes_on_waiting(team, ask):
+    team.project.signoff_idle_grace_seconds = 600
+    team.project.save()
     first = ask(gallery(a="1", b="2", c="3"))
     page = look(team.colleague, first)
     a, b, _ = dict.fromkeys(re.findall(r'name="(verdict:\w+)"', page.text))
@@ -176,6 +197,7 @@ def test_each_file_gets_its_own_verdict_or_goes_on_waiting(team, ask):
 
     page = look(team.colleague, first)
     assert "1 file waits" in words(page)
+    assert "A required Eval is RED already." in read(team.member, first.run)
     assert "Later." in page.text
     assert "Cut off." not in page.text
     assert "art/a.png GREEN" in words(page)
@@ -184,6 +206,42 @@ def test_each_file_gets_its_own_verdict_or_goes_on_waiting(team, ask):
     assert signed().count() == 2
     press(team.colleague, first, verdict="GREEN", shown=shown_in(page))
     assert signed().last().submissions.get().comments[0]["text"] == "Later."
+
+
+def test_a_verdict_for_the_rest_spares_files_that_are_on_another_page(team, ask):
+    first = ask(gallery(a="1", b="2", c="3"))
+    page = look(team.colleague, first, "?file=art/c.png")
+    autosave(team.colleague, first, **{re.search(r'name="(verdict:\w+)"', page.text)[1]: "GREEN"})
+    page = look(team.colleague, first, "?file=art/a.png")
+    press(team.colleague, first, verdict="GREEN", **hidden_in(page))
+    assert [each.eval for each in signed()] == ["art/look:a.png", "art/look:c.png"]
+
+
+def test_a_green_for_what_the_page_left_out_takes_the_reviewers_word(team, ask):
+    files = reviewed_guide(TEXT) | {"guide/tool.bin": b"\0", "guide/rejected.txt": "No."}
+    press(team.colleague, ask(files), verdict="RED", comment="No.")
+    request = ask(files | {"guide/page.md": "Boil."})
+
+    assert "all or part of 2 files" in look(team.maintainer, request, "?file=guide/page.md").text
+    assert "A GREEN covers them too." in words(press(team.maintainer, request, verdict="GREEN"))
+    autosave(team.maintainer, request, **{"viewed:guide/tool.bin": digest_of(b"\0")})
+    assert "all or part of" not in look(team.maintainer, request).text
+    address, typed = f"/requests/{request.id}?since=red", {"button": "submit", "verdict": "GREEN"}
+    client = client_of(team.maintainer)
+    assert "all or part of 1 file" in client.post(address, typed).text
+    assert client.post(address, typed | {"seen_elsewhere": "on"}).status_code == 302
+
+
+def test_a_green_is_refused_once_the_approval_that_it_built_on_is_revoked(team, ask):
+    unread = {"guide/unread.txt": "Never read."}
+    press(team.colleague, ask(reviewed_guide() | unread), verdict="GREEN")
+    request = ask(reviewed_guide(TEXT) | unread)
+    page = look(team.colleague, request)
+    revoke_receipt(Actor(team.maintainer), signed().get(), "Not read.")
+    refused = press(team.colleague, request, verdict="GREEN", **hidden_in(page))
+    assert (refused.status_code, signed().count()) == (409, 1)
+    assert "Never read." in refused.text
+    assert press(team.colleague, request, verdict="GREEN", **hidden_in(refused)).status_code == 302
 
 
 def test_only_someone_who_could_answer_gets_a_form(team, ask, waiting):
