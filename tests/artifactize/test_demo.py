@@ -48,6 +48,7 @@ def test_after_its_history_a_newcomer_goes_from_yellow_to_green(demo):
     assert {each["error_code"] for each in past} == {None, "TIMEOUT", "SPAWN_FAILED", "SUPERSEDED"}
     assert listed(demo, "signoffs") == []
     assert "RED" in {each["status"] for each in past if each["eval"] == "guide/tone"}
+    assert "The best prompt is Brief." in listed(demo, "iterations")[0]["headline"]
     panels = [each for each in listed(demo, "convergences") if not each["eval"]]
     assert [(each["outcome"], each["survivors"]) for each in panels] == [("stable", 2)]
 
