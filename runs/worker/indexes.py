@@ -34,6 +34,7 @@ _VARIABLES = re.compile(
 # A proxy is often written without its scheme.
 _LOGIN = re.compile(r"""(?<=://)[^/\s"]*@|(?<![^\s=",])[^/\s=",:]+:[^/\s"]*@""")
 _PATH = re.compile(r"""(?:(?<![^\s="])|(?<=file://))/[^\s"]+""")
+_BESIDE_THE_INDEX = re.compile(r"""href=["']\.\./\.\./(\w[\w.-]*)/""")
 
 
 class Indexes(NamedTuple):
@@ -61,10 +62,21 @@ def index_settings(environment: Mapping[str, str], home: Path) -> Indexes:
     named = {
         path for text in (*variables.values(), *files.values()) for path in _PATH.findall(text)
     }
+    named |= {store for each in named for store in _stores_of(Path(each))}
     # A folder of wheels may be the home itself, which must not be opened for that.
     paths = [each for each in named if not home.resolve().is_relative_to(Path(each).resolve())]
     home_files = {path: text.encode() for path, text in files.items() if text}
     return Indexes(variables, home_files, sorted(filter(os.path.exists, paths)))
+
+
+def _stores_of(index: Path) -> set[str]:
+    """A mirror of PyPI keeps its files beside its pages, which say where."""
+    try:
+        page = next(index.glob("*/index.html"), None) if index.name == "simple" else None
+        text = page.read_text(errors="replace") if page else ""
+    except OSError:
+        return set()
+    return {str(index.parent / name) for name in _BESIDE_THE_INDEX.findall(text)}
 
 
 def cargo_settings_above(folder: Path) -> Iterator[str]:

@@ -86,3 +86,14 @@ def test_cargos_settings_above_the_workspaces_are_shared_if_harmless(tmp_path, t
     file.parent.mkdir()
     file.write_text(text)
     assert (str(file) in cargo_settings_above(tmp_path / "state/workspaces")) == is_shared
+
+
+def test_a_local_mirror_brings_the_folder_that_its_pages_link_to_and_no_other(tmp_path):
+    for folder in "simple/six", "packages", "files":
+        (tmp_path / folder).mkdir(parents=True)
+    links = '<a href="../../packages/ab/six.whl">six</a> <a href="../../../six.whl">six</a>'
+    (tmp_path / "simple/six/index.html").write_text(links)
+
+    found = index_settings({"PIP_INDEX_URL": f"file://{tmp_path}/simple"}, tmp_path / "home")
+
+    assert found.paths == [f"{tmp_path}/packages", f"{tmp_path}/simple"]
