@@ -8,7 +8,7 @@ from runs.iterations.cases.datasets import ROLES
 from runs.iterations.manifests import live
 from runs.iterations.manifests.declared import MAX_SWEEPS, SOURCES
 from runs.iterations.manifests.keys import LARGEST_NUMBER
-from runs.iterations.manifests.manifest import CONCURRENCY, MANIFEST_TYPE, MAX_CELLS
+from runs.iterations.manifests.manifest import CONCURRENCY, MANIFEST_TYPE, MAX_CELLS, Review
 
 
 def _table(keys: Mapping[str, Json], *required: str) -> Json:
@@ -16,9 +16,20 @@ def _table(keys: Mapping[str, Json], *required: str) -> Json:
     spelt = {
         spelling: schema if key in required else _or_null(schema)
         for key, schema in keys.items()
-        for spelling in (key, key[0] + key[1:].replace("_", "-"))
+        for spelling in _spellings(key)
     }
     return w.table(spelt, required)
+
+
+def _spellings(key: str) -> list[str]:
+    return list(dict.fromkeys([key, key[0] + key[1:].replace("_", "-")]))
+
+
+def _has(*keys: str) -> Json:
+    """Any of them."""
+    given = {"not": {"type": "null"}}
+    spelt = [spelling for key in keys for spelling in _spellings(key)]
+    return w.either(*({"required": [key], "properties": {key: given}} for key in spelt))
 
 
 def _or_null(schema: Json) -> Json:
@@ -103,7 +114,10 @@ _BUDGET = {
     "max_wallclock_ms": w.said("In milliseconds.", _COUNT),
     "max_runs": w.said("In cells.", _COUNT),
 }
-_JUDGE = w.either(_ROUTE, _table({"model_route": _ROUTE, "reasoning": _REASONING}))
+_JUDGE = w.either(
+    _ROUTE, _table({"model_route": _ROUTE, "reasoning": _REASONING}) | _has("model_route")
+)
+_REVIEW = {"if": _has(*Review._fields), "then": {"allOf": list(map(_has, Review._fields))}}
 _MANIFEST = {
     "_type": w.said("Written into reports.", w.choice([MANIFEST_TYPE, ""])),
     "version": w.said("Of this format.", w.whole(1, least=0), 1),
@@ -112,7 +126,9 @@ _MANIFEST = {
     "description": _LABEL,
     "base_dir": w.said("Where paths start. By default, the manifest's folder.", w.TEXT),
     "artifact_root": w.said("The default of --out.", w.TEXT),
-    "scenarios": w.said("Each is played under every variant.", w.array(_table(_SCENARIO))),
+    "scenarios": w.said(
+        "Each is played under every variant.", w.array(_table(_SCENARIO) | _REVIEW)
+    ),
     "datasets": w.said("Tables of live cases.", w.array(_table(_DATASET, "path"))),
     "variants": w.said("What is compared.", w.array(_table(_VARIANT))),
     "budget": w.said("Limits on the whole Iteration.", _table(_BUDGET)),

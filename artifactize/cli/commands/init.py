@@ -8,7 +8,7 @@ from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser
 from artifactize.cli.init.proposal import Proposal, Step
 from artifactize.cli.init.survey import Survey
-from artifactize.cli.output import bold, dim, print_text, say, say_table
+from artifactize.cli.output import Styled, bold, dim, print_text, say, say_table
 from artifactize.cli.repository import find_root, settings_of
 from artifactize.cli.scanning import scan_root
 from artifactize.cli.views.listing import show_one
@@ -121,6 +121,6 @@ def _show(report: dict[str, Any]) -> None:
         say("With a server up (`artifactize serve`), run: ", bold("artifactize verify --all"))
 
 
-def _facts(artifact: dict[str, Any]) -> Any:
+def _facts(artifact: dict[str, Any]) -> Styled:
     needs = artifact["needs"] and f"needs {', '.join(artifact['needs'])}"
     return dim(dotted(", ".join(artifact["evals"]), needs))

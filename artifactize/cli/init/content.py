@@ -10,10 +10,17 @@ from artifactize.cli.init.survey import Survey, is_ours
 from runs.artifacts.paths import lineage, parent
 
 _DOCS = frozenset({"doc", "docs", "documentation", "guide", "guides", "handbook", "manual"})
-_OTHER_MANIFESTS = (
-    *("go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "Gemfile", "mix.exs"),
-    *("composer.json", "Package.swift", "pubspec.yaml", "CMakeLists.txt", "meson.build"),
-)
+_OTHER_MANIFESTS = {
+    "go.mod": (".go",),
+    "Gemfile": (".rb",),
+    "composer.json": (".php",),
+    "mix.exs": (".ex",),
+    "Package.swift": (".swift",),
+    "pubspec.yaml": (".dart",),
+    **dict.fromkeys(["pom.xml", "build.gradle", "build.gradle.kts"], (".java", ".kt", ".scala")),
+}
+_NATIVE_MANIFESTS = "CMakeLists.txt", "meson.build"
+"""Within a package, these build its extension."""
 _CODE = (
     *(".c", ".cc", ".cpp", ".cs", ".dart", ".ex", ".go", ".hs", ".java", ".js", ".kt", ".lua"),
     *(".php", ".py", ".rb", ".rs", ".scala", ".sh", ".sql", ".swift", ".tf", ".ts", ".zig"),
@@ -25,13 +32,19 @@ _IMAGES = Check("images", "Its images are whole, and of the format that their na
 
 def other_code(survey: Survey, packages: Collection[str]) -> Iterator[Subject]:
     """Left out, it would be GREEN on the strength of its docs."""
-    taken = set(packages)
-    for folder in filter(is_ours, survey.folders_with(*_OTHER_MANIFESTS)):
-        if taken.isdisjoint(lineage(folder)) and _has_code(survey, folder, taken):
-            taken.add(folder)
-            yield Subject("code", folder, "", None)
-    if not taken and _has_code(survey, "", taken):
-        yield Subject("code", "", "", None)
+    found = {
+        folder
+        for manifest, suffixes in _OTHER_MANIFESTS.items()
+        for folder in survey.folders_with(manifest)
+        if _has_code(survey, folder, packages, suffixes)
+    }
+    for folder in survey.folders_with(*_NATIVE_MANIFESTS):
+        if not any(above in packages for above in lineage(folder)):
+            found.add(folder)
+    found = _outermost(set(filter(is_ours, found)))
+    if not found and not packages and _has_code(survey, "", (), _CODE):
+        found.add("")
+    return (Subject("code", folder, "", None) for folder in sorted(found))
 
 
 def content(survey: Survey, packages: Collection[str]) -> Iterator[Subject]:
@@ -53,8 +66,10 @@ def content(survey: Survey, packages: Collection[str]) -> Iterator[Subject]:
         yield Subject("images", folder, "", _IMAGES, each=each)
 
 
-def _has_code(survey: Survey, folder: str, taken: Collection[str]) -> bool:
-    paths = (path for path in survey.below(folder, taken) if path.endswith(_CODE))
+def _has_code(
+    survey: Survey, folder: str, taken: Collection[str], suffixes: tuple[str, ...]
+) -> bool:
+    paths = (path for path in survey.below(folder, taken) if path.endswith(suffixes))
     return any(is_ours(parent(path)) and _DOCS.isdisjoint(path.split("/")) for path in paths)
 
 

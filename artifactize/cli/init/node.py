@@ -9,7 +9,7 @@ import yaml
 
 from artifactize.cli.init.subjects import Setup, Subject, needed_by, running
 from artifactize.cli.init.survey import Survey, anchored, at, is_ours, members, resolve, texts
-from runs.artifacts.paths import parent, relative
+from runs.artifacts.paths import lineage, parent, relative
 from runs.trees.tree import join
 
 MANIFEST = "package.json"
@@ -44,16 +44,25 @@ def packages(survey: Survey) -> Iterator[Subject]:
     direct = {f: roots.keys() & _local(f, manifests[f], roots[f], named) for f in roots}
     scripted = [folder for folder in roots if _can_fail(_script(manifests[folder], "test"))]
     workspaces = {root for folder, root in roots.items() if folder != root}
+    tested = {
+        folder
+        for folder in scripted
+        if not (
+            folder in workspaces and _FOR_EACH_MEMBER.search(_script(manifests[folder], "test"))
+        )
+        and _has_tests(survey, folder, scripted)
+    }
     for folder, manifest in manifests.items():
         root, needs, check = roots[folder], needed_by(folder, direct), None
-        delegates = folder in workspaces and _FOR_EACH_MEMBER.search(_script(manifest, "test"))
-        if folder in scripted and not delegates and _has_tests(survey, folder, scripted):
+        if folder in tested:
             manager = _manager(survey, root, manifests[root])
             unbuilt = [f for f in (*needs, folder) if _needs_building(survey, f, manifests[f])]
             command = _command(manager.name, [relative(f, folder) for f in unbuilt])
             check = running("script", *command, setup=_setup(survey, root, manager))
         elif not _is_code(survey, folder, manifest, folders, folder in workspaces):
             continue
+        elif _has_tests(survey, folder, scripted) and tested.intersection(lineage(folder)):
+            continue  # The script of a package around it runs them.
         name = at(manifest, str, "name").rpartition("/")[2]
         yield Subject("npm", folder, name, check, needs, _protect(survey, folder))
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from artifactize.cli.init import cargo, content, node, python, rendering
 from artifactize.cli.init.subjects import Check, Setup, Subject
-from artifactize.cli.init.survey import Survey
+from artifactize.cli.init.survey import Survey, is_ours
 from runs.artifacts.declarations import read_declaration
 from runs.artifacts.discovery import INDEX, SUFFIX
 from runs.artifacts.model import FILE_REFERENCE
@@ -69,7 +69,7 @@ class Proposal:
                 self.files[path] = self._declare(folder, subjects)
         if self.artifacts:
             self._settle(project)
-            self.steps += self._unchecked(declared)
+            self.steps += [*self._passed_over(), *self._unchecked(declared)]
 
     def _name_folders(self, declared: dict[str, str | None], project: str) -> dict[str, str]:
         taken = {FILE_REFERENCE, *filter(None, declared.values())}
@@ -168,6 +168,14 @@ class Proposal:
             text = f"Set this in {SETTINGS_FILE}, above its first table:"
             self.steps.append(Step(text, snippet=rendering.table("", merged)))
 
+    def _passed_over(self) -> Iterator[Step]:
+        folders = self._survey.folders_with(*python.MANIFESTS, node.MANIFEST, cargo.MANIFEST)
+        if others := [each for each in folders if not is_ours(each) and each not in self._subjects]:
+            yield Step(
+                f"Took {_some(others)} for fixtures, examples or others' code. "
+                "Declare any that is a package of yours."
+            )
+
     def _unchecked(self, declared: Collection[str]) -> Iterator[Step]:
         folders = {*self._subjects, *(parent(p) for p in declared if p.endswith(f"/{INDEX}"))}
         if "" in folders or INDEX in declared:
@@ -179,23 +187,20 @@ class Proposal:
             if folders.isdisjoint(lineage(path)) and not {path, path + SUFFIX} & {*declared}
         }
         if shown := sorted(path for path in loose if path[0] != "." and path != SETTINGS_FILE):
-            more = f" and {len(shown) - _MOST_NAMED:,} more" if len(shown) > _MOST_NAMED else ""
             yield Step(
-                f"No Artifact holds {', '.join(shown[:_MOST_NAMED])}{more}. They count only where "
-                "a command reads them. Declare those that need a check of their own."
+                f"No Artifact holds {_some(shown)}. Such a file counts only where a command reads "
+                "it, so declare any that needs a check of its own."
             )
+
+
+def _some(paths: list[str]) -> str:
+    more = f" and {len(paths) - _MOST_NAMED:,} more" if len(paths) > _MOST_NAMED else ""
+    return ", ".join(paths[:_MOST_NAMED]) + more
 
 
 def _subjects(survey: Survey) -> dict[str, list[Subject]]:
     """By folder."""
     packages = [*python.projects(survey), *node.packages(survey), *cargo.crates(survey)]
-    tested = {(each.kind, each.folder) for each in packages if each.check}
-    # A package with no tests of its own is left to those of the package around it.
-    packages = [
-        each
-        for each in packages
-        if each.check or not any((each.kind, above) in tested for above in lineage(each.folder))
-    ]
     packages += content.other_code(survey, {each.folder for each in packages})
     by_folder = defaultdict(list)
     for each in [*packages, *content.content(survey, {each.folder for each in packages})]:

@@ -45,10 +45,10 @@ class _Project:
             or at(self.cfg, str, "metadata", "name")
             or (in_script[1] if in_script else "")
         )
-        self.is_installable = bool(
-            ("build-system" in self.data or "setup(" in self.script)
-            and self.poetry.get("package-mode", True)
-        )
+        is_built = "build-system" in self.data or "setup(" in self.script
+        # Tests could not import from src, while an application beside them needs no installing.
+        has_src = "project" in self.data and bool(survey.below(join(folder, "src")))
+        self.is_installable = bool((is_built or has_src) and self.poetry.get("package-mode", True))
         extras = [*at(self.data, dict, "project", "optional-dependencies")]
         extras += at(self.cfg, dict, "options.extras_require")
         extras += re.findall(r"""["'](\w+)["']\s*:""", self.script.partition("extras_require")[2])
@@ -73,6 +73,8 @@ class _Project:
             line for name in self.groups for line in texts(self.data, "dependency-groups", name)
         ]
         listed = at(self.cfg, str, "options", "install_requires").splitlines()
+        in_script = re.search(r"install_requires\s*=\s*\[(.*?)\]\s*[,)\n]", self.script, re.DOTALL)
+        listed += re.findall(r"""["']([^"']+)["']""", in_script[1] if in_script else "")
         poetry = [*at(self.poetry, dict, "dependencies"), *self.poetry_tools()]
         return set(map(_canonical, [*self.requirements(), *grouped, *listed, *poetry]))
 
@@ -143,20 +145,21 @@ def _setup(survey: Survey, project: _Project, needs: list[_Project]) -> Setup:
     folder = project.folder
     files = _requirement_files(survey, folder)
     # By path, or pip would fetch a published package of that name and the tests would use it.
-    local = [relative(each.folder, folder).rstrip("/") for each in needs if each.is_installable]
-    wanted = [word for path in local for word in ("-e", path if path[0] == "." else f"./{path}")]
+    local = [relative(each.folder, folder).rstrip("/") for each in needs]
+    wanted = [word for path in local for word in ("-e", path if path[:2] == ".." else f"./{path}")]
     if project.is_installable:
         wanted += ["-e", f".[{','.join(project.extras)}]" if project.extras else "."]
     else:
         wanted += [
             *project.requirements(),
-            *at(project.poetry, dict, "dependencies").keys() - {"python"},
+            *sorted(at(project.poetry, dict, "dependencies").keys() - {"python"}),
         ]
     wanted += [word for group in project.groups for word in ("--group", group)]
     wanted += project.poetry_tools()
     if not (project.extras or project.groups or set(files) - {"requirements.txt"}):
         wanted += _tox_requirements(survey, folder)
-    commands = [_VENV, *(["pip install 'pip>=25.1'"] if project.groups else [])]
+    commands = _start(survey, [project, *needs])
+    commands += ["pip install 'pip>=25.1'"] if project.groups else []
     commands += [shlex.join(["pip", "install", "-r", file]) for file in files]
     if "pytest" not in wanted:
         wanted.append("pytest")
@@ -175,12 +178,20 @@ def _locked_setup(survey: Survey, root: str, together: list[_Project]) -> Setup:
     chosen |= {f"--group {name}" for each in together for name in each.groups}
     export = " ".join(["uv export --quiet --frozen --all-packages --no-hashes", *sorted(chosen)])
     commands = [
-        _VENV,
+        *_start(survey, together),
         "pip install uv",
         f"{export} --output-file .venv/requirements.txt",
         f"{_versions(survey, together)}pip install -r .venv/requirements.txt pytest",
     ]
     return _in_a_venv(root, commands, [anchored(root, f) for f in ("**/pyproject.toml", "uv.lock")])
+
+
+def _start(survey: Survey, built: list[_Project]) -> list[str]:
+    """hatchling looks upwards until it finds a .gitignore, and fails outside the workspace."""
+    is_hatched = any("hatchling" in str(each.data.get("build-system")) for each in built)
+    if is_hatched and not survey.has("", ".gitignore"):
+        return [_VENV, 'touch "$ARTIFACTIZE_WORKSPACE_DIR/.gitignore"']
+    return [_VENV]
 
 
 def _in_a_venv(folder: str, commands: list[str], inputs: list[str]) -> Setup:

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 from runs.artifacts.discovery import IGNORE_FILE
 from runs.artifacts.globs import a_pattern, matcher
-from runs.artifacts.paths import a_path, lineage, parent
+from runs.artifacts.paths import a_path, is_within, lineage, parent, relative
 from runs.artifacts.settings import SETTINGS_FILE
 from runs.errors import Refusal
 from runs.trees.limits import MIB
@@ -115,10 +115,11 @@ def resolve(folder: str, path: str) -> str:
 
 def members(root: str, globs: Iterable[str], folders: Iterable[str]) -> Iterator[str]:
     """Those of `folders` that a workspace's globs pick. One with `!` takes some out."""
-    rules = [(glob[:1] == "!", resolve(root, glob.removeprefix("!")).split("/")) for glob in globs]
-    for folder in folders:
-        matched = {excludes for excludes, steps in rules if _matches(folder.split("/"), steps)}
-        if matched == {False} and folder != root:
+    rules = [(glob[:1] == "!", resolve("", glob.removeprefix("!")).split("/")) for glob in globs]
+    for folder in folders if rules else ():
+        path = relative(folder, root).split("/")
+        matched = {excludes for excludes, steps in rules if _matches(path, steps)}
+        if matched == {False} and folder != root and is_within(folder, root):
             yield folder
 
 
@@ -132,4 +133,4 @@ def _matches(path: list[str], glob: list[str]) -> bool:
 
 def anchored(folder: str, pattern: str) -> str:
     """`pattern` within `folder`, whose own name is taken literally."""
-    return "/" + join(re.sub(r"[*?\[\]]", r"[\g<0>]", folder), pattern)
+    return "/" + join(re.sub(r"[*?]", r"[\g<0>]", folder.replace("[", r"\[")), pattern)
