@@ -25,7 +25,8 @@ _NONE_FOUND = Problem(
     INDEX,
     1,
     "",
-    'The project declares no Artifact. Put an index.artf with name = "…" in a folder.',
+    "The project declares no Artifact. Run `artifactize init`, or put an index.artf with "
+    'name = "…" in a folder.',
 )
 
 

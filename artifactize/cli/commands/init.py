@@ -33,8 +33,7 @@ def declare(parser: Parser) -> None:
 
 def _init(options: Options) -> int:
     root = find_root(options.repo)
-    checkout = scan_root(root, Limits())
-    survey = Survey(checkout, checkout.root)
+    survey = _survey(root)
     settings = settings_of(root) if os.path.lexists(os.path.join(root, SETTINGS_FILE)) else None
     project = options.project or os.environ.get("ARTIFACTIZE_PROJECT") or os.path.basename(root)
     proposal = Proposal(survey, settings, project, signoffs=options.signoffs)
@@ -60,6 +59,15 @@ def _init(options: Options) -> int:
     }
     show_one(options, report, _show)
     return exits.OK
+
+
+def _survey(root: str) -> Survey:
+    try:
+        checkout = scan_root(root, Limits())
+    except Refusal as refusal:
+        hint = "To leave out a folder such as .venv, list it in .gitignore."
+        raise Refusal(f"{refusal.detail} {hint}", code=refusal.code) from None
+    return Survey(checkout, checkout.root)
 
 
 def _write(root: str, files: Mapping[str, str]) -> None:

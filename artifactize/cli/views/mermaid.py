@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _ARROWS = {"input": "-->", "part": "-.->|part|"}
-_MARKUP = re.compile(r"[^\w./-]|(?<![^\W_])_|_(?![^\W_])")
+_MARKUP = re.compile(r"[^\w./-]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
 """All but letters, digits and what Markdown leaves alone between them."""
 
 
@@ -26,4 +26,6 @@ def flowchart(graph: dict[str, Any]) -> Iterator[str]:
 
 
 def _text(text: str) -> str:
-    return _MARKUP.sub(lambda found: f"#{ord(found[0])};", text)
+    coded = _MARKUP.sub(lambda found: f"#{ord(found[0])};", text)
+    # Mermaid looks for `$$` and `fa:fa-icon` after it has decoded these.
+    return re.sub(r"#(36|58);", r"\g<0><wbr>", coded)

@@ -54,12 +54,12 @@ def test_graph_shows_what_each_eval_needs_with_no_server(offline, tmp_path):
 
 def test_graph_as_mermaid_keeps_names_and_paths_as_text(offline, tmp_path):
     evals = {name: command("true", needs=["end"]) for name in ("a_b", "c__")}
-    for folder, text in {".": artf("site", evals), '"]<i>`#': artf("end", basis=True)}.items():
+    for folder, text in {".": artf("site", evals), '"]<i>`#$': artf("end", basis=True)}.items():
         (tmp_path / "shop" / folder).mkdir(exist_ok=True)
         (tmp_path / "shop" / folder / "index.artf").write_text(text)
     assert offline("config", "graph", "--mermaid", "--repo", "shop").lines == [
         "flowchart LR",
-        'a0["<b>end</b><br>#34;#93;#60;i#62;#96;#35;<br>basis"]',
+        'a0["<b>end</b><br>#34;#93;#60;i#62;#96;#35;#36;<wbr><br>basis"]',
         'a1["<b>site</b><br>.<br>a_b · runtime<br>c#95;#95; · runtime"]',
         "a1 -.->|part| a0",
         "a1 --> a0",
