@@ -16,6 +16,7 @@ from runs.projects.models import Project, Role
 from runs.states import Kind, RequestStatus, RunStatus
 from runs.views.common import action, page, paginate
 from runs.views.overturned import overturned
+from runs.views.waived import waived
 
 _UNMET = (RequestStatus.DEFERRED, RequestStatus.RED)
 
@@ -60,6 +61,7 @@ def list_lanes(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "page": shown,
         "lanes": rows,
         "overturned": overturned(row.run for row in rows if row.run),
+        "waived": waived(row.run for row in rows if row.run),
         "may_close_own": role >= Role.MEMBER,
         "may_close_any": role >= Role.MAINTAINER,
     }

@@ -14,6 +14,7 @@ from runs.reports.trends import DAYS, MOST_SIGNOFFS, Day, Figures, Trends, trend
 from runs.views.common import page
 from runs.views.lanes import lane_rows, open_lanes
 from runs.views.overturned import overturned
+from runs.views.waived import waived
 
 MOST_LANES = 5
 MOST_RUNS = 5
@@ -39,6 +40,7 @@ def show_project(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "lanes": lanes,
         "runs": runs,
         "overturned": overturned([*runs, *(row.run for row in lanes if row.run)]),
+        "waived": waived([*runs, *(row.run for row in lanes if row.run)]),
         "trends": trends,
         "days": DAYS,
         "charts": _charts(trends),

@@ -13,6 +13,7 @@ from runs.states import RunStatus
 from runs.views.common import page, paginate
 from runs.views.overturned import overturned
 from runs.views.receipts import paginate_receipts
+from runs.views.waived import waived
 
 
 class ProjectRow(NamedTuple):
@@ -52,6 +53,7 @@ def list_runs(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
     context = {
         "runs": shown,
         "overturned": overturned(shown),
+        "waived": waived(shown),
         "status": status,
         "statuses": list(RunStatus),
     }

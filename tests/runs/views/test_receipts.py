@@ -59,6 +59,7 @@ def test_a_waiver_is_marked_everywhere_until_it_is_revoked(team, engine):
     green = engine.verify(team.member, team.project, files)
     waiver = f"/receipts/{Receipt.objects.get(waiver=True).pk}"
     lists = f"/runs/{green.id}/artifacts/guide", "/projects/handbook/receipts"
+    assert " waiver " in read(team.viewer, "/projects/handbook/runs")
     for address in (red, green, request, f"/requests/{green.id}-1", waiver, *lists):
         page = read(team.viewer, address)
         assert " waiver " in page
