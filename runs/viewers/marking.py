@@ -14,7 +14,7 @@ from time import thread_time
 
 from pygments.lexer import Lexer
 from pygments.lexers import find_lexer_class_for_filename
-from pygments.token import Token, _TokenType
+from pygments.token import Token, _TokenType, is_token_subtype
 
 from runs.viewers.characters import visible
 from runs.viewers.contents import Content
@@ -130,4 +130,5 @@ def _lexer(name: str) -> Lexer | None:
 
 @cache
 def _class_of(token: _TokenType) -> str | None:
-    return next((kind for family, kind in _CLASSES.items() if token in family), None)
+    families = (kind for family, kind in _CLASSES.items() if is_token_subtype(token, family))
+    return next(families, None)
