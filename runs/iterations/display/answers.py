@@ -4,12 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import TextField
-from django.db.models.functions import Cast
-
 from runs.iterations.display import heat
-from runs.iterations.models import Cell, Iteration, Outcome
-from runs.iterations.models.cells import CellQuerySet
+from runs.iterations.models import Cell, Iteration
 from runs.iterations.reports.figures import Figures, Standing
 from runs.iterations.reports.samples import JUDGED, faults_of, worst_of
 from runs.iterations.reports.scoring import Sample
@@ -19,7 +15,13 @@ from runs.wording import dollars
 ROWS = 20
 OPENING_CHARACTERS, OPENING_LINES = 200, 6
 _MADE_UP = re.compile(r"-[0-9a-f]{6}(-\d+)?$")
-_GRADES = {"passed": "clean", "failed": "failed"}
+_GRADES = {"passed": "clean"}
+_AGREEMENTS: dict[tuple[str | None, ...], str] = {
+    ("passed", "GREEN", "GREEN"): "agrees",
+    ("passed", "RED", "RED"): "agrees",
+    ("failed", "RED", "GREEN"): "false pass",
+    ("failed", "GREEN", "RED"): "false fail",
+}
 
 
 class Folded(NamedTuple):
@@ -98,7 +100,9 @@ def sample_tile(sample: Sample, href: str = "") -> heat.Tile:
     if outcome == "passed" and not sample["checked"]:
         return heat.Tile("unchecked", "not checked", href)
     grade = "warned" if outcome == "passed" and sample["drift_score"] else outcome
-    return heat.Tile(_GRADES.get(grade, grade), outcome, href)
+    # Of a review, "passed" would read as its verdict.
+    word = _AGREEMENTS.get((outcome, sample["expected_verdict"], sample["verdict"]), outcome)
+    return heat.Tile(_GRADES.get(grade, grade), word, href)
 
 
 def shown_of(cell: Cell | None, href: str = "") -> Shown:
@@ -168,26 +172,3 @@ def grid_of(
 def manifest_of(iteration: Iteration) -> Mapping[str, Any]:
     """Empty while it runs: the page is redrawn often, and the manifest holds every input."""
     return {} if iteration.is_open else iteration.manifest or {}
-
-
-def scenarios_with(cells: CellQuerySet) -> list[int]:
-    place = "scenario_position"
-    return list(cells.order_by(place).values_list(place, flat=True).distinct())
-
-
-def flaky(cells: CellQuerySet) -> CellQuerySet:
-    """The quotes in an answer are escaped, so only a sample's own outcome can match."""
-    failed = cells.filter(outcome=Outcome.FAILED).alias(text=Cast("row", TextField()))
-    return failed.filter(text__contains='"outcome":"passed"')
-
-
-def mentioning(cells: CellQuerySet, sought: str) -> set[int]:
-    """The positions of the scenarios with it in their id, their input or an answer."""
-    found, sought = set(), sought.casefold()
-    for at, name, row in (
-        cells.order_by().values_list("scenario_position", "scenario_id", "row").iterator()
-    ):
-        texts = name, row.get("input", ""), *(each["answer"] for each in row.get("samples", ()))
-        if at not in found and any(sought in text.casefold() for text in texts):
-            found.add(at)
-    return found

@@ -120,7 +120,8 @@ def _label(text: str, x: float, y: float, dots: Sequence[_Box], taken: list[_Box
             box = _Box(left, left + width, round(y + shift, 2))
             inside = box.left >= 0 and box.right <= 100 + _DOT_WIDTH and box.y <= 100
             # Above or below a neighbour, it would read as that one's.
-            level = box._replace(y=y)
+            near = x + (-2 if on_left else 2) * _DOT_WIDTH
+            level = _Box(near - _DOT_WIDTH + 0.1, near + _DOT_WIDTH - 0.1, y)
             if inside and not any(map(level.touches, dots)) and not any(map(box.touches, taken)):
                 taken.append(box)
                 return Label(text, box.y, on_left)

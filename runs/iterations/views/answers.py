@@ -6,7 +6,7 @@ from typing import Any
 from django.core.paginator import Paginator
 from django.http import HttpRequest
 
-from runs.iterations.display import answers, heat
+from runs.iterations.display import answers, heat, sifting
 from runs.iterations.display.boards import boards_context
 from runs.iterations.forms import MOST_CHOICES
 from runs.iterations.models import Iteration, Outcome
@@ -32,17 +32,17 @@ def _answers_context(request: HttpRequest, iteration: Iteration, home: str) -> d
 
     choices: dict[str, Sequence[int]] = {
         "all": range(len(iteration.scenario_ids)),
-        "failures": answers.scenarios_with(cells.filter(outcome=Outcome.FAILED)),
+        "failures": sifting.scenarios_with(cells.filter(outcome=Outcome.FAILED)),
         "disagreements": list(cells.disputed_scenarios()) if columns[1:] else [],
-        "not judged": answers.scenarios_with(cells.unjudged()),
+        "not judged": sifting.scenarios_with(cells.unjudged()),
     }
     if (figures := answers.figures_in(iteration)) and figures["repeats"] > 1:
-        choices["flaky"] = answers.scenarios_with(answers.flaky(cells))
+        choices["flaky"] = sifting.scenarios_with(sifting.flaky(cells))
     show = request.GET.get("show", "")
     show = show if show in choices else "all"
     found = choices[show]
     if sought := request.GET.get("q", "").strip():
-        found = sorted(answers.mentioning(cells, sought).intersection(found))
+        found = sorted(sifting.mentioning(cells, sought).intersection(found))
 
     scenarios = Paginator(found, answers.ROWS).get_page(request.GET.get("page"))
     variants = Paginator(columns, heat.COLUMNS).get_page(request.GET.get("variants"))

@@ -118,7 +118,7 @@ def test_a_diff_is_red_only_beyond_noise_and_names_the_flaky_cells(team):
 
     wobbly = "+++ " * 19 + "+-+"
     assert diff(wobbly, show="flaky") == ("GREEN", "No regressions beyond noise", ["s19"])
-    assert diff("--- " * 10 + "+++ " * 10)[:2] == ("RED", "Worse, beyond noise")
+    assert diff("--- " * 10 + "+++ " * 10)[:2] == ("RED", "Regressed")
     assert diff("+++ " * 19 + "+!+")[:2] == ("ERROR", "1 cell no longer judged")
 
 
@@ -132,7 +132,7 @@ def test_a_calibration_leads_with_false_passes(team):
     page = client_of(team.viewer).get(imported(team, [("lax", lax)]).get_absolute_url())
     (row,) = table(page, "Against the expected verdicts")
     assert re.findall(r"\d of \d|\$[\d.]+", row) == ["2 of 3", "1 of 2", "0 of 1", "$0.01"]
-    assert "Expected: <b>RED</b>" in page.text
+    assert grid(page) == {0: ["false pass"], 1: ["agrees"], 2: ["agrees"]}
 
 
 def test_the_number_of_queries_is_flat(team):
