@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 _ARROWS = {"input": "-->", "part": "-.->|part|"}
-_MARKUP = re.compile(r"[^\w./-]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
-"""All but letters, digits and what Markdown leaves alone between them."""
+_MARKUP = re.compile(r"[^\w ./-]")
 
 
 def flowchart(graph: dict[str, Any]) -> Iterator[str]:
@@ -19,7 +18,8 @@ def flowchart(graph: dict[str, Any]) -> Iterator[str]:
         lines += [_text(artifact["path"])] if artifact["path"] != artifact["name"] else []
         lines += ["basis"] if artifact["basis"] else []
         lines += [f"{_text(each.partition('/')[2])} · {kinds[each]}" for each in artifact["evals"]]
-        yield f'    {nodes[artifact["name"]]}["{"<br>".join(lines)}"]'
+        # Within a block of HTML, Markdown does not apply.
+        yield f'    {nodes[artifact["name"]]}["<div>{"<br>".join(lines)}</div>"]'
     edges = ((each["from"], each["kind"], each["to"]) for each in graph["edges"])
     for start, kind, end in dict.fromkeys(edges):
         yield f"    {nodes[start]} {_ARROWS[kind]} {nodes[end]}"

@@ -59,8 +59,8 @@ def test_graph_as_mermaid_keeps_names_and_paths_as_text(offline, tmp_path):
         (tmp_path / "shop" / folder / "index.artf").write_text(text)
     assert offline("config", "graph", "--mermaid", "--repo", "shop").lines == [
         "flowchart LR",
-        'a0["<b>end</b><br>#34;#93;#60;i#62;#96;#35;#36;<wbr><br>basis"]',
-        'a1["<b>site</b><br>.<br>a_b · runtime<br>c#95;#95; · runtime"]',
+        'a0["<div><b>end</b><br>#34;#93;#60;i#62;#96;#35;#36;<wbr><br>basis</div>"]',
+        'a1["<div><b>site</b><br>.<br>a_b · runtime<br>c__ · runtime</div>"]',
         "a1 -.->|part| a0",
         "a1 --> a0",
     ]

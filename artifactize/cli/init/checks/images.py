@@ -23,7 +23,7 @@ def is_whole(suffix: str, content: bytes) -> bool:
         return False
     if suffix in FORMATS:
         return bool(re.match(FORMATS[suffix], content, re.DOTALL))
-    elements = []
+    elements: list[str] = []
     parser = expat.ParserCreate()
     parser.StartElementHandler = lambda name, _: elements.append(name)
     try:

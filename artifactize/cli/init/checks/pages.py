@@ -25,7 +25,10 @@ def exists(path: str) -> bool:
     """By listing folders. That is traced, so this check runs again when the file goes."""
     folder = "."
     for step in Path(os.path.normpath(path)).parts:
-        if step != ".." and not (os.path.isdir(folder) and step in os.listdir(folder)):
+        try:
+            if step != ".." and step not in os.listdir(folder):
+                return False
+        except OSError:  # It is a file, or lies outside the project.
             return False
         folder = os.path.join(folder, step)
     return os.path.exists(folder)
