@@ -72,7 +72,7 @@ def await_status(run: Run, seconds: float) -> None:
     candidate = candidate_of(run)
     if not (candidate and candidate.status):
         return
-    in_time = CommitStatus.objects.filter(pk=candidate.status_id).exclude(
+    in_time = CommitStatus.objects.filter(pk=candidate.status.pk).exclude(
         ~Q(error="") & (Q(due_at=None) | Q(due_at__gt=deadline))
     )
 

@@ -36,7 +36,7 @@ class Reading(NamedTuple):
     entry: Entry
     gate: RunStatus
     """RUNNING while machines are at work."""
-    count: int = 0
+    number: int = 0
     """Of the blockers that have that status or, if it is GREEN, of the waivers."""
     abandoned: bool = False
     """It lacks sign-offs that are not in the queue."""
@@ -82,7 +82,7 @@ def _age(entry: Entry) -> tuple[datetime, datetime, str]:
 
 
 def _alone(reading: Reading) -> Status:
-    count, run = reading.count, reading.entry.run
+    count, run = reading.number, reading.entry.run
     plural = "s" * (count != 1)
     match reading.gate:
         case RunStatus.GREEN:

@@ -10,8 +10,9 @@ from django.shortcuts import redirect, render
 
 from runs.actions.repeats import run_again
 from runs.actions.runs import cancel_run, may_cancel
+from runs.forge.reports import candidate_of
 from runs.lookups import run_for
-from runs.models import Log, Receipt, Run
+from runs.models import Log, Receipt
 from runs.projects.access import Actor
 from runs.projects.models import Role
 from runs.reports.gate import gate_of
@@ -81,6 +82,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "sought": sought,
         "standings": paginate(request, shown),
         "repeat": later.filter(repeats=run).defer("reused").first(),
+        "candidate": candidate_of(run),
         "may_cancel": run.is_open and may_cancel(actor, run),
         "may_run_again": not run.is_open and actor.has_role(run.project, Role.MEMBER),
     }

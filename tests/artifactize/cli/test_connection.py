@@ -16,6 +16,7 @@ GATE = {
     "selectors": [],
     "profile": None,
     "blocking": [],
+    "waived": [],
 }
 
 

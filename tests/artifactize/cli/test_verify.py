@@ -96,6 +96,7 @@ def test_options_reach_the_run(cli, checkout):
         "reuse_only": [],
         "eval": None,
         "profile": None,
+        "origin": None,
     }
 
 
