@@ -1,9 +1,11 @@
-"""What the OpenAPI document says of errors, which no route declares for itself."""
+"""What ninja's OpenAPI document lacks: errors, and schemas that have the same name."""
 
+import json
 from typing import Any
 
 from ninja import NinjaAPI
 from ninja.openapi.schema import OpenAPISchema
+from ninja.operation import Operation
 
 _ERROR = {
     "title": "Error",
@@ -30,18 +32,35 @@ _MEANINGS = {
 _OF_RANGES = {416: "The Range is outside the file."}
 
 
-class DocumentedAPI(NinjaAPI):
-    def get_openapi_schema(self, **options: Any) -> OpenAPISchema:
-        document = super().get_openapi_schema(**options)
+class Document(OpenAPISchema):
+    def operation_details(self, operation: Operation) -> dict[str, Any]:
+        """Left alone, an Iteration's `Status` would silently replace a Convergence's."""
+        known, self.schemas = self.schemas, {}
+        details = super().operation_details(operation)
+        for status in _MEANINGS | (_OF_RANGES if 206 in details["responses"] else {}):
+            details["responses"][status] = {"$ref": f"#/components/responses/{status}"}
+        group = "".join(operation.tags or ())
+        own = self.schemas
+        taken = {name: group + name for name in own if known.get(name, own[name]) != own[name]}
+        text = json.dumps([details, {taken.get(name, name): own[name] for name in own}])
+        for name, other in taken.items():
+            text = text.replace(f'/schemas/{name}"', f'/schemas/{other}"')
+        details, own = json.loads(text)
+        self.schemas = known | own
+        return details
+
+    def get_components(self) -> dict[str, Any]:
         content = {"application/json": {"schema": {"$ref": "#/components/schemas/Error"}}}
-        document["components"]["schemas"]["Error"] = _ERROR
-        document["components"]["responses"] = {
+        self.schemas["Error"] = _ERROR
+        responses = {
             str(status): {"description": meaning, "content": content}
             for status, meaning in (_MEANINGS | _OF_RANGES).items()
         }
-        for operations in document["paths"].values():
-            for operation in operations.values():
-                responses = operation["responses"]
-                for status in _MEANINGS | (_OF_RANGES if 206 in responses else {}):
-                    responses[status] = {"$ref": f"#/components/responses/{status}"}
-        return document
+        return super().get_components() | {"responses": responses}
+
+
+class DocumentedAPI(NinjaAPI):
+    def get_openapi_schema(
+        self, *, path_prefix: str | None = None, path_params: dict[str, Any] | None = None
+    ) -> OpenAPISchema:
+        return Document(self, path_prefix or self.get_root_path(path_params or {}))

@@ -66,7 +66,7 @@ class ActionAdmin(admin.ModelAdmin[M]):
 
 
 class RecordAdmin(ActionAdmin[M]):
-    """Read-only. A list loads no column of unbounded size, and no page loads a file's bytes."""
+    """Read-only. A list loads no long column that it does not show, and no page a file's bytes."""
 
     ordering = ["-pk"]
     sortable_by = ()
@@ -79,8 +79,8 @@ class RecordAdmin(ActionAdmin[M]):
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet[M]:
         unbounded = (*_TEXTS, models.BinaryField)
-        heavy = [field.name for field in self.opts.fields if isinstance(field, unbounded)]
-        return super().get_queryset(request).defer(*heavy)
+        heavy = {field.name for field in self.opts.fields if isinstance(field, unbounded)}
+        return super().get_queryset(request).defer(*heavy.difference(self.list_display))
 
     def get_fields(self, request: HttpRequest, obj: M | None = None) -> list[Any]:
         return [*self._columns, *self.readonly_fields]

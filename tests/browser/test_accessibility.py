@@ -12,7 +12,8 @@ from runs.models import Request
 from runs.projects.access import Actor
 from runs.projects.models import Role
 from tests.runs.views.pages import client_of
-from tests.support.specimens import page_addresses, private_routes
+from tests.support.routes import private_routes
+from tests.support.specimens import page_address
 
 pytestmark = pytest.mark.browser
 FIND = """async (options) => {
@@ -21,6 +22,9 @@ FIND = """async (options) => {
     .filter(({ impact }) => ["serious", "critical"].includes(impact))
     .map(({ id, nodes }) => `${id}: ${nodes[0].html.slice(0, 200)}`);
 }"""
+CRAMPED = """() => [...document.querySelectorAll(".rows:not(.compact) > li > .body")]
+  .filter((each) => each.checkVisibility() && each.offsetWidth < 150)
+  .map((each) => `cramped on a phone: ${each.innerText}`)"""
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -49,6 +53,9 @@ def violations_at(page, addresses):
         found = page.evaluate(FIND, {})
         page.emulate_media(color_scheme="dark")
         found += page.evaluate(FIND, {"runOnly": ["color-contrast", "link-in-text-block"]})
+        page.set_viewport_size({"width": 390, "height": 720})
+        found += page.evaluate(CRAMPED)
+        page.set_viewport_size({"width": 1280, "height": 720})
         yield from (f"{address} {each}" for each in found)
 
 
@@ -68,7 +75,8 @@ def test_no_page_has_a_serious_violation(team, things, live_server, new_page, se
     page.context.add_cookies(
         [{"name": session.key, "value": session.value, "url": live_server.url}]
     )
-    private = {*page_addresses(things, private_routes(get_resolver())), "/queue?show=done"}
+    private = {page_address(things, route) for route in private_routes(get_resolver())}
+    private.add("/queue?show=done")
     private |= {each.get_absolute_url() for each in Request.objects.all()}
     pages = [each for each in sorted(private) if is_a_page(page.request.get(each))]
     found += violations_at(page, pages)

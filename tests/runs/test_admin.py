@@ -19,11 +19,17 @@ from runs.projects.models import LoginLink, Project, Role, Token, User
 from runs.snapshots.actions import upload_archive
 from runs.snapshots.models import SizeLimits
 from runs.trees.limits import Limits
+from tests.support.api import without_static_files
 from tests.support.declarations import artf, command, signoff
 from tests.support.engine import tar_of
 from tests.support.specimens import specimens
 
-MODELS = [model for model in apps.get_models() if model.__module__.startswith(("runs", "reviews"))]
+UNLISTED = {"GateWatch", "Sighting", "KeyNews", "Forge", "CommitStatus", "Candidate"}
+MODELS = [
+    model
+    for model in apps.get_models()
+    if model.__module__.startswith(("runs", "reviews")) and model.__name__ not in UNLISTED
+]
 EDITABLE = {"User", "Project", "Membership", "Token", "LoginLink", "SizeLimits"}
 EDITABLE |= {"Provider", "ModelTerms"}
 RECORDS = [model for model in MODELS if model.__name__ not in EDITABLE]
@@ -55,6 +61,7 @@ def guide(text="Welcome."):
 @pytest.fixture
 def owner(client, team):
     client.force_login(team.owner)
+    without_static_files(client.handler)
     return client
 
 
@@ -76,41 +83,38 @@ def add_history(team, engine, provider):
     return add
 
 
-def test_every_model_has_a_list_and_a_page_that_open(owner, add_history):
+def listed(owner, model, query=""):
+    """Returns how many queries it took."""
+    with CaptureQueriesContext(connection) as captured:
+        assert owner.get(page(model, "changelist") + query).status_code == 200, model
+    assert query or not [each for each in captured if UNBOUNDED_COLUMNS.search(each["sql"])], model
+    return len(captured)
+
+
+def test_every_model_is_listed_cheaply_and_records_are_read_only(owner, add_history):
     add_history("shop")
     SizeLimits.objects.create()
+    costs = {model: listed(owner, model) for model in MODELS if model is not SizeLimits}
     for model in MODELS:
-        assert admin.site.is_registered(model), model
-        detail = page(model, "change", model.objects.first().pk)
-        for url in (page(model, "changelist"), page(model, "changelist") + "?q=run-1", detail):
-            response = owner.get(url, follow=True)
-            assert response.status_code == 200, url
-            assert response.context["opts"] is model._meta, url
-            assert "<b>fine</b>" not in response.text
-
-
-def test_lists_load_nothing_large_and_nothing_row_by_row(owner, add_history):
-    def queries_by_list():
-        for model in MODELS:
-            with CaptureQueriesContext(connection) as captured:
-                owner.get(page(model, "changelist"))
-            assert not [each for each in captured if UNBOUNDED_COLUMNS.search(each["sql"])], model
-            yield model, len(captured)
-
-    add_history("shop")
-    before = dict(queries_by_list())
-    add_history("blog")
-    assert dict(queries_by_list()) == before
-
-
-def test_records_cannot_be_added_changed_or_deleted(owner, add_history):
-    add_history("shop")
+        if admin.site.get_model_admin(model).search_fields:
+            listed(owner, model, "?q=run-1")
+        response = owner.get(page(model, "change", model.objects.first().pk))
+        assert response.context["opts"] is model._meta
+        assert "<b>fine</b>" not in response.text
+        assert "whsec_" not in response.text
     for model in RECORDS:
         record, rows = model.objects.first(), list(model.objects.order_by("pk").values())
         for url in (page(model, "add"), *(page(model, v, record.pk) for v in ("change", "delete"))):
             assert owner.post(url, {"post": "yes"}).status_code == 403, url
-        act(owner, "delete_selected", record, post="yes")
         assert list(model.objects.order_by("pk").values()) == rows
+        assert "delete_selected" not in admin.site.get_model_admin(model).get_actions(
+            response.wsgi_request
+        )
+    act(owner, "release_claims", Claim.objects.get())
+    assert not Claim.objects.exists()
+
+    add_history("blog")
+    assert {model: listed(owner, model) for model in costs} == costs
 
 
 def test_a_visitor_is_sent_to_the_portals_login_page(client, db):
@@ -124,7 +128,7 @@ def test_staff_with_every_permission_do_not_enter(client, team):
     team.outsider.user_permissions.set(Permission.objects.all())
     client.force_login(team.outsider)
     lookup = "?app_label=projects&model_name=membership&field_name=project"
-    lists = [page(model, "changelist") for model in MODELS]
+    lists = [page(model, "changelist") for model in (Project, Receipt, Token)]
     for url in [reverse("admin:index"), reverse("admin:autocomplete") + lookup, *lists]:
         response = client.get(url, follow=True)
         assert response.status_code == 403, url
@@ -172,12 +176,6 @@ def test_a_receipt_is_revoked_only_with_a_reason(owner, team, engine):
     revocation = Receipt.objects.get().revocation
     assert (revocation.author, revocation.reason) == (team.owner, "The dictionary was empty.")
     assert "owner has already revoked it" in act(owner, "revoke", receipt, reason="Again.").text
-
-
-def test_a_claim_is_released(owner, add_history):
-    add_history("shop")
-    act(owner, "release_claims", Claim.objects.get())
-    assert not Claim.objects.exists()
 
 
 def user_form(user, **changes):

@@ -1,19 +1,24 @@
 """One of everything in a Project, for the tests that walk every route or model."""
 
-import re
+from contextlib import contextmanager
 from types import SimpleNamespace
 
-from django.urls import URLResolver, reverse
+from django.db import transaction
+from django.test import override_settings
+from django.urls import reverse
 from django.utils import timezone
 
 from reviews.actions import claim, submit
 from reviews.drafts import edit_draft
 from reviews.mail.models import Letter
 from runs.accounts.members import invite
+from runs.accounts.models import Failure
 from runs.accounts.personal import create_token
 from runs.actions.savings import tally_savings
 from runs.convergence.actions import dismiss_finding, start_convergence
 from runs.convergence.models import Convergence
+from runs.forge.actions import turn_on
+from runs.iterations.models import Answer
 from runs.iterations.sharing import pin_baseline, share_iteration
 from runs.lookups import request_for
 from runs.projects.access import Actor
@@ -21,14 +26,11 @@ from runs.projects.models import Role
 from runs.projects.secrets import set_secret
 from runs.states import Verdict
 from runs.trees.tree import digest_of
+from runs.webhooks.actions import add_webhook, ping_webhook
+from runs.webhooks.models import Event
 from tests.support import iterations, panel_models
 from tests.support.declarations import artf, command, review, signoff
 from tests.support.models import verdict
-
-PUBLIC = {"login", "login/<secret>", "logout", "healthz", "favicon.ico"}
-PUBLIC |= {"password/forgotten", "password/reset/<uidb64>/<token>", "invitations/<secret>"}
-PUBLIC |= {"shared/<secret>", "shared/<secret>/cells/<int:position>"}
-WITH_CHECKS_OF_THEIR_OWN = ("api/", "^api/", "admin/")
 
 SPELLING = """
 cat ../words.txt
@@ -70,7 +72,14 @@ def specimens(engine, provider, project, member, maintainer):
     edit_draft(signer, request_for(signer, waiting.pk), lambda draft: None)
     tally_savings(now := timezone.now())
     Letter.objects.create(run=run, user=maintainer, text="A sign-off waits.", due_at=now)
+    Answer.objects.create(id=iteration.pk, project=project, iteration=iteration, created_at=now)
+    Failure.objects.create(origin="192.0.2.1", at=now)
+    with override_settings(ALLOWED_TARGETS="127.0.0.1"):  # No worker is there to send anything.
+        webhook = add_webhook(signer, project, "http://127.0.0.1/hook", Event.values).webhook
+        turn_on(signer, project, "team/handbook", "http://127.0.0.1", "ghp_example")
     return SimpleNamespace(
+        webhook=webhook,
+        delivery=ping_webhook(signer, project, webhook.pk),
         run=run,
         signoff=waiting,
         secret=set_secret(signer, project, "DEPLOY_KEY", "hunter-two"),
@@ -110,30 +119,28 @@ def api_names(things):
         "user": "viewer",
         "invitation": things.invitation.pk,
         "token": things.token.pk,
+        "webhook": things.webhook.pk,
+        "delivery": things.delivery.pk,
     }
     return {name: str(value) for name, value in named.items()}
 
 
-def template_of(path):
-    """A path of the OpenAPI document, with each `{id}` called after what it names."""
-    path = path.replace("{id}/evidence", "{judged}/evidence")
-    return re.sub(r"(\w+)s/\{id\}", r"\1s/{\1}", path.removeprefix("/api/v1/"))
-
-
-def private_routes(resolver):
-    for each in resolver.url_patterns:
-        route = str(each.pattern)
-        if route not in PUBLIC and not route.startswith(WITH_CHECKS_OF_THEIR_OWN):
-            yield from private_routes(each) if isinstance(each, URLResolver) else [each]
-
-
-def page_addresses(things, routes):
-    """Each route's address, and whether it names something of the Project's."""
+def page_address(things, route):
+    """A secret link gets a wrong secret."""
+    if not route.name:
+        return f"/{route.pattern}"
     named = api_names(things)
     named |= {f"{name}_id": value for name, value in named.items()}
     named |= {"name": named["project"], "baseline_id": named["iteration"], "baseline_position": 0}
-    return {
-        reverse(route.name, kwargs={name: named[name] for name in names}): bool(names)
-        for route in routes
-        for names in [route.pattern.converters]
-    }
+    named |= {"uidb64": "MQ"}
+    return reverse(route.name, kwargs={name: named[name] for name in route.pattern.converters})
+
+
+@contextmanager
+def undone():
+    """What happens inside is rolled back, and starts no task, so the specimens serve again."""
+    block = transaction.atomic()
+    block._from_testcase = True  # As in Django's TestCase, durable blocks may nest in it.
+    with block:
+        yield
+        transaction.set_rollback(True)

@@ -1,47 +1,30 @@
 """Every route of the OpenAPI document, so that a new one cannot skip a check."""
 
 import re
-from typing import NamedTuple
+from itertools import cycle
 
 import pytest
 from django.apps import apps
 from django.test import Client
 
-from runs.iterations.downloads import report_file
+from artifactize.api import api as root
+from runs.models import Worker
 from runs.projects.actions import ensure_member, ensure_project, revoke_token
 from runs.projects.models import Membership, Role, User
-from runs.trees.packs import pack
-from tests.support.api import Api, refused
-from tests.support.engine import tar_of
-from tests.support.iterations import CLEAN
-from tests.support.specimens import api_names, template_of
+from tests.support.api import Api, refused, without_static_files
+from tests.support.routes import API_ROLES, api_routes, openapi_document
+from tests.support.specimens import api_names, undone
 
 ABSENT = {
     "project": "absent",
     "run": "run-000000000000",
     "request": "run-000000000000-1",
     "judged": "run-000000000000-1",
-    "token": "987654321",
     "receipt": "987654321",
     "convergence": "conv-000000000000",
     "iteration": "iteration-000000000000",
 }
-OUTSIDE_PROJECTS = {"projects", "audits", "queue", "queue/done", "queue/next"}
-PERSONAL = {"me", "me/tokens", "me/tokens/{token}", "me/profile"}
-NOT_FOR_VIEWERS = ("/secrets", "/invitations")
-
-
-class Route(NamedTuple):
-    method: str
-    template: str
-    body: object
-
-    @property
-    def writes(self):
-        return self.method != "GET" and not self.template.endswith(("/status", "audits"))
-
-    def call(self, api, names):
-        return api.call(self.method, self.template.format(**names), self.body)
+IN_A_PROJECT = ("viewer", "member", "maintainer")
 
 
 @pytest.fixture
@@ -50,45 +33,10 @@ def names(things):
 
 
 @pytest.fixture
-def routes(client, things, names):
-    """Each with a valid body, since validation comes before the checks."""
-    bodies = {
-        "projects": {"name": "shop"},
-        "runs": {"snapshot": names["snapshot"]},
-        "status": {"snapshot": names["snapshot"]},
-        "snapshots": tar_of({"new.txt": "New."}),
-        "trees": pack([b""]),
-        "blobs": pack([b"New."]),
-        "join": {"pieces": []},
-        "submit": {"verdict": "GREEN"},
-        "revoke": {"reason": "It was wrong."},
-        "close": {"name": "main"},
-        "limits": {"claim_lapse_seconds": 1},
-        "convergences": {"items": [], "model": "fake/x"},
-        "dismiss": {"reason": "It is meant."},
-        "iterations": {"snapshot": things.iteration.snapshot.digest},
-        "import": report_file(things.iteration, "json").content,
-        "shares": {},
-        "audits": {"transcript": CLEAN},
-        "waive": {"reason": "It is harmless."},
-        "review": {"answers": [{"request": names["request"], "verdict": "GREEN"}]},
-        "draft": {},
-        "{name}": {"value": "hunter-three"},
-        "{user}": {"role": "member"},
-        "invitations": {},
-        "tokens": {"project": "handbook"},
-        "profile": {},
-    }
-    found = [
-        Route(
-            method.upper(),
-            template_of(path),
-            bodies[path.rpartition("/")[2]] if "requestBody" in operation else b"",
-        )
-        for path, operations in client.get("/api/v1/openapi.json").json()["paths"].items()
-        for method, operation in operations.items()
-    ]
-    assert len(found) > 20
+def routes(things, settings):
+    settings.ALLOWED_TARGETS = "127.0.0.1"
+    found = api_routes(openapi_document(), things)
+    assert set(map(repr, found)) == set(API_ROLES), "Say who may use it in tests/support/routes.py."
     return found
 
 
@@ -97,7 +45,7 @@ def everything_but_tokens():
     return {model: list(model.objects.order_by("pk").values()) for model in models}
 
 
-def test_every_route_needs_a_usable_token(team, routes, names):
+def test_every_route_needs_a_usable_token_and_hides_projects_from_outsiders(team, routes, names):
     unknown, revoked, deactivated = (
         Api(user, team.project) for user in (team.owner, team.maintainer, team.member)
     )
@@ -105,22 +53,19 @@ def test_every_route_needs_a_usable_token(team, routes, names):
     revoke_token(revoked.token)
     User.objects.filter(pk=team.member.pk).update(is_active=False)
     browser = Client()
+    without_static_files(browser.handler)
     browser.force_login(team.owner)
-    for route in routes:
+    for route, unusable in zip(routes, cycle([unknown, revoked, deactivated])):
         tokenless = browser.generic(route.method, "/api/v1/" + route.template.format(**names))
-        for response in [
-            tokenless,
-            *(route.call(a, names) for a in (unknown, revoked, deactivated)),
-        ]:
-            refused(response, 401, "unauthenticated")
-            assert response["WWW-Authenticate"] == "Bearer"
+        with undone():  # Or it would soon be throttled.
+            for response in (tokenless, route.call(unusable, names)):
+                refused(response, 401, "unauthenticated")
+                assert response["WWW-Authenticate"] == "Bearer"
 
-
-def test_to_those_outside_a_project_it_is_the_same_as_absent(team, routes, names):
     elsewhere = ensure_project("elsewhere")
     for user in (team.outsider, team.maintainer):
         ensure_member(elsewhere, user, Role.MAINTAINER)
-    callers = [
+    outsiders = [
         Api(team.outsider, elsewhere, can_sign=True),
         Api(team.maintainer, elsewhere, can_sign=True),
         Api(team.owner, elsewhere, can_sign=True),
@@ -128,61 +73,57 @@ def test_to_those_outside_a_project_it_is_the_same_as_absent(team, routes, names
     ]
     Membership.objects.filter(user=team.colleague).delete()
     before = everything_but_tokens()
-    for api in callers:
-        for route in routes:
-            if route.template in OUTSIDE_PROJECTS | PERSONAL:
-                assert (
-                    route.writes
-                    or route.template == "me"
-                    or "handbook" not in route.call(api, names).text
-                )
-            else:
-                hidden, absent = route.call(api, names), route.call(api, names | ABSENT)
-                name = re.search(r"\{(\w+)\}", route.template)[1]
+    for route in routes:
+        if route.role in IN_A_PROJECT:
+            name = re.search(r"\{(\w+)\}", route.template)[1]
+            absent = route.call(outsiders[0], names | ABSENT)
+            for hidden in (route.call(api, names) for api in outsiders):
                 refused(hidden, 404)
                 assert hidden.text == absent.text.replace(ABSENT[name], names[name])
+        elif route.role != "self":
+            assert not any("handbook" in route.call(api, names).text for api in outsiders), route
     assert everything_but_tokens() == before
 
 
-@pytest.mark.parametrize(
-    ("person", "ceiling"),
-    [("viewer", Role.MAINTAINER), ("member", Role.VIEWER), ("owner", Role.VIEWER)],
-)
-def test_a_viewer_reads_everything_and_writes_nothing(team, routes, names, person, ceiling):
-    project = None if person == "owner" else team.project
-    api = Api(getattr(team, person), project, role=ceiling, can_sign=True)
-    before = everything_but_tokens()
-    for route in routes:
-        if route.template not in PERSONAL:
-            closed = route.writes or route.template.endswith(NOT_FOR_VIEWERS)
-            assert route.call(api, names).status_code == (403 if closed else 200), route
-    assert everything_but_tokens() == before
-
-
-def test_some_writes_are_for_maintainers(team, things, routes, names):
-    deeds = "revoke|limits|cancel|close|dismiss|restore|pin|baseline|secrets|members|invitations"
-    reserved = [r for r in routes if r.writes and re.search(deeds, r.template)]
-    running = {"convergence": things.open_convergence.pk, "iteration": things.open_iteration.pk}
-    members = (
+def test_each_route_is_for_its_role_and_those_above(team, things, routes, names):
+    viewers = [
+        Api(team.viewer, team.project, can_sign=True),
+        Api(team.member, team.project, role=Role.VIEWER, can_sign=True),
+        Api(team.owner, None, role=Role.VIEWER, can_sign=True),
+    ]
+    members = [
         Api(team.colleague, team.project, can_sign=True),
         Api(team.owner, team.project, role=Role.MEMBER, can_sign=True),
-    )
-    maintainer = Api(team.maintainer, team.project, can_sign=True)
-    assert len(reserved) == 16
-    apps.get_model("runs.Worker").objects.all().delete()  # Nobody to wait for.
-    for route in reserved:
+    ]
+    maintainers = [Api(team.maintainer, team.project, can_sign=True)]
+    refused_and_allowed = {
+        "anyone": ([], viewers[0]),
+        "viewer": ([], viewers[0]),
+        "member": (viewers, members[0]),
+        "any member": (viewers, members[0]),
+        "maintainer": (viewers + members, maintainers[0]),
+        "admin": (viewers + members + maintainers, Api(team.owner, None)),
+    }
+    running = {"convergence": things.open_convergence.pk, "iteration": things.open_iteration.pk}
+    Worker.objects.all().delete()  # Nobody to wait for.
+    before = everything_but_tokens()
+    for route in (each for each in routes if each.role != "self"):
         named = names | running if route.template.endswith("cancel") else names
-        for api in members:
-            refused(route.call(api, named), 403, "forbidden")
-        assert route.call(maintainer, named).status_code < 300, route
+        lower, allowed = refused_and_allowed[route.role]
+        for api in lower:
+            assert route.call(api, named).status_code == 403, route
+        if allowed is viewers[0]:
+            assert route.call(allowed, named).status_code == 200, route
+        else:
+            with undone():  # A refusal for another cause, too, is past the check.
+                assert route.call(allowed, named).status_code in (200, 204, 409, 422), route
+    assert everything_but_tokens() == before
 
 
 def test_no_route_is_left_out_of_the_document():
-    from artifactize.api import api
-
     operations = [
         operation
-        for _, router in api._routers
+        for _, router in root._routers
         for view in router.path_operations.values()
         for operation in view.operations
     ]

@@ -1,34 +1,10 @@
-"""Whatever is sent, the answer is JSON with a `code` and a `detail`, and never a 500."""
-
-import json
+"""Particular bad input, and what its sender is told. test_schema.py tries every route."""
 
 import pytest
 
 from runs.models import Run
 from tests.support.api import Api, answered, refused
 from tests.support.declarations import artf, command, signoff
-from tests.support.specimens import api_names, template_of
-
-ODD_VALUES = [
-    *(
-        "null",
-        "true",
-        "-1",
-        "1.5",
-        "9" * 30,
-        "9" * 5000,
-        "1e999",
-        "NaN",
-        '""',
-        "[]",
-        "{}",
-        "[null]",
-    ),
-    *(r'"a\u0000b"', r'"\ud800"', r'["\ud800"]', r'{"\ud800": 1}', json.dumps("x" * 20_000)),
-    *("[" * 400 + "]" * 400, "[" * 5000 + "]" * 5000),
-]
-ODD_PARAMETERS = ["-1", "9" * 30, "9" * 5000, "nan", "%00", "%ED%A0%80", "%FF", "%0A", "x" * 5000]
-NOT_OBJECTS = [b"", b"{", b"\xff\xfe\xfd", b"null", b"[]", b'"all"', b"7", b"name=shop"]
 
 NUMBERS_AND_TEXT = {"properties": {"score": {"type": "number"}, "note": {"type": "string"}}}
 FILES = {
@@ -47,47 +23,6 @@ def assert_handled(response, sent):
 @pytest.fixture
 def api(team):
     return Api(team.maintainer, team.project, can_sign=True)
-
-
-@pytest.fixture
-def document(client):
-    return client.get("/api/v1/openapi.json").json()
-
-
-def test_odd_values_in_every_field_of_every_body(team, things, document):
-    api, real = Api(team.owner, None, can_sign=True), api_names(things)
-    valid = {"snapshot": real["snapshot"], "verdict": "GREEN", "reason": "Why.", "name": "other"}
-    valid |= {"items": [], "model": "fake/x", "transcript": ""}
-    valid |= {"value": "hunter-two", "role": "member", "project": "handbook"}
-    for path, operations in document["paths"].items():
-        url = template_of(path).format(**real)
-        for method, operation in operations.items():
-            content = operation.get("requestBody", {}).get("content", {})
-            if "application/json" not in content:
-                continue
-            for body in NOT_OBJECTS:
-                assert api.call(method, url, body).json()["code"] in ("malformed", "invalid"), body
-            name = content["application/json"]["schema"]["$ref"].rpartition("/")[2]
-            fields = document["components"]["schemas"][name]["properties"]
-            rest = {name: value for name, value in valid.items() if name in fields}
-            for field in [*fields, "unknown"]:
-                for value in ODD_VALUES:
-                    body = json.dumps(rest | {field: "ODD"}).replace('"ODD"', value)
-                    assert_handled(api.call(method, url, body.encode()), f"{url} {body}")
-
-
-def test_odd_values_in_every_parameter_of_every_read(api, engine, things, document):
-    real = api_names(things)
-    answered(api.sign({"id": things.signoff.pk}, "GREEN"))  # Or a long `wait` would be waited out.
-    engine.settle()
-    for path, operations in document["paths"].items():
-        for parameter in operations.get("get", {}).get("parameters", []):
-            for value in ODD_PARAMETERS:
-                odd = path.replace(f"{{{parameter['name']}}}", value)
-                url = template_of(odd).format(**real)
-                if parameter["in"] == "query":
-                    url += f"?{parameter['name']}={value}"
-                assert_handled(api.get(url), url)
 
 
 def test_odd_result_fields_never_spoil_a_receipt(api, engine):

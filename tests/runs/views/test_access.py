@@ -1,48 +1,82 @@
-"""Every route of the site is walked, so a new one cannot skip its access check."""
+"""Every page and WebSocket of the site is walked, so a new one cannot skip its access check."""
 
-import pytest
+import re
+
+from django.test import Client
 from django.urls import get_resolver
 
+from artifactize.asgi import sockets
 from runs.models import Claim, Lane, Revocation
 from tests.runs.views.pages import client_of
-from tests.support.specimens import page_addresses, private_routes
+from tests.runs.views.test_live import is_accepted
+from tests.support.api import without_static_files
+from tests.support.routes import PAGE_ROLES, SOCKETS, page_routes, url_patterns
+from tests.support.specimens import api_names, page_address
+
+UNKNOWN = "Say who may use it in tests/support/routes.py."
 
 
-@pytest.fixture
-def addresses(things):
-    return page_addresses(things, private_routes(get_resolver()))
+def visitors(team):
+    clients = Client(), client_of(team.outsider), client_of(team.viewer)
+    for client in clients:
+        without_static_files(client.handler)
+    return clients
 
 
 def answers(client, address):
+    """By method, for those that it takes."""
     data = {"lane": "main", "reason": "Wrong.", "button": "submit", "verdict": "GREEN"}
-    responses = [client.get(address), client.post(address, data)]
-    allowed = [response for response in responses if response.status_code != 405]
-    assert allowed
-    return allowed
+    responses = {"GET": client.get(address), "POST": client.post(address, data)}
+    allowed = {method: each for method, each in responses.items() if each.status_code != 405}
+    assert allowed, address
+    return allowed.items()
 
 
-def test_an_anonymous_visitor_is_sent_to_log_in(addresses, client):
-    for address in addresses:
-        for response in answers(client, address):
+def test_every_page_and_socket_as_an_anonymous_visitor_an_outsider_and_a_viewer(team, things):
+    anonymous, outsider, viewer = visitors(team)
+    routes = page_routes(get_resolver())
+    assert {name for name, _ in routes} == set(PAGE_ROLES), UNKNOWN
+    for name, route in routes:
+        role, address = PAGE_ROLES[name], page_address(things, route)
+        if role == "public":  # Those behind a link get a wrong one.
+            for client in (anonymous, outsider, viewer):
+                response = client.get(address)
+                assert response.status_code < 500, address
+                assert "handbook" not in response.text, address
+            continue
+        for _, response in answers(anonymous, address):
             assert response.url.partition("?")[0] == "/login", address
-
-
-def test_an_outsider_finds_nothing(addresses, team):
-    client = client_of(team.outsider)
-    for address, names_something in addresses.items():
-        for response in answers(client, address):
-            if names_something:
-                assert response.status_code == 404, address
+        for _, response in answers(outsider, address):
+            if role == "personal":
+                assert "handbook" not in response.text, address
             else:
-                assert "handbook" not in response.text
-
-
-def test_a_viewer_sees_everything_and_can_do_nothing(addresses, team):
-    client = client_of(team.viewer)
-    for address in filter(addresses.get, addresses):
-        for response in answers(client, address):
-            expected = 200 if response.request["REQUEST_METHOD"] == "GET" else 403
-            assert response.status_code == (404 if "/account/" in address else expected), address
+                assert response.status_code == 404, address
+        for method, response in answers(viewer, address):
+            may_read = role == "viewer" and method == "GET"
+            expected = {"personal": (200, 302, 403), "own": (404,)}.get(role)
+            assert response.status_code in (expected or [200 if may_read else 403]), address
     assert Lane.objects.open().exists()
     assert not Claim.objects.exists()
     assert not Revocation.objects.exists()
+
+    assert [str(route.pattern) for route in sockets.routes] == list(SOCKETS), UNKNOWN
+    for template, role in SOCKETS.values():
+        address = template.format(**api_names(things))
+        heard = [is_accepted(client, address) for client in (anonymous, outsider, viewer)]
+        assert heard == [False, role == "anyone", role != "nobody"], address
+
+
+def test_every_address_of_the_admin_sends_all_but_admins_away(team):
+    patterns = [each for each, _ in url_patterns(get_resolver()) if each.startswith("admin/")]
+    assert len(patterns) > 200
+    clients = visitors(team)
+    for number, pattern in enumerate(patterns):
+        pattern = re.sub(r"\(\?P<app_label>[^)]*\)", "runs", pattern)
+        address = "/" + re.sub(r"\(\?P<[^)]*\)|<[^>]*>", "1", pattern).replace("^", "").strip("$")
+        # The admin knows nothing of Projects, so the outsider and the viewer take turns.
+        for client in (clients[0], clients[1 + number % 2]):
+            response = client.get(address)
+            if address == "/admin/login/" and client is not clients[0]:
+                assert response.status_code == 403
+            else:
+                assert "login" in response.url or address == "/admin/logout/", address

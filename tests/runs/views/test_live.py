@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.testing import WebsocketCommunicator
-from django.test import Client
 
 from artifactize.asgi import application
 from runs import consumers
@@ -50,16 +49,6 @@ async def heard_after(change, client, path, topics=1):
             assert await socket.receive_output(PATIENCE) == CHANGED
         await sync_to_async(change)()
         return await socket.receive_output(PATIENCE)
-
-
-def test_only_members_may_listen(team, engine):
-    run = engine.verify(team.member, team.project, guide()).id
-    for path in ("/live/projects/handbook", f"/live/runs/{run}", f"/live/requests/{run}-1"):
-        assert is_accepted(client_of(team.viewer), path)
-        assert not is_accepted(client_of(team.outsider), path)
-        assert not is_accepted(Client(), path)
-    assert not is_accepted(Client(), "/live")
-    assert not is_accepted(client_of(team.viewer), "/nowhere")
 
 
 @pytest.mark.parametrize("origin", ["http://localhost:8001", "https://example.com", "null", ""])
