@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
+from artifactize.cli.init.checks.tested import TEST_FILE
 from artifactize.cli.init.subjects import Setup, Subject, needed_by, running
 from artifactize.cli.init.survey import Survey, anchored, at, is_ours, members, resolve, texts
 from runs.artifacts.paths import lineage, parent, relative
@@ -16,7 +17,6 @@ MANIFEST = "package.json"
 _TOOLS = ".artifactize-tools"
 _TABLES = "dependencies", "devDependencies", "peerDependencies", "optionalDependencies"
 _SOURCE = re.compile(r"(?!\.)(?!.*\.config\.).*\.([cm]?[jt]sx?|vue|svelte)")
-_TEST = re.compile(r"(^|/)_*(tests?|specs?)_*/|(^|[/._-])(tests?|spec)([._-][^/]*)?\.\w+$")
 _NO_OP = re.compile(r"(echo|exit|true|printf|:)(\s.*)?|")
 _NEVER_FAILS = re.compile(r"(\|\||;)\s*(true|:|exit 0|echo\b[^&|;]*)\s*$")
 _FOR_EACH_MEMBER = re.compile(
@@ -107,7 +107,7 @@ def _can_fail(script: str) -> bool:
 def _has_tests(survey: Survey, folder: str, scripted: list[str]) -> bool:
     """A published package often keeps its script and leaves out the tests."""
     paths = survey.below(folder, scripted)
-    return any(_TEST.search(path) and _SOURCE.fullmatch(path) for path in paths)
+    return any(TEST_FILE.search(path) and _SOURCE.fullmatch(path) for path in paths)
 
 
 def _is_code(survey: Survey, folder: str, manifest: Any, others: list[str], is_root: bool) -> bool:

@@ -19,6 +19,7 @@ _LONE = "test.py", "tests.py"
 _REQUIREMENTS = re.compile(
     r"requirements[-_/](?P<after>\w+)\.txt|(?P<before>\w+)[-_/]requirements\.txt"
 )
+_SETUP_SCRIPT = re.compile(r"^\s*(from|import) (setuptools|distutils|skbuild)\b", re.MULTILINE)
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _SETTINGS = "pyproject.toml", "setup.cfg", "tox.ini", "pytest.ini", "pytest.toml", ".pytest.ini"
 _VENV = "python3 -I -m venv .venv"
@@ -45,7 +46,11 @@ class _Project:
             or at(self.cfg, str, "metadata", "name")
             or (in_script[1] if in_script else "")
         )
-        is_built = "build-system" in self.data or "setup(" in self.script
+        is_built = "build-system" in self.data or bool(_SETUP_SCRIPT.search(self.script))
+        self.is_declared = bool(
+            is_built or "project" in self.data or self.poetry or at(self.data, dict, "tool", "uv")
+        )
+        """Otherwise it has only some tool's settings, or a module that is called setup."""
         # Tests could not import from src, while an application beside them needs no installing.
         has_src = "project" in self.data and bool(survey.below(join(folder, "src")))
         self.is_installable = bool((is_built or has_src) and self.poetry.get("package-mode", True))
@@ -103,7 +108,8 @@ def projects(survey: Survey) -> Iterator[Subject]:
 def _find(survey: Survey) -> tuple[dict[str, _Project], dict[str, str]]:
     """The projects, and the root of each that is a workspace's member."""
     folders = survey.folders_with(*MANIFESTS)
-    found = {folder: _Project(survey, folder) for folder in folders if is_ours(folder)}
+    read = (_Project(survey, folder) for folder in folders if is_ours(folder))
+    found = {each.folder: each for each in read if each.is_declared}
     roots: dict[str, str] = {}
     for root, project in list(found.items()):
         workspace = at(project.data, dict, "tool", "uv", "workspace")
@@ -111,7 +117,8 @@ def _find(survey: Survey) -> tuple[dict[str, _Project], dict[str, str]]:
         roots |= dict.fromkeys(members(root, globs, folders), root)
     found |= {folder: _Project(survey, folder) for folder in roots.keys() - found.keys()}
     # An application may have no manifest at all.
-    for folder in [*filter(is_ours, survey.folders_with("requirements.txt", "manage.py")), ""]:
+    likely = survey.folders_with(*MANIFESTS, "requirements.txt", "manage.py")
+    for folder in [*filter(is_ours, likely), ""]:
         is_free = found.keys().isdisjoint(lineage(folder))
         if is_free and any(map(_is_test, survey.below(folder, found))):
             found[folder] = _Project(survey, folder)

@@ -189,7 +189,7 @@ def test_two_languages_share_a_folder_and_others_projects_are_passed_over(projec
     report = project.init(
         SHOP
         | {"package.json": package("web"), "a.test.js": "", "own/artifactize.toml": ""}
-        | {".artfignore": "old/"}
+        | {".artfignore": "old/", "shop/setup.py": "import django\ndjango.setup()"}
         | {f"{each}/{name}": "[" for each in passed_over for name in ("Cargo.toml", "docs/a.md")}
     )
 

@@ -26,11 +26,21 @@ CARGO = "test result: ok. {} passed; 0 failed; 1 ignored\n"
         ("script", "# pass 0\n# pass  2", "\u2139 tests 1\n\u2139 pass 0"),
         ("script", "  10 passing (4ms)", "  0 passing (1ms)"),
         ("script", "Tests:       1 skipped, 2 passed", "Tests:       3 skipped, 3 total"),
-        ("script", "> node test.js", "No tests found, exiting with code 0"),
     ],
 )
 def test_a_run_in_which_no_test_passed_is_told_apart(runner, some, none):
     assert (tested.has_passes(runner, some), tested.has_passes(runner, none)) == (True, False)
+
+
+def test_a_silent_script_is_believed_only_while_there_are_test_files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("node_modules").mkdir()
+    Path("node_modules/test.js").touch()
+    assert not tested.has_passes("script", "> tape test/*.js")
+
+    Path("a.spec.js").touch()
+    assert tested.has_passes("script", "> node a.spec.js")
+    assert not tested.has_passes("script", "No tests found, exiting with code 0")
 
 
 @pytest.mark.parametrize(

@@ -20,13 +20,22 @@ NONE_PASSED = (
     r"^\W*((pass|tests) +0\b|0 (tests? )?pass|0 specs|1\.\.0\b|No tests? (files )?found"
     r"|Tests:? +\d+ (skipped|todo))"
 )
+TEST_FILE = re.compile(r"(^|/)_*(tests?|specs?)_*/|(^|[/._-])(tests?|spec)([._-][^/]*)?\.\w+$")
+
+
+def has_test_files() -> bool:
+    for folder, inner, names in os.walk("."):
+        inner[:] = [name for name in inner if name != "node_modules" and name[0] != "."]
+        if any(TEST_FILE.search(f"{folder}/{name}") for name in names):
+            return True
+    return False
 
 
 def has_passes(runner: str, output: str) -> bool:
     text = COLOUR.sub("", output).replace("\u2139", "#")
     if re.search(SOME_PASSED[runner], text, re.MULTILINE):
         return True
-    return runner == "script" and not re.search(NONE_PASSED, text, re.MULTILINE)
+    return runner == "script" and not re.search(NONE_PASSED, text, re.M) and has_test_files()
 
 
 def main(runner: str, *command: str) -> int:
