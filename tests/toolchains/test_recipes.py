@@ -8,28 +8,11 @@ from pathlib import Path
 import pytest
 
 from tests.support.checkouts import Checkout
-from tests.support.servers import PATIENCE, Server
+from tests.support.servers import PATIENCE
 
 pytestmark = pytest.mark.toolchains
 
 RECIPES = Path(__file__).parents[2] / "docs/recipes.md"
-DEBIAN_CRATES = Path("/usr/share/cargo/registry")
-
-
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("recipes")
-    server = Server(folder)
-    if any(DEBIAN_CRATES.glob("itoa-1.*")):  # As an admin would set up a mirror.
-        (folder / ".cargo").mkdir()  # Above the state folder, as it is in a home.
-        (folder / ".cargo/config.toml").write_text(
-            f'[source]\ncrates-io.replace-with = "debian"\ndebian.directory = "{DEBIAN_CRATES}"\n'
-        )
-        server.env["CARGO_HOME"] = str(folder / ".cargo")
-    try:
-        yield server.start("--slots", "2")
-    finally:
-        server.close()
 
 
 class Recipe(Checkout):
