@@ -40,7 +40,12 @@ def list_projects(request: HttpRequest, actor: Actor) -> HttpResponse:
         )
         for each in projects
     ]
-    context = {"projects": projects, "rows": rows, "overturned": overturned(runs.values())}
+    context = {
+        "projects": projects,
+        "rows": rows,
+        "overturned": overturned(runs.values()),
+        "waived": waived(runs.values()),
+    }
     return render(request, "projects/list.html", context)
 
 

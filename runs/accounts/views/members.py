@@ -1,10 +1,15 @@
 """A Project's members, and the invitations that bring new ones."""
 
+import json
+from typing import Any
+
 from django import forms
 from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.db import IntegrityError
+from django.db.models import TextField
+from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -13,9 +18,12 @@ from django.views.decorators.http import require_http_methods
 
 from runs.accounts import members
 from runs.accounts.models import Invitation
+from runs.artifacts.model import HumanProfile
 from runs.errors import Refusal
+from runs.models import Request
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Role, User
+from runs.states import Kind
 from runs.views.common import action, form_page, paginate
 
 
@@ -23,7 +31,7 @@ class InvitationForm(forms.ModelForm[Invitation]):
     class Meta:
         model = Invitation
         fields = ["note", "role"]
-        help_texts = {"note": "Optional. It only tells your links apart."}
+        help_texts = {"note": "Optional. If a sign-off's reviewers list them, their username."}
 
 
 class NewcomerForm(UserCreationForm[User]):
@@ -34,6 +42,23 @@ class NewcomerForm(UserCreationForm[User]):
             "username": "Receipts will name you by it. Letters, digits and @ . + - _",
             "email": "Optional. For sign-offs that wait for you, and to reset your password.",
         }
+
+    def __init__(self, invitation: Invitation, data: Any) -> None:
+        super().__init__(data)
+        self._invitation = invitation
+
+    def clean_username(self) -> str:
+        """A name that nobody has yet may already be listed in a sign-off's `reviewers`."""
+        name = super().clean_username()
+        signoffs = Request.objects.filter(run__project=self._invitation.project, kind=Kind.HUMAN)
+        mentioning = signoffs.alias(text=Cast("criteria", TextField()))
+        mentioning = mentioning.filter(text__contains=json.dumps(name))
+        policies = map(HumanProfile.of, mentioning.values_list("criteria", flat=True).distinct())
+        if name != self._invitation.note and any(name in each.reviewers for each in policies):
+            raise forms.ValidationError(
+                "Sign-offs ask for someone of that name. If it is you, ask to be invited by it."
+            )
+        return name
 
 
 @never_cache
@@ -89,7 +114,7 @@ def withdraw(request: HttpRequest, actor: Actor, name: str, invitation_id: int) 
 def answer_invitation(request: HttpRequest, secret: str) -> HttpResponse:
     """Looking uses nothing up: chat programs and mail scanners open links too."""
     invitation, posted = members.find_invitation(secret), request.method == "POST"
-    form = NewcomerForm(request.POST if posted else None)
+    form = NewcomerForm(invitation, request.POST if posted else None)
     if posted and isinstance(request.user, User):
         members.accept_invitation(invitation, request.user)
         return redirect(invitation.project)

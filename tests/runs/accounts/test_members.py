@@ -11,6 +11,7 @@ from runs.projects.access import Actor
 from runs.projects.models import Membership, Role, User
 from tests.runs.views.pages import MARKUP, client_of, read
 from tests.support.api import Api, answered, refused
+from tests.support.declarations import artf, signoff
 
 PAGE = "/projects/handbook/members"
 PASSWORD = {"password1": "a long enough phrase", "password2": "a long enough phrase"}
@@ -37,6 +38,14 @@ def test_a_link_makes_one_newcomer_a_member(team):
     assert role_of(team, "newcomer") == Role.VIEWER
     assert Client().post(link, {"username": "second", **PASSWORD}).status_code == 410
     assert not User.objects.filter(username="second").exists()
+
+
+def test_a_newcomer_takes_a_reviewers_name_only_if_it_is_meant_for_them(team, engine):
+    legal = signoff(profile={"kind": "human", "reviewers": ["counsel"]})
+    engine.submit(team.member, team.project, {"index.artf": artf("terms", {"legal": legal})})
+    for note, status in [("", 200), ("counsel", 302)]:
+        url = invite(Actor(team.maintainer), team.project, Role.MEMBER, note).url
+        assert Client().post(url, {"username": "counsel", **PASSWORD}).status_code == status
 
 
 def test_a_user_joins_as_themselves_and_is_never_demoted_by_it(team):
@@ -107,5 +116,5 @@ def test_the_page_costs_the_same_at_any_size(team, django_assert_num_queries, si
         Membership.objects.create(project=team.project, user=user)
         invite(Actor(team.maintainer), team.project, Role.MEMBER)
     client = client_of(team.maintainer)
-    with django_assert_num_queries(13):
+    with django_assert_num_queries(14):
         assert client.get(PAGE).text.count(">Withdraw<") == size
