@@ -10,6 +10,7 @@ from tests.benchmarks.diffs import diffs
 from tests.benchmarks.growth import growth
 from tests.benchmarks.iterations import iterations
 from tests.benchmarks.live import beside_promptfoo
+from tests.benchmarks.live_pages import live_pages
 from tests.benchmarks.noise import noise
 from tests.benchmarks.pages import pages
 from tests.benchmarks.peers import beside_doit
@@ -24,6 +25,7 @@ BENCHMARKS = {
     "reviews": reviews,
     "iterations": iterations,
     "live": beside_promptfoo,
+    "live-pages": live_pages,
     "noise": noise,
     "diffs": diffs,
     "pages": pages,
