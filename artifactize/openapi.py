@@ -45,7 +45,8 @@ class Document(OpenAPISchema):
         text = json.dumps([details, {taken.get(name, name): own[name] for name in own}])
         for name, other in taken.items():
             text = text.replace(f'/schemas/{name}"', f'/schemas/{other}"')
-        details, own = json.loads(text)
+        renamed: list[dict[str, Any]] = json.loads(text)
+        details, own = renamed
         self.schemas = known | own
         return details
 

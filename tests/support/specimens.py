@@ -2,6 +2,7 @@
 
 from contextlib import contextmanager
 from types import SimpleNamespace
+from unittest.mock import patch
 
 from django.db import transaction
 from django.test import override_settings
@@ -141,6 +142,7 @@ def undone():
     """What happens inside is rolled back, and starts no task, so the specimens serve again."""
     block = transaction.atomic()
     block._from_testcase = True  # As in Django's TestCase, durable blocks may nest in it.
-    with block:
+    # A long poll gives its connection back, which would end the transaction.
+    with block, patch.object(transaction.get_connection(), "close"):
         yield
         transaction.set_rollback(True)
