@@ -1,7 +1,8 @@
 """An Iteration's spending, held to its budget and the monthly cap without a query for each call."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections import Counter
+from collections.abc import AsyncIterator, Hashable
 from contextlib import asynccontextmanager
 from math import inf
 from typing import NamedTuple, Self
@@ -43,8 +44,8 @@ class Purse:
         """The first for which anything was left undone."""
         self.closed_for: str | None = None
         self._cap_usd = budget.max_cost_usd
-        self._under_way = 0
-        self._dearest_usd: float | None = None
+        self._under_way: Counter[Hashable] = Counter()
+        self._dearest_usd: dict[Hashable, float] = {}
         self._turn, self._settled = asyncio.Lock(), asyncio.Event()
         self.update(month, spent_usd)
 
@@ -71,27 +72,31 @@ class Purse:
     def note_exhausted(self, reason: str) -> None:
         self.exhausted_reason = self.exhausted_reason or reason
 
-    def note_sample(self, usd: float) -> None:
-        self._dearest_usd = max(self._dearest_usd or 0, usd)
+    def note_sample(self, sort: Hashable, usd: float) -> None:
+        self._dearest_usd[sort] = max(self._dearest_usd.get(sort, 0), usd)
 
     @asynccontextmanager
-    async def admitting(self) -> AsyncIterator[None]:
-        """Near a cap, fewer samples run at once, so that together they overshoot it by one."""
+    async def admitting(self, sort: Hashable) -> AsyncIterator[None]:
+        """Near a cap, fewer samples run at once, so that together they overshoot it by one.
+
+        Each is expected to cost what the dearest of its `sort` did, and the first of one, anything.
+        """
         async with self._turn:
             while self._under_way and not self._has_room_for_another():
                 self._settled.clear()
                 await self._settled.wait()
-        self._under_way += 1
+        self._under_way[sort] += 1
         try:
             yield
         finally:
-            self._under_way -= 1
+            self._under_way -= Counter([sort])
             self._settled.set()
 
     def _has_room_for_another(self) -> bool:
-        if self._dearest_usd is None:
-            return self._room_usd == inf
-        return self._under_way * self._dearest_usd < self._room_usd
+        if (room := self._room_usd) == inf:
+            return True
+        dearest = self._dearest_usd
+        return sum(count * dearest.get(sort, inf) for sort, count in self._under_way.items()) < room
 
     @property
     def _room_usd(self) -> float:

@@ -46,7 +46,11 @@ class Sampler:
         return self._unjudged(progress, unjudged_sample(progress.repeat, "skipped", reason))
 
     async def complete(self, progress: Progress) -> Result:
-        async with self._purse.admitting():
+        # What a cheap model costs says nothing of a dear one, nor a judgement of an answer.
+        scenario = progress.cell.scenario
+        rubrics = len(scenario.case.rubrics) if scenario.case else 0
+        sort = progress.cell.variant.id, scenario.kind, rubrics, progress.answer is None
+        async with self._purse.admitting(sort):
             if reason := self._purse.refusal() or self._out_of_time():
                 return self.skipped(progress, reason)
             takes: list[Take] = []
@@ -57,8 +61,10 @@ class Sampler:
             except DatabaseError:
                 raise
             except Exception as error:
-                return self._broke(progress, takes, error)
-            self._purse.note_sample(paid_by(self._iteration_id, progress)["spent_usd"])
+                return self._broke(progress, takes[-1], error)
+            finally:
+                if (usd := sum(each.counted_usd for each in takes)) or progress.is_complete:
+                    self._purse.note_sample(sort, usd)
             return self.scored(progress)
 
     async def _answer(self, progress: Progress, takes: list[Take]) -> None:
@@ -74,35 +80,30 @@ class Sampler:
             body = body_of(played, take)
         else:
             body = await asyncio.to_thread(body_of, played, take, self._price)
-            self._purse.spent_usd += body["spent_usd"]
+            take.count(body["spent_usd"])
             budget = self._setting.manifest.budget
             if reason := unenforceable(budget, cell.scenario.id, body["spent_known"]):
                 self._purse.closed_for = reason
         answer = self._ledger.add_answer(progress.key, body, played.events)
         progress.note_answer(answer, self._setting)
-        takes.pop()
 
     async def _judge(self, progress: Progress, takes: list[Take]) -> None:
         for hearing in progress.unheard:
             takes.append(take := Take(self._desk, self._setting.judge, _JUDGE, progress.repeat))
             judgement = await take.converse(hearing.task) | spent_on(take)
             progress.judgements[hearing.key] = self._ledger.add_answer(hearing.key, judgement)
-            takes.pop()
 
-    def _broke(self, progress: Progress, takes: list[Take], error: Exception) -> Result:
-        """`takes` holds the one that came to nothing, which has been paid for all the same."""
+    def _broke(self, progress: Progress, take: Take, error: Exception) -> Result:
+        """`take` came to nothing, and has been paid for all the same."""
         if isinstance(error, TimeoutError) and (reason := self._out_of_time()):
             sample, transcript = self.skipped(progress, reason)
         else:
             cause = f"{'The judge failed. ' if progress.answer else ''}{_explain(error)}"
             sample, transcript = self._unjudged(progress, _broken(progress, cause))
-        for take in takes:
-            sample["spent_usd"] += take.spent_usd
-            sample["spent_known"] &= take.spent_known
-            if take.spent_usd:
-                self._purse.note_sample(sample["spent_usd"])
-            if take.events and not transcript:
-                transcript = self._ledger.add_answer("", None, take.events).id
+        sample["spent_usd"] += take.spent_usd
+        sample["spent_known"] &= take.spent_known
+        if take.events and not transcript:
+            transcript = self._ledger.add_answer("", None, take.events).id
         return sample, transcript
 
     def _unjudged(self, progress: Progress, sample: Sample) -> Result:

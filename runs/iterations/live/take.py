@@ -56,6 +56,8 @@ class Take:
         self.model_calls = self.tool_calls = self.latency_ms = 0
         self.cost_usd, self.cost_known = 0.0, True
         self.spent_usd, self.spent_known = 0.0, True
+        self.counted_usd = 0.0
+        """Against caps, which also count a guess for each call whose cost is unknown."""
 
     @property
     def timeout_ms(self) -> int | None:
@@ -90,6 +92,10 @@ class Take:
             raise OwnLimit(self.stopped_by) from None
         self.desk.note(self.seat, None)
         return answer
+
+    def count(self, usd: float) -> None:
+        self.counted_usd += usd
+        self.desk.purse.spent_usd += usd
 
     def limit_reached(self) -> str | None:
         """Why the variant may make no further call."""
@@ -129,7 +135,7 @@ class _Witness(Bill):
     async def charge(self, usage: Usage | None) -> None:
         cost, counted = self.enter(usage)
         self._charged_usd = None if cost is None else float(cost)
-        self._purse.spent_usd += float(counted)
+        self._take.count(float(counted))
         self._take.spent_usd += self._charged_usd or 0
         self._take.spent_known &= cost is not None
 

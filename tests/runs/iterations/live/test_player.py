@@ -218,6 +218,14 @@ def test_budgets_bind_while_cells_run(play, provider, team):
     assert ended.exhausted_reason == "wallclock budget 150ms reached"
 
 
+@pytest.mark.parametrize("dear", [PONG, PONG.but(usage=None)])
+def test_a_cheap_sample_does_not_let_dear_ones_run_past_the_budget(play, provider, dear):
+    provider.respond = lambda request: dear if "Dear" in request.text else PONG.using(1)
+    variants = [{"id": "cheap"}, {"id": "dear", "prompt": "Dear {input}" + "." * 250}]
+    ended = play(cases(*"abcdef", variants=variants, budget={"max_cost_usd": 0.15}, concurrency=12))
+    assert sum("Dear" in each.text for each in ended.requests) == 2
+
+
 def test_so_many_run_at_once_and_a_refused_key_is_not_tried_for_every_cell(play, provider):
     together, under_way = threading.Barrier(3, timeout=PATIENCE), threading.Semaphore(3)
 
