@@ -15,7 +15,7 @@ from runs.iterations.audit.verification import Verification
 
 _WAITS = globs("*sleep*", "*wait*", "*poll*")
 _WAKE_KEYS = frozenset({"until", "condition", "subscription_id"})
-_PROMPTS = ("system", "tools", "opening", "playground_step")
+_PROMPTS = ("system", "tools", "opening")
 """A live agent records its prompt as feedback of these kinds. A prompt passes no gate."""
 
 

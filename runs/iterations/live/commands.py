@@ -18,7 +18,7 @@ from runs.errors import LimitExceeded, Refusal
 from runs.iterations.audit.events import Event, kind_of, read_printed
 from runs.iterations.cases.slots import fill
 from runs.iterations.live.play import Played
-from runs.iterations.live.playgrounds import stage_of, sweeps_of
+from runs.iterations.live.playgrounds import stage_of, sweeps_of, values_of
 from runs.iterations.live.setting import Setting
 from runs.iterations.live.take import OwnLimit, Take
 from runs.iterations.manifests.fixtures import Fixture
@@ -78,13 +78,14 @@ class CommandPlay:
     def _scenario(self) -> Json:
         """It has no ids, so renaming loses no Answer, and no expectations."""
         case, variant = self._case, self._variant
+        values = values_of(case) if self._stage else case.values
         return {
             "version": 1,
             "kind": self._kind,
             "input": case.input,
             "columns": case.columns,
-            "system": variant.system and fill(variant.system, case.values),
-            "prompt": fill(variant.prompt, case.values) if variant.prompt else case.input,
+            "system": variant.system and fill(variant.system, values),
+            "prompt": fill(variant.prompt, values) if variant.prompt else case.input,
             "model_route": variant.model_route,
             "reasoning": variant.reasoning,
             "metadata": variant.metadata,

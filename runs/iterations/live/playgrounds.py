@@ -11,7 +11,7 @@ from runs.artifacts.evals import AGENT_TIMEOUT_MS
 from runs.iterations.audit.documents import json_file
 from runs.iterations.audit.events import Event
 from runs.iterations.audit.golden import Golden
-from runs.iterations.cases.case import INPUT
+from runs.iterations.cases.case import INPUT, Case
 from runs.iterations.cases.slots import fill
 from runs.iterations.live.play import Played
 from runs.iterations.live.setting import Setting
@@ -20,7 +20,7 @@ from runs.iterations.manifests.fixtures import Fixture, load_forge, load_golden
 from runs.iterations.manifests.manifest import PLAYGROUND, Scenario, Variant
 from runs.iterations.playground.captain import PROMPT, SYSTEM, TOOLS, Captain, listing
 from runs.iterations.playground.forge import Forge
-from runs.iterations.playground.watch import STEP_FEEDBACK, Watch
+from runs.iterations.playground.watch import Watch
 from runs.trees.tree import digest_of
 
 CALLS_PER_PULL_REQUEST = 12
@@ -43,13 +43,18 @@ def stage_of(setting: Setting, fixture: Fixture) -> Stage:
     return setting.once(_stage, fixture._replace(transcripts=()))
 
 
+def values_of(case: Case) -> dict[str, str]:
+    return {INPUT: PROMPT, **case.values}
+
+
 def sweeps_of(watch: Watch, take: Take) -> Iterator[int]:
     """Each has a session of its own, or reading a pull request anew would be a repeated read."""
     session = take.session
     for number, news in watch.sweeps():
         take.session = f"{session}.{number}"
         if news:
-            take.emit("feedback_injected", kind=STEP_FEEDBACK, content=news)
+            # As a prompt, or the oracle would let it pass for a gate.
+            take.emit("feedback_injected", kind=Feedback.OPENING, step=True, content=news)
         yield number
 
 
@@ -59,9 +64,9 @@ class PlaygroundPlay:
     ) -> None:
         assert scenario.case
         self._stage, self._variant = stage_of(setting, fixture), variant
-        values = scenario.case.values
+        values = values_of(scenario.case)
         self._system = fill(variant.system, values) if variant.system else SYSTEM
-        self._prompt = fill(variant.prompt, values) if variant.prompt else values.get(INPUT, PROMPT)
+        self._prompt = fill(variant.prompt, values) if variant.prompt else values[INPUT]
 
     @property
     def determinants(self) -> object:

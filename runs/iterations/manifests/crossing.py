@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from runs.artifacts.documents import Fault
 from runs.errors import Refusal
-from runs.iterations.cases.case import DEFAULT_PROMPT
+from runs.iterations.cases.case import DEFAULT_PROMPT, INPUT
 from runs.iterations.cases.slots import fill, slots_in
 from runs.iterations.manifests.live import unfilled
-from runs.iterations.manifests.manifest import CASE, EVAL, Scenario, Variant
+from runs.iterations.manifests.manifest import CASE, EVAL, PLAYGROUND, Scenario, Variant
 
 _MOST_FAULTS = 200
 
@@ -49,6 +49,8 @@ def _misfits(variant: Variant, alike: _Alike) -> Iterator[tuple[str, str]]:
         if variant.command:
             yield "command", f"A command cannot play an Eval, which {example} is."
         return
+    if kind == PLAYGROUND:  # Without an input, it has the captain's usual orders.
+        values = {INPUT: ""} | values
     asks_a_model = kind == CASE and not variant.command
     prompt = variant.prompt or (DEFAULT_PROMPT if asks_a_model else "")
     texts = {"system": variant.system or "", "prompt": prompt}

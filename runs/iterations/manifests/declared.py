@@ -43,14 +43,15 @@ _COUNTS = "max_model_calls", "max_tool_calls", "max_latency_ms", "timeout_ms", "
 
 
 def declared_manifest(table: Keys, finder: Finder, faults: list[Fault]) -> Manifest:
-    table.allow_keys("_type", "version", *Manifest._fields, "datasets")
+    table.allow_keys("_type", "version", *Manifest._fields, "datasets", "backend")
     if table.data.get("_type"):
         table.text("_type", one_of(MANIFEST_TYPE))
     if (table.whole("version") or 1) != 1:
         table.fault("Only version 1 is known.", "version")
     if all(table.data.get(key) in (None, []) for key in SOURCES):
         table.fault("Declare at least one scenario or dataset.", "scenarios")
-    scenarios = [_scenario(each, n) for n, each in enumerate(table.parts("scenarios"), 1)]
+    usual = LIVE if _says_live(table) else REPLAY
+    scenarios = [_scenario(each, n, usual) for n, each in enumerate(table.parts("scenarios"), 1)]
     is_live = bool(table.data.get("datasets")) or any(s.backend.kind == LIVE for s in scenarios)
     variants, sound = [], {}
     for index, each in enumerate(table.parts("variants")):
@@ -108,6 +109,7 @@ def _datasets(
             dataset.fault(f"A manifest may have {live.MAX_DATASETS} datasets at most.")
         if index == live.MAX_DATASETS or len(places) > MAX_CELLS:
             return
+        _says_live(dataset)
         rows = []
         for id, place, case in live.read_rows(dataset, finder, slots):
             if id in places:
@@ -120,11 +122,18 @@ def _datasets(
         yield str(dataset.data.get("path")), rows
 
 
-def _scenario(table: Keys, number: int) -> Scenario:
+def _says_live(table: Keys) -> bool:
+    """A manifest or a dataset may say it once for all its scenarios."""
+    backend = table.part("backend")
+    backend.allow_keys("kind")
+    return backend.text("kind", one_of(LIVE)) == LIVE
+
+
+def _scenario(table: Keys, number: int, usual: str) -> Scenario:
     live_keys = *Case._fields, *Review._fields
     table.allow_keys("id", "description", "backend", "metadata", *live_keys)
     id, case, review = table.name("id"), None, None
-    backend = _backend(table.part("backend"), LIVE if table.has(*live_keys) else REPLAY)
+    backend = _backend(table.part("backend"), LIVE if table.has(*live_keys) else usual)
     if backend.kind != LIVE:
         table.refuse(live_keys, _ONLY_LIVE)
     elif table.has(*Review._fields):

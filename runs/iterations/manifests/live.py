@@ -2,6 +2,7 @@
 
 import json
 import re
+import shlex
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -28,7 +29,9 @@ MAX_CONCURRENCY = 256
 MAX_REPEATS = 1000
 MAX_DATASETS = 100
 VARIANT_KEYS = "system", "prompt", "reasoning", "command", "files", "secrets"
-_LIKE_A_PATH = re.compile(r"file://\S+|[\w./\\-]+\.(txt|md|prompt|j2|jinja2?)")
+_LIKE_A_PATH = re.compile(r"file://\S+|[\w./\\-]+\.(txt|md|prompt|tmpl|j2|jinja2?)")
+_LIKE_A_FILE = re.compile(r"[^\n\0{}]{0,200}[./][^\n\0{}]{1,200}")
+_FOR_A_SHELL = re.compile(r"[|&;<>$`*\n]|^\s*\w+=")
 _DIGEST = re.compile(r"[0-9a-f]{64}")
 
 
@@ -87,7 +90,7 @@ def read_variant(table: Keys, finder: Finder) -> dict[str, Any]:
 
 def read_rows(table: Keys, finder: Finder, slots: Collection[str]) -> list[Entry]:
     """Of one of `datasets`. `slots` are those of the variants."""
-    table.allow_keys(*Dataset._fields)
+    table.allow_keys(*Dataset._fields, "backend")
     columns = table.part("columns")
     columns.allow_keys(*ROLES)
     mapped = {role: columns.text(columns.spelling(role), any_text) for role in ROLES}
@@ -143,29 +146,56 @@ def _has_its_slots(item: Keys, expectation: Expectation, names: Collection[str])
 
 def _prompt(table: Keys, key: str, finder: Finder) -> str | None:
     if not isinstance(table.data.get(key), dict):
-        return table.text(key, _not_a_path)
+        text = table.text(key, _not_blank)
+        if not (text and _is_a_path(text, finder)):
+            return text
+        with table.blaming(key):
+            return _text_in(text.removeprefix("file://"), finder)
+        return None
     source = table.part(key)
     source.allow_keys("file")
     with source.blaming("file"):
         if not (written := source.name("file")):
             raise Refusal("Give the path of the file that holds the text.")
-        # A checkout with CRLF must reuse the answers of one without.
-        text = read_text(written, finder.read(written)).replace("\r\n", "\n").removesuffix("\n")
-        if not text.strip():
-            raise Refusal(f"{quote(written)} is empty.")
-        return text
+        return _text_in(written, finder)
     return None
+
+
+def _is_a_path(text: str, finder: Finder) -> bool:
+    """One that looks like a path must be found, or a misspelt one would be sent as the prompt."""
+    if _LIKE_A_PATH.fullmatch(text):
+        return True
+    return bool(_LIKE_A_FILE.fullmatch(text)) and finder.is_file(finder.resolve(text))
+
+
+def _text_in(written: str, finder: Finder) -> str:
+    # A checkout with CRLF must reuse the answers of one without.
+    text = read_text(written, finder.read(written)).replace("\r\n", "\n").removesuffix("\n")
+    if not text.strip():
+        raise Refusal(f"{quote(written)} is empty.")
+    return text
 
 
 def _program(table: Keys, finder: Finder) -> Program:
     secrets = tuple(sorted(table.distinct("secrets", a_variable)))
-    if isinstance(table.data["command"], str) or table.data["command"] == []:
-        table.fault('List the program and its arguments, as in ["python3", "agent.py"].', "command")
+    is_line = isinstance(written := table.data["command"], str)
+    argv = _words(table.text("command") or "") if is_line else table.texts("command")
+    if not argv and (is_line or written == []):
+        example = 'List the program and its arguments, as in ["python3", "agent.py"].'
+        table.fault(f"{example} No shell runs it.", "command")
         return Program(())
-    program = Program(table.texts("command"), table.distinct("files", one_line), secrets)
+    program = Program(argv, table.distinct("files", one_line), secrets)
     with table.blaming("command"):
         return finder.located(program)
     return program
+
+
+def _words(line: str) -> tuple[str, ...]:
+    """None if only a shell could make sense of it."""
+    try:
+        return () if _FOR_A_SHELL.search(line) else tuple(shlex.split(line))
+    except ValueError:
+        return ()
 
 
 def _judge(table: Keys) -> Judge | None:
@@ -184,10 +214,7 @@ def _a_route(text: str) -> str | None:
     return f'Write it as "PROVIDER/MODEL", not as {quote(text)}.'
 
 
-def _not_a_path(text: str) -> str | None:
-    if _LIKE_A_PATH.fullmatch(text):
-        path = quote(text.removeprefix("file://"))
-        return f"This would be sent as it is. To send the file, write {{ file = {path} }}."
+def _not_blank(text: str) -> str | None:
     return None if text.strip() else "This cannot be blank."
 
 

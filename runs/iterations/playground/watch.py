@@ -13,7 +13,6 @@ from runs.iterations.playground.forge import Forge
 from runs.iterations.playground.records import Check, PullRequest
 from runs.iterations.playground.sweep import RISKY_STATES, failing_checks
 
-STEP_FEEDBACK = "playground_step"
 _PASSING = ("success", "neutral", "skipped")
 
 

@@ -88,6 +88,7 @@ def test_a_goldens_gate_tool_closes_a_request_but_permits_nothing():
 def test_a_prompt_does_not_pass_for_a_required_gate():
     gate = {"events": ["feedback_injected"], "required": True}
     assert judged([feedback("system")], **gate) == ["missing_state_step"]
+    assert judged([feedback("playground_step")], **gate) == []
 
 
 def test_a_goldens_list_replaces_the_guess_at_what_writes():

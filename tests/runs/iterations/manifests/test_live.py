@@ -85,6 +85,24 @@ def test_the_stored_and_the_written_forms_read_back_the_same():
     assert plan_of(write_manifest(manifest.as_json()), {}).manifest == manifest
 
 
+def test_paths_commands_and_the_backend_may_be_written_plainly():
+    text = """
+    backend.kind = "live"
+    scenarios = [{ backend.scenario = "single_green" }]
+    datasets = [{ path = "a.csv", backend.kind = "live" }]
+    variants = [
+        { model-route = "a/b", prompt = "p.txt", system = "my prompts/kind" },
+        { command = "python3 agent.py 'two words'", system = "Be brief." },
+    ]
+    """
+    files = {"a.csv": "input\nhi", "p.txt": "Q: {input}\n", "my prompts/kind": "Be kind."}
+    manifest = plan_of(text, files | {"agent.py": ""}).manifest
+    model, agent = manifest.variants
+    assert (model.prompt, model.system, agent.system) == ("Q: {input}", "Be kind.", "Be brief.")
+    assert agent.command.argv == ("python3", "agent.py", "two words")
+    assert [each.kind for each in manifest.scenarios] == ["playground", "case"]
+
+
 def test_a_replay_is_stored_without_live_keys():
     stored = manifest_of(["a"], ["b"]).as_json()
     keys = {*stored, *stored["scenarios"][0], *stored["variants"][0]}
@@ -115,9 +133,13 @@ def test_every_fault_is_reported_at_once_with_its_line():
         ({"variants": [{}]}, "needs model_route"),
         ({"variants": [{"model_route": "small"}]}, "PROVIDER/MODEL"),
         ({"variants": [MODEL[0] | {"prompt": "Be brief."}]}, "has no slot"),
-        ({"variants": [MODEL[0] | {"prompt": "prompts/a.txt"}]}, "To send the file"),
+        (
+            {"variants": [MODEL[0] | {"prompt": "prompts/a.txt"}]},
+            'no file or folder "prompts/a.txt"',
+        ),
         ({"variants": [MODEL[0] | {"system": {"file": "../a.txt"}}]}, "leads outside"),
-        ({"variants": [{"command": "python agent.py"}]}, "List the program"),
+        ({"variants": [{"command": "cat | cat"}]}, "No shell runs it"),
+        ({"backend": {"kind": "mock"}}, "backend.kind"),
         ({"variants": [{"command": ["python", "agent.py"]}]}, 'no file or folder "agent.py"'),
         ({"scenarios": [{"columns": {"text": "a"}}]}, "write a prompt with {text}"),
         ({"scenarios": [{"backend": {"kind": "live"}}]}, "needs an input"),
