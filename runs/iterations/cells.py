@@ -1,8 +1,9 @@
 """A report's row as the columns of a Cell, and back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from runs.database import batches
 from runs.iterations.audit.events import Event
 from runs.iterations.models import Answer, Cell, Iteration, Outcome
 from runs.iterations.reports import ranking
@@ -53,6 +54,15 @@ def live_transcript(cell: Cell, repeat: int) -> list[Event]:
     answers = cell.transcript or []
     answer = Answer.objects.filter(pk=answers[repeat - 1] if 0 < repeat <= len(answers) else None)
     return answer.values_list("transcript", flat=True).first() or []
+
+
+def live_transcripts(cells: Iterable[Cell]) -> list[list[list[Event]]]:
+    """For each cell, those of its samples."""
+    answers = [cell.transcript or [] for cell in cells]
+    found: dict[str, list[Event]] = {}
+    for some in batches(id for own in answers for id in own if id):
+        found.update(Answer.objects.filter(pk__in=some).values_list("pk", "transcript"))
+    return [[found.get(id) or [] for id in own] for own in answers]
 
 
 def row_of(cell: Cell) -> Row:

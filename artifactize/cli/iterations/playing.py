@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -19,11 +20,11 @@ from artifactize.cli.upload import Upload
 from artifactize.cli.waiting import Wait
 from runs.errors import Refusal
 from runs.iterations.audit.documents import json_file
-from runs.iterations.exports.folder import TOP_FILES, folder_files
+from runs.iterations.exports.folder import TOP_FILES, folder_files, live_files
 from runs.iterations.exports.markdown import report_markdown
 from runs.iterations.exports.spreadsheet import report_csv
 from runs.iterations.forecasts import Forecast, forecast_in_words
-from runs.iterations.reports.report import Report
+from runs.iterations.reports.report import Report, passes_unchecked
 from runs.wording import cost
 
 Iteration = Mapping[str, Any]
@@ -49,7 +50,12 @@ def play(options: Options) -> int:
             report["artifact_root"] = destination.folder
             report["summary_json_path"] = os.path.join(destination.folder, "summary.json")
             report["summary_markdown_path"] = os.path.join(destination.folder, "summary.md")
-            destination.replace(folder_files(bundle.plan, bundle.files, report))
+            files = folder_files(bundle.plan, bundle.files, report)
+            if (manifest := bundle.plan.manifest).is_live:
+                path = route("iterations", started["iteration"], "cells")
+                cells = context.client.items(path, transcripts="true")
+                files = chain(live_files(manifest, cells), files)
+            destination.replace(files)
 
     return see_through(context, started, options, save_folder)
 
@@ -121,6 +127,10 @@ def see_through(
         print_json(report)
     else:
         show_report(report, iteration["url"])
+    if passes_unchecked(report):
+        warn(
+            "No case has an expectation, so any answer passes. To fail on that, set min_pass_rate."
+        )
     if "live" in report and report["completed"] < report["total"]:
         warn(_how_to_resume(iteration))
     return exits.OK if report["pass"] is True else exits.UNSATISFIED

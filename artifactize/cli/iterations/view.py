@@ -7,6 +7,7 @@ from textwrap import shorten
 from artifactize.cli.output import (
     GREEN,
     RED,
+    YELLOW,
     Span,
     Styled,
     bold,
@@ -21,7 +22,7 @@ from runs.iterations.reports import words
 from runs.iterations.reports.figures import Board, Figures, Standing
 from runs.iterations.reports.headline import headline
 from runs.iterations.reports.ranking import Ranking
-from runs.iterations.reports.report import Report
+from runs.iterations.reports.report import Report, passes_unchecked
 from runs.iterations.reports.samples import faults_of, worst_of
 from runs.iterations.reports.scoring import Row
 from runs.wording import cost
@@ -69,6 +70,8 @@ def show_report(report: Report, url: str) -> None:
         totals = f"{report['completed']:,} of {count(report['total'], 'cell')} judged"
     say()
     verdict = Styled("PASSED", GREEN) if report["pass"] else Styled("FAILED", RED)
+    if passes_unchecked(report):
+        verdict = Styled("PASSED, BUT NOTHING WAS CHECKED", YELLOW)
     say(verdict, "  ", dotted(totals, url))
     if report["artifact_root"]:
         say(dim(f"Saved in {report['artifact_root']}"))

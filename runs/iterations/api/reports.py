@@ -1,3 +1,4 @@
+from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -5,7 +6,7 @@ from django.http import HttpResponse
 from ninja import Query, Router
 
 from runs.api.common import Call, Page, Paging, answer, answers_with, page_of
-from runs.iterations.cells import row_of
+from runs.iterations.cells import live_transcripts, row_of
 from runs.iterations.downloads import (
     DiffFormat,
     ReportFormat,
@@ -39,11 +40,17 @@ def list_cells(
     outcome: Outcome | None = None,
     scenario: str | None = None,
     variant: str | None = None,
+    transcripts: bool = False,
 ) -> HttpResponse:
-    """The report's rows so far, each with its `position` and `outcome`."""
+    """The report's rows so far, each with its `position` and `outcome`.
+
+    With `transcripts`, a live row has those of its samples too.
+    """
     wanted = {"outcome": outcome, "scenario_id": scenario, "variant_id": variant}
-    cells = iteration_for(request.auth, iteration).cells
-    chosen = cells.filter(**{column: value for column, value in wanted.items() if value})
+    found = iteration_for(request.auth, iteration)
+    chosen = found.cells.filter(**{column: value for column, value in wanted.items() if value})
+    if transcripts and found.live:
+        return page_of(chosen, paging, _with_transcripts)
     return page_of(chosen, paging, partial(map, _report_cell))
 
 
@@ -80,6 +87,11 @@ def show_diff(
     candidate = iteration_for(request.auth, iteration)
     before = baseline_for(candidate, baseline)
     return diff_file(diff_of(before, candidate, baseline_variant, candidate_variant), format)
+
+
+def _with_transcripts(cells: Iterable[Cell]) -> list[JsonObject]:
+    pairs = zip(cells, live_transcripts(cells), strict=True)
+    return [_report_cell(cell) | {"transcripts": own} for cell, own in pairs]
 
 
 def _report_cell(cell: Cell) -> JsonObject:

@@ -1,8 +1,9 @@
 """The files of an Iteration's folder, in harn's layout."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from posixpath import basename
+from typing import Any
 
 from runs.iterations.audit.documents import json_file
 from runs.iterations.audit.driver import Driven, drive, receipt_of, summary_of
@@ -11,7 +12,7 @@ from runs.iterations.audit.sweeps import repeat
 from runs.iterations.exports.markdown import report_markdown
 from runs.iterations.manifests.files import Files
 from runs.iterations.manifests.fixtures import Fixture, load
-from runs.iterations.manifests.manifest import REPLAY, Scenario, Variant
+from runs.iterations.manifests.manifest import REPLAY, Manifest, Scenario, Variant
 from runs.iterations.manifests.names import stem
 from runs.iterations.manifests.planning import Plan
 from runs.iterations.reports.report import Report
@@ -37,6 +38,17 @@ def folder_files(plan: Plan, files: Files, report: Report) -> Iterator[File]:
             yield from _played(scenario, fixture, files, judged)
     yield "summary.md", report_markdown(report).encode()
     yield "summary.json", json_file(report)
+
+
+def live_files(manifest: Manifest, cells: Iterable[Mapping[str, Any]]) -> Iterator[File]:
+    """From the API's cells. Side by side, repeats would be replayed as parts of one transcript."""
+    for cell in cells:
+        row, column = divmod(cell["position"], len(manifest.variants))
+        folder = cell_folder(manifest.scenarios[row], manifest.variants[column])
+        for number, events in enumerate(cell["transcripts"], 1):
+            if events:
+                own = f"{folder}/repeat-{number}" if manifest.repeats > 1 else folder
+                yield f"{own}/event_log.jsonl", write_transcript(events)
 
 
 def _copies(scenario: Scenario, fixture: Fixture, files: Files) -> Iterator[File]:

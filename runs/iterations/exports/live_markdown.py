@@ -7,7 +7,7 @@ from runs.iterations.exports.grid import answer_of, grid_of
 from runs.iterations.reports.diff import Entry
 from runs.iterations.reports.figures import Board, Figures, Noise, Rate, Standing
 from runs.iterations.reports.headline import headline
-from runs.iterations.reports.report import Report
+from runs.iterations.reports.report import Report, passes_unchecked
 from runs.iterations.reports.samples import faults_of, worst_of
 from runs.iterations.reports.scoring import Row, is_judged
 from runs.iterations.reports.words import (
@@ -28,7 +28,8 @@ _BAND = 6
 
 def live_lines(report: Report, figures: Figures) -> Iterator[str]:
     yield f"# Iteration: {text(report['name'] or report['id'])}\n"
-    yield f"**{'Passed' if report['pass'] else 'Failed'}.** {text(headline(report))}\n"
+    passed = "Passed, but nothing was checked" if passes_unchecked(report) else "Passed"
+    yield f"**{passed if report['pass'] else 'Failed'}.** {text(headline(report))}\n"
     yield f"- judged: {figures['judged']:,} of {counted(figures['samples'], 'sample')}"
     for key in ("broken", "skipped", "reused"):
         if figures[key]:

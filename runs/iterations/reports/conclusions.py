@@ -17,19 +17,28 @@ def summary_of(noun: str, conclusion: Conclusion, standings: Sequence[Standing])
             "No winner: nothing was checked, so any answer would pass. "
             "Add an expectation or a rubric to tell good answers from bad."
         )
-    rate = rate_in_words(best["pass_rate"])
+    judged = (each for each in standings if each["pass_rate"])
+    verb = "agreed with people on" if all(map(is_agreement, judged)) else "passed"
+    did = f"{verb} {rate_in_words(best['pass_rate'])}"
     if conclusion == "alone":
-        sentence = f"{best['name']}, the only {noun}, passed {rate}."
+        sentence = f"{best['name']}, the only {noun}, {did}."
     elif conclusion == "winner":
         sentence = (
-            f"{best['name']} wins: it passed {rate}, against {_share(rivals[0])} for "
+            f"{best['name']} wins: it {did}, against {_share(rivals[0])} for "
             f"{rivals[0]['name']}. That lead is too large to be chance."
         )
     else:
-        sentence = _undecided(noun, conclusion, best, rivals)
+        sentence = _undecided(noun, conclusion, did, best, rivals)
     if calibration := best["calibration"]:
         return f"{sentence} {best['name']} {agreement_in_words(calibration)}."
     return sentence
+
+
+def is_agreement(standing: Standing) -> bool:
+    """Whether its pass rate is just how often it gave the expected verdict."""
+    found, passed = standing["calibration"], standing["passed"]
+    counts = passed, passed + standing["failed"]
+    return found is not None and (found["agreed"], found["reviews"]) == counts
 
 
 def agreement_in_words(calibration: Calibration) -> str:
@@ -42,20 +51,17 @@ def agreement_in_words(calibration: Calibration) -> str:
 
 
 def _undecided(
-    noun: str, conclusion: Conclusion, best: Standing, rivals: Sequence[Standing]
+    noun: str, conclusion: Conclusion, did: str, best: Standing, rivals: Sequence[Standing]
 ) -> str:
-    rate = rate_in_words(best["pass_rate"])
+    """`did` is the best one's rate, with its verb."""
     if unjudged := next((each for each in rivals if each["pass_rate"] is None), None):
-        return (
-            f"No clear winner: {best['name']} passed {rate}, "
-            f"but {unjudged['name']} could not be judged."
-        )
+        return f"No clear winner: {best['name']} {did}, but {unjudged['name']} could not be judged."
     close = [each for each in rivals if not each["behind"]]
     rival = close[0]
     if is_tie := _share(rival) == _share(best):
-        facts = f"No clear winner: {best['name']} and {rival['name']} both passed {rate}"
+        facts = f"No clear winner: {best['name']} and {rival['name']} both {did}"
     else:
-        facts = f"No clear winner: {best['name']} passed {rate} and {rival['name']} {_share(rival)}"
+        facts = f"No clear winner: {best['name']} {did} and {rival['name']} {_share(rival)}"
     match conclusion:
         case "uneven":
             others = "on the same models" if noun == "prompt" else "with the same prompts"

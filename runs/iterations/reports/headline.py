@@ -1,5 +1,6 @@
 """The sentence that a report opens with: which variant wins, and why."""
 
+from runs.iterations.reports.conclusions import is_agreement
 from runs.iterations.reports.figures import Figures
 from runs.iterations.reports.ranking import Ranking, merit
 from runs.iterations.reports.report import Overview, is_good_enough
@@ -10,7 +11,9 @@ from runs.wording import dollars
 def headline(report: Overview) -> str:
     if figures := report.get("live"):
         sentences = figures["by_variant"]["summary"], *_other_winners(figures)
-        return " ".join([*sentences, live_verdict(report, figures)]).rstrip()
+        return " ".join(
+            filter(None, [*sentences, _left_out(figures), live_verdict(report, figures)])
+        )
     if not report["completed"]:
         return f"No variant wins: nothing was judged, as {_gaps(report)}."
     if report["completed"] < report["total"]:
@@ -40,7 +43,8 @@ def live_verdict(report: Overview, figures: Figures) -> str:
     if least is None:
         if is_good_enough(figures):
             return ""
-        flawless = "passes every sample" if best["failed"] else "has no warnings"
+        always = "agrees every time" if is_agreement(best) else "passes every sample"
+        flawless = always if best["failed"] else "has no warnings"
         return f"The report fails until a variant {flawless}, or min_pass_rate is set."
     required = f"the required {least * 100:g}%"
     if is_good_enough(figures):
@@ -50,6 +54,14 @@ def live_verdict(report: Overview, figures: Figures) -> str:
     near = rate and percent(rate["rate"]) == percent(least)
     exactly = f" ({rate['rate']:.2%} at best)" if rate and near else ""
     return f"The report fails, as no variant reaches {required}{exactly}."
+
+
+def _left_out(figures: Figures) -> str:
+    """A rate of 100% may rest on one row of a thousand."""
+    if not figures["unchecked"] or figures["by_variant"]["conclusion"] == "unchecked":
+        return ""
+    samples = counted(figures["samples"], "sample")
+    return f"Nothing was expected of {figures['unchecked']:,} of {samples}, so no rate counts them."
 
 
 def _other_winners(figures: Figures) -> list[str]:

@@ -104,6 +104,12 @@ def is_good_enough(figures: Figures) -> bool:
     return best["pass_rate"] is not None and round(best["pass_rate"]["rate"] - least, 12) >= 0
 
 
+def passes_unchecked(report: Overview) -> bool:
+    """Every sample got an answer, but any answer would have done."""
+    figures = report.get("live")
+    return bool(report["pass"] and figures and figures["by_variant"]["conclusion"] == "unchecked")
+
+
 def build_report(manifest: Manifest, rows: list[Row], exhausted_reason: str | None) -> Report:
     if manifest.is_live:
         return {**summarise_live(manifest, rows, exhausted_reason), "runs": rows}

@@ -50,8 +50,7 @@ class _Grid:
         self._columns: dict[str, list[Tally]] = {id: [] for id in labels}
         for each in tallies:
             self._columns[each.outcome.variant_id].append(each)
-        # A case with no expectation would be a free pass, unless a limit or a rule caught someone.
-        self._checked = {each.scenario_id for each in tallies if each.checked or each.failed}
+        self._checked = {each.scenario_id for each in tallies if each.checked}
 
     def board(self, noun: str, place: Callable[[str], tuple[str, str]]) -> Board:
         """`place` gives a variant's group, and what it is crossed with."""
@@ -74,8 +73,11 @@ class _Grid:
     def _conclude(self, ranked: Sequence[tuple[Standing, Record]], *, is_even: bool) -> Conclusion:
         """It also marks those that are behind."""
         (best, record), *rivals = ranked
+        if not self._checked:
+            was_judged = any(each["mean_drift"] is not None for each, _ in ranked)
+            return "unchecked" if was_judged else "unjudged"
         if not record:
-            return "unchecked" if any(each["unchecked"] for each, _ in ranked) else "unjudged"
+            return "unjudged"
         if not rivals:
             return "alone"
         if not is_even:
@@ -97,11 +99,12 @@ class _Grid:
 
     def _standing(self, name: str, variants: list[str]) -> tuple[Standing, Record]:
         tallies = [each for id in variants for each in self._columns[id]]
-        counted = [each for each in tallies if each.scenario_id in self._checked]
-        record = by_scenario((each.scenario_id, each.passed, each.judged) for each in counted)
+        # A case with no expectation can be failed, by a limit or a rule, but never passed.
+        results = [(it.scenario_id, it.passed if it.checked else 0, it.failed) for it in tallies]
+        record = by_scenario((id, passed, passed + failed) for id, passed, failed in results)
         latencies = sorted(ms for each in tallies for ms in each.latencies)
         judged = len(latencies)
-        passed, failed = sum(each.passed for each in counted), sum(each.failed for each in counted)
+        passed, failed = sum(each[1] for each in results), sum(each[2] for each in results)
         standing: Standing = {
             "name": name,
             "variants": variants,
@@ -130,8 +133,9 @@ class _Grid:
 def _merit(standing: Standing) -> tuple[float, float, bool, float, str]:
     """Lower is better. A cost that is not known beats none that is."""
     rate, drift = standing["pass_rate"], standing["mean_drift"]
+    unrated = inf if standing["broken"] or standing["skipped"] else 0
     return (
-        -round(rate["rate"], 12) if rate else inf,
+        -round(rate["rate"], 12) if rate else unrated,
         inf if drift is None else drift,
         not standing["cost_known"],
         standing["mean_cost_usd"] or 0.0,

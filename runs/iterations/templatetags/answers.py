@@ -11,10 +11,12 @@ from runs.iterations.forecasts import forecast_in_words
 from runs.iterations.models import Cell
 from runs.iterations.reports import words
 from runs.iterations.reports.figures import Rate, Standing
+from runs.iterations.reports.report import passes_unchecked
 from runs.iterations.reports.scoring import Sample
 from runs.iterations.templatetags.iterations import tile
 
 register = template.Library()
+register.filter(passes_unchecked)
 register.filter(words.percent)
 register.filter(words.interval)
 register.filter(words.mean_cost)

@@ -22,6 +22,8 @@ def test_a_live_iteration_is_forecast_played_resumed_reused_and_forced(cli, chec
     broken = cli("iterate", "m.toml", "--out", "out")
     summary = json.loads((checkout.folder / "out/summary.json").read_text())
     assert (broken.code, summary["broken"], len(fake.requests)) == (1, 1, asked + 4)
+    logs = sorted((checkout.folder / "out").glob("runs/*/brief/repeat-*/event_log.jsonl"))
+    assert ["pong" in each.read_text() for each in logs] == [False, False, True, True]
 
     fake.respond = [says("pong, dong")]
     command = re.search(r"`artifactize (iterate --resume \S+)`", broken.err)[1].split()
@@ -32,3 +34,8 @@ def test_a_live_iteration_is_forecast_played_resumed_reused_and_forced(cli, chec
 
     assert cli("iterate", "m.toml", "--dry-run", "--json").json["reused_cells"] == 2
     assert (cli("iterate", "m.toml", "--force").code, len(fake.requests)) == (0, asked + 10)
+
+    checkout.write({"cases.csv": "input\nping\n"})
+    unchecked = cli("iterate", "m.toml", "--markdown-out", "m.md")
+    assert (unchecked.code, "PASSED, BUT NOTHING WAS CHECKED" in unchecked.out) == (0, True)
+    assert "**Passed, but nothing was checked.**" in (checkout.folder / "m.md").read_text()

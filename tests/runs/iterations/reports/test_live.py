@@ -6,6 +6,7 @@ from runs.errors import Refusal
 from runs.iterations.manifests.manifest import Scenario, Variant
 from runs.iterations.reports.headline import headline
 from runs.iterations.reports.labels import labels_of
+from runs.iterations.reports.report import passes_unchecked
 from runs.iterations.reports.report_file import read_report
 from runs.iterations.reports.samples import MAX_TEXT, judged_sample, live_row
 from runs.iterations.reports.words import percent
@@ -112,6 +113,18 @@ def test_a_winner_is_named_only_on_evidence(first, second, conclusion, words):
     assert found["rankings"][0]["variant_id"] == best(found)["name"]
 
 
+def test_a_rival_that_fails_its_limits_does_not_make_unchecked_answers_pass():
+    late = [[("-", {"checked": False})]] * 19
+    found = report(0.9, a="? " * 19, hasty=late)
+    assert (found["pass"], found["live"]["by_variant"]["conclusion"]) == (False, "unchecked")
+    assert passes_unchecked(report(a="? " * 19, hasty=late))
+
+    found = report(0.9, a="- " + "? " * 19, hasty=["-", *late])
+    assert (found["pass"], found["live"]["by_variant"]["winner"]) == (False, None)
+    assert "Nothing was expected of 19 of 40 samples" in headline(found)
+    assert not report(0.9, hasty=["+", *late])["pass"]
+
+
 def test_the_price_is_offered_among_those_that_could_be_best():
     cheap, free = [[("+", {"cost_usd": 0.001})]], [[("-", {"cost_usd": 0.0})]]
     found = report(dear="+ " * 12, cheap=cheap * 11 + ["-"], free=free * 12)
@@ -163,6 +176,9 @@ def test_calibration_counts_each_kind_of_mistake():
     assert (figures["agreement"]["rate"], figures["false_fail_rate"]["rate"]) == (0.4, 0.5)
     assert (figures["false_pass_rate"]["rate"], figures["no_verdict"]) == (1 / 3, 1)
     assert "in 2 of 5 reviews, and passed 1 of the 3 that they failed" in headline(found)
+    assert headline(found).startswith("v, the only variant, agreed with people on 40% (likely")
+    assert "until a variant agrees every time" in headline(report(v=cells))
+    assert "only variant, passed 50%" in headline(report(v=[*cells, "+"]))
     assert "cannot show whether it catches" in headline(report(v=reviews((green, green))))
 
 

@@ -152,3 +152,8 @@ def test_folding_loses_no_word():
         opening, rest = Folded.of(text)
         assert "".join((opening + rest).split()) == "".join(text.split())
         assert len(opening) < 260
+
+
+def test_a_report_that_checked_nothing_is_not_green(team):
+    page = client_of(team.viewer).get(imported(team, [("v", "? ?")]).get_absolute_url())
+    assert re.search(r'data-status="YELLOW">\s*<h2.*?>PASSED, but nothing was checked', page.text)
