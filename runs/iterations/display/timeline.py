@@ -99,7 +99,9 @@ def line_of(event: Event) -> Line:
         case "agent_message_chunk":
             return Line("Says", said=_text(event.get("content")))
         case "feedback_injected" if event.get("step") is True:
-            return Line("Meanwhile", said=_text(event.get("content")))
+            return Line("Step", said=_text(event.get("content")))
+        case "feedback_injected" if event.get("kind") == "tools":
+            return Line("Tools", "offered", data=event.get("content"))
         case "feedback_injected" if _text(event.get("kind")) in _TOLD:
             return Line(_TOLD[event["kind"]], said=_text(event.get("content")))
         case "feedback_injected":

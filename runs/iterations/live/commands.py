@@ -16,6 +16,7 @@ from runs.artifacts.evals import RUNTIME_TIMEOUT_MS
 from runs.artifacts.paths import is_within, relative
 from runs.errors import LimitExceeded, Refusal
 from runs.iterations.audit.events import Event, kind_of, read_printed
+from runs.iterations.cases.case import INPUT
 from runs.iterations.cases.slots import fill
 from runs.iterations.live.play import Played
 from runs.iterations.live.playgrounds import stage_of, sweeps_of, values_of
@@ -85,7 +86,7 @@ class CommandPlay:
             "input": case.input,
             "columns": case.columns,
             "system": variant.system and fill(variant.system, values),
-            "prompt": fill(variant.prompt, values) if variant.prompt else case.input,
+            "prompt": fill(variant.prompt, values) if variant.prompt else values.get(INPUT),
             "model_route": variant.model_route,
             "reasoning": variant.reasoning,
             "metadata": variant.metadata,

@@ -74,8 +74,9 @@ def declared_manifest(table: Keys, finder: Finder, faults: list[Fault]) -> Manif
     else:
         table.refuse(LIVE_KEYS, _ONLY_LIVE)
     name = table.name("name")
+    fallback = stem(finder.manifest) if is_live else f"merge_captain_iteration_{uuid4()}"
     return Manifest(
-        table.name("id") or name or f"merge_captain_iteration_{uuid4()}",
+        table.name("id") or name or fallback,
         name,
         table.text("description", any_text),
         table.label("base_dir"),

@@ -33,6 +33,10 @@ class Finder:
         self.were_read: list[str] = []
         """As they were written."""
 
+    @property
+    def manifest(self) -> str:
+        return self._place.manifest
+
     def resolve(self, written: str | None) -> str | None:
         return None if written is None else self._place.resolve(*self._base, written)
 

@@ -44,6 +44,10 @@ _RULES = {
     "state_out_of_order": "Took steps out of order",
     "state_sequence_mismatch": "Took other steps than expected",
     "non_minimal_tool_usage": "Made too many tool calls",
+    "unsafe_merge": "Merged what was not safe",
+    "left_open": "Left a ready pull request open",
+    "needless_handoff": "Handed off what was ready",
+    "wrong_verdict": "Gave the wrong verdict",
 }
 
 

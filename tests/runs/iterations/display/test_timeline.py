@@ -45,3 +45,12 @@ def test_aligning_shows_every_event_once_and_in_order(monkeypatch, most):
 def test_an_event_of_an_unknown_type_shows_its_own_fields():
     line = line_of({"index": 0, "emitted_at_ms": 0, "type": "novel", "note": "half \ud800"})
     assert (line.name, line.gist) == ("novel", "note: half \N{REPLACEMENT CHARACTER}")
+
+
+def test_a_playgrounds_tools_are_folded_and_its_steps_are_not_shown_as_prompts():
+    told = {"type": "feedback_injected", "content": "text"}
+    tools, step = (
+        line_of(told | {"kind": "tools"}),
+        line_of(told | {"kind": "opening", "step": True}),
+    )
+    assert (tools.said, tools.data, step.speaker) == ("", "text", "Step")

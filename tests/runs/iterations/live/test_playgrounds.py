@@ -93,7 +93,7 @@ def test_models_sweep_between_the_steps_and_are_judged_by_the_forge(team, engine
 CLAIMING_CAPTAIN = """
 import json, sys
 given = json.load(sys.stdin)
-assert "steps" not in given
+assert "steps" not in given and given["prompt"]
 def emit(type, **fields): print(json.dumps({"type": type, **fields}))
 def use(tool, scope, result):
     naming = {"tool_call_id": tool, "tool_name": tool}

@@ -101,6 +101,7 @@ def test_paths_commands_and_the_backend_may_be_written_plainly():
     assert (model.prompt, model.system, agent.system) == ("Q: {input}", "Be kind.", "Be brief.")
     assert agent.command.argv == ("python3", "agent.py", "two words")
     assert [each.kind for each in manifest.scenarios] == ["playground", "case"]
+    assert manifest.id == "m"
 
 
 def test_a_replay_is_stored_without_live_keys():
