@@ -68,6 +68,10 @@ def _difference(root: str) -> str:
     # With assume-unchanged or skip-worktree, `git status` does not look at a file.
     if hidden := next((each for each in tracked if not each.startswith("H")), None):
         return f"Git has been told to overlook changes to {hidden[2:_LONGEST_PATH]!a}."
+    # Nor does it mind an empty submodule, and the server sees only the root's .gitmodules.
+    submodules = os.fsdecode(run_git(root, ["submodule", "status", "--recursive", "."]).stdout)
+    if missing := re.search(r"^-\w+ (.*)", submodules, re.MULTILINE):
+        return f"Its checkout lacks the submodule {missing[1][:_LONGEST_PATH]!a}."
     return ""
 
 

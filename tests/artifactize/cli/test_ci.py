@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -52,20 +53,29 @@ def sign_all(reviewer, project):
 def test_the_whole_story_with_the_manuals_curl_recipe(checkout, job, reviewer, github):
     manual = (Path(__file__).parents[3] / "docs/ci.md").read_text()
     recipe = re.search(r"## Plain curl.*?```sh\n(.*?)```", manual, re.DOTALL)[1]
+    checkout.write({"docs/.gitattributes": "index.artf export-ignore"})
+    checkout.write({".gitattributes": "docs export-ignore\n.gitattributes export-ignore"})
     commit, _ = pull_request(checkout.folder)
     project = f"projects/{checkout.project}"
     reviewer.put(f"{project}/github", json=github.settings).raise_for_status()
     with Receiver() as hook:
         hook.secret = reviewer.post(f"{project}/webhooks", json={"url": hook.url}).json()["secret"]
         variables = job | {"COMMIT": commit, "BRANCH": "feature", "PATH": os.environ["PATH"]}
-        done = subprocess.run(
-            ["sh", "-c", recipe], cwd=checkout.folder, env=variables, capture_output=True, text=True
+        follow = partial(
+            subprocess.run,
+            ["sh", "-c", recipe],
+            cwd=checkout.folder,
+            capture_output=True,
+            text=True,
         )
+        assert follow(env=variables | {"ARTIFACTIZE_PROJECT": "unknown"}, timeout=30).returncode
+        done = follow(env=variables, timeout=60)
         assert (done.returncode, done.stdout.split()[:1]) == (0, ["YELLOW"]), done.stderr
         assert set(github.states(commit)) == {"pending"}
+        run = done.stdout.split()[1]
+        assert reviewer.get(f"runs/{run}").json()["eval_count"] == 3
 
         sign_all(reviewer, checkout.project)
-        run = done.stdout.split()[1]
         assert github.wait_for(commit, "success")["target_url"].endswith(run)
         told = hook.wait_for("gate.changed", lambda data: data["gate"]["status"] == "GREEN")
         assert told["gate"]["run"] == run
@@ -158,6 +168,16 @@ def test_only_the_commit_or_the_forges_merge_of_it_is_clean(tmp_path):
     git(tmp_path, "update-index", "--no-assume-unchanged", "app/a.txt")
     git(tmp_path, "switch", "-qf", "main")
     assert "checkout is at" in origin(GITHUB_SHA=git(tmp_path, "rev-parse", "HEAD"))["difference"]
+
+
+def test_a_project_in_a_subfolder_is_not_clean_without_its_submodule(tmp_path):
+    (tmp_path / "app/lib").mkdir(parents=True)
+    (tmp_path / ".gitmodules").write_text('[submodule "lib"]\npath = app/lib\nurl = ../lib\n')
+    git(tmp_path, "init", "-q")
+    git(tmp_path, "update-index", "--add", "--cacheinfo", f"160000,{'a' * 40},app/lib")
+    git(tmp_path, "add", ".gitmodules")
+    git(tmp_path, "commit", "-qm", "Begin")
+    assert "lacks the submodule 'lib'" in origin_of(str(tmp_path / "app"), None)["difference"]
 
 
 def test_a_forks_branch_has_a_lane_of_its_own(tmp_path):
