@@ -17,7 +17,7 @@ from runs.models.lanes import LANE_LIFE
 from runs.reports.gate import gate_of
 from runs.reports.runs import SUMMARY_RELATIONS, is_busy
 from runs.reports.types import Gate
-from runs.states import OPEN_RUN, RunStatus, Verdict
+from runs.states import OPEN_RUN, Kind, RunStatus, Verdict
 
 SLOWEST_SUBMISSION = timedelta(hours=1)
 """A Run is dated before it is planned, and so before it is committed."""
@@ -117,18 +117,28 @@ def _moved(watch: GateWatch, at: datetime) -> list[str]:
 
 
 def _concerned(watch: GateWatch, news: Sequence[KeyNews], at: datetime) -> Iterator[str]:
-    """The Runs that need one of the Keys, newest first. An overturned verdict reaches any age."""
+    """The Runs that need one of the Keys, newest first."""
     if not news:
         return
+    receipts = Receipt.objects.filter(project=watch.pk)
+    key_batches = list(batches({key for each in news for key in each.keys}))
+
+    def any_receipt(**such: object) -> bool:
+        return any(receipts.filter(key__in=keys, **such).exists() for keys in key_batches)
+
     sightings = watch.sightings.order_by("-created_at")
-    if not any(each.overturns for each in news):
-        sightings = sightings.filter(created_at__gte=at - LANE_LIFE)
+    # What can end a pass reaches any age. A RED after a waiver can, and is no flip.
+    if not (any(each.overturns for each in news) or any_receipt(waiver=True)):
+        reached = Q(created_at__gte=at - LANE_LIFE)
+        if any_receipt(kind=Kind.HUMAN):
+            reached |= ~Q(gate=RunStatus.GREEN)
+        sightings = sightings.filter(reached)
     runs = {run for each in news for run in each.runs}
     disputed: set[int] = set()
-    for keys in batches({key for each in news for key in each.keys}):
+    for keys in key_batches:
         requests = Request.objects.filter(run__in=sightings.values("pk"), key__in=keys)
         runs.update(requests.values_list("run", flat=True))
-        disputed.update(_disputed(Receipt.objects.filter(project=watch.pk, key__in=keys)))
+        disputed.update(_disputed(receipts.filter(key__in=keys)))
     if disputed:
         lists = sightings.values_list("pk", "run__reused").iterator(100)
         runs.update(run for run, reused in lists if not disputed.isdisjoint(reused))

@@ -70,6 +70,10 @@ def test_it_follows_the_gate_of_every_commit_that_relies_on_a_receipt(
     catch_up()
     assert github.shown(B)["state"] == "error"
 
+    sign_all(maintainer, engine, ci.verify(engine, FILES))
+    catch_up(MONTH)
+    assert (github.shown(A)["state"], github.shown(B)["state"]) == ("success", "success")
+
 
 def test_several_runs_of_one_commit(engine, ci, maintainer, github, catch_up):
     def shown_after(files, **more):
@@ -96,8 +100,13 @@ def test_several_runs_of_one_commit(engine, ci, maintainer, github, catch_up):
 
     request = by_eval(red)["code/test"]["id"]
     answered(maintainer.post(f"requests/{request}/waive", {"reason": "Known."}))
-    catch_up()
+    catch_up(MONTH)
     assert github.shown(A)["state"] == "success"
+
+    # A RED after a waiver is no flip, and ends the success at any age all the same.
+    maintainer.verify(engine, CHECKED, force=True)
+    catch_up(MONTH)
+    assert github.shown(A)["state"] == "failure"
 
 
 @pytest.mark.parametrize(
