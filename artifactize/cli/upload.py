@@ -27,7 +27,7 @@ def post_snapshot(
     client = context.client  # Say that there is no server before a long scan, not after.
 
     def attempt() -> tuple[str, Any]:
-        checkout = _scan(context)
+        checkout = scan_project(context)
         body = {**question, **after_scan(), "snapshot": checkout.root}
         return checkout.root, context.creating_project(lambda: ask(checkout, body))
 
@@ -51,7 +51,7 @@ def post_snapshot(
         return attempt()
 
 
-def _scan(context: Context) -> Checkout:
+def scan_project(context: Context) -> Checkout:
     try:
         return scan_root(context.root, DEFAULT_LIMITS)
     except LimitExceeded:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from artifactize.cli.client import Client, route
@@ -25,15 +25,26 @@ _MEANINGS = {
 _ENDED = ("GREEN", "PROVISIONAL", "RED")
 
 
-def headline(run: RunReport, gate: Gate) -> str:
-    """From the Gate, which follows the sign-offs and revocations that came after the Run."""
+def headline(run: RunReport, gate: Gate, on_disk: Callable[[], str]) -> str:
+    """From the Gate, which follows the sign-offs and revocations that came after the Run.
+
+    An agent stops at PASSED, so that takes all Evals, and the Snapshot that is `on_disk` now.
+    """
     name, status = run["run"], gate["status"]
     if run["busy"]:
         return f"NOT PASSED YET: {name} is still running. Call wait."
     if status != RunStatus.GREEN:
         return f"NOT PASSED: the Gate of {name} is {status}. {_MEANINGS[status]}"
-    scope = f"only {', '.join(gate['selectors'])}" if gate["selectors"] else "every Eval"
-    return f"PASSED: the Gate of {name} is GREEN, for {scope}, on the files as they were then."
+    green = f"the Gate of {name} is GREEN"
+    if on_disk() != gate["snapshot"]:
+        return f"NOT PASSED YET: {green}, but the files on disk are not its files. Call verify."
+    if gate["selectors"]:
+        scope = ", ".join(gate["selectors"])
+        return f"NOT PASSED YET: {green}, but only for {scope}. Call verify with no selectors."
+    if gate["profile"]:
+        return f"NOT PASSED YET: {green}, but under the profile {gate['profile']}. Call verify."
+    waived = f" Waived by a maintainer: {len(gate['waived'])}." if gate["waived"] else ""
+    return f"PASSED: {green}, for every Eval, on the files on disk.{waived}"
 
 
 def result_lines(client: Client, run: RunReport, gate: Gate) -> list[Line]:

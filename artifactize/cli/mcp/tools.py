@@ -13,7 +13,7 @@ from artifactize.cli.context import Context
 from artifactize.cli.mcp import answers
 from artifactize.cli.mcp.excerpts import excerpt
 from artifactize.cli.output import as_text
-from artifactize.cli.upload import post_snapshot
+from artifactize.cli.upload import post_snapshot, scan_project
 from artifactize.cli.views import lines
 from artifactize.cli.views.forecast import forecast_lines
 from artifactize.cli.waiting import Wait
@@ -54,7 +54,8 @@ class Tools:
     def verify(self, selectors: Selectors = (), wait_seconds: Seconds = WAIT_SECONDS) -> str:
         """Judge the files on disk, reusing every verdict whose content is unchanged.
 
-        Only an answer that begins with PASSED is a pass. It does not wait for people.
+        Only an answer that begins with PASSED is a pass, and that takes a call with no selectors.
+        It does not wait for people.
         """
         context = Context(self._options)
         question = _question(context, selectors) | {"recursive": True}
@@ -143,7 +144,8 @@ def _awaited(context: Context, run: RunReport, seconds: float, for_people: bool,
         if (gate := wait.poll(route("runs", name, "gate"))) and not gate["pending"]:
             break
     run, gate = client.get(route("runs", name)), client.get(route("runs", name, "gate"))
-    return _answer(answers.headline(run, gate), answers.result_lines(client, run, gate), part)
+    headline = answers.headline(run, gate, lambda: scan_project(context).root)
+    return _answer(headline, answers.result_lines(client, run, gate), part)
 
 
 def _answer(first: str, rest: Iterable[lines.Line], part: int) -> str:

@@ -1,5 +1,6 @@
 """`artifactize mcp` as a process, through the SDK's own client."""
 
+import re
 from contextlib import contextmanager
 
 from anyio.from_thread import start_blocking_portal
@@ -68,6 +69,11 @@ def test_an_agent_works_its_way_to_a_pass_that_only_a_person_can_give(checkout, 
         call("verify")
         answer("GREEN")
         assert call("wait", for_people=True).startswith("PASSED: the Gate of run-")
+        checkout.write({"guide/page.md": "Go away again."})
+        assert re.match("NOT PASSED.*files on disk", call("wait"))
+        checkout.write({"guide/page.md": "Welcome to the guide."})
+        assert re.match("NOT PASSED.*only for guide/tone", call("verify", selectors=["guide/tone"]))
+        assert call("verify").startswith("PASSED")
 
         receipt = checkout.json("cache", "list", "--eval", "guide/check")[0]["id"]
         checkout.json("cache", "revoke", receipt, "--reason", "It was flaky.")
