@@ -146,7 +146,8 @@ class Proposal:
         in_use = [
             p for start, p in _CI.items() if any(f.startswith(start) for f in self._survey.paths)
         ]
-        protect = list(dict.fromkeys([*self._protect, *in_use]))
+        # Where there is no workflow yet, adding one is the next step.
+        protect = list(dict.fromkeys([*self._protect, *(in_use or _CI.values())]))
         present = self._settings or Settings()
         setups = [
             rendering.setup_table(name, setup)
@@ -156,7 +157,7 @@ class Proposal:
         if self._settings is None:
             comment = 'With "protect criteria" on, a maintainer approves any change to these.'
             tables = [rendering.table("", {"project": project})]
-            tables += [rendering.table("", {"protect": protect}, comment)] if protect else []
+            tables += [rendering.table("", {"protect": protect}, comment)]
             self.files[SETTINGS_FILE] = rendering.document([*tables, *setups])
             return
         self.kept.append(SETTINGS_FILE)

@@ -66,6 +66,13 @@ def test_a_dry_run_shows_what_is_then_written_and_a_second_run_changes_nothing(p
     assert (project.init({})["files"], project.files()) == ([], edited)
 
 
+def test_a_workflow_that_is_added_afterwards_is_protected(project):
+    project.init({"docs/a.md": "One"})
+    assert {"/.github/workflows/", "/.gitlab-ci.yml"} <= set(
+        project.read("artifactize.toml")["protect"]
+    )
+
+
 def test_what_is_declared_is_kept_and_named_and_missing_settings_are_printed(project):
     settings = 'project = "ours"\n[setup.node]\ncwd = "old"\ncommands = ["true"]\n'
     report = project.init(
