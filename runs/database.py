@@ -1,4 +1,4 @@
-"""What the ORM lacks: JSON kept as it was written, and cheap reads and writes of thousands of rows."""
+"""What the ORM lacks: JSON kept as it was written, and cheap queries on thousands of rows."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
