@@ -2,14 +2,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 # Checks import the settings, which must not touch the user's own installation.
 CHECK := ARTIFACTIZE_STATE_DIR=.venv/check-state
+# One more than the cores, since many tests wait for a server.
+PYTEST = $(BIN)/pytest --numprocesses=$(shell expr $$(getconf _NPROCESSORS_ONLN) + 1) --dist=worksteal
 
-.PHONY: run test lint test-package test-toolchains bench lock
+.PHONY: run test test-slow lint test-package test-toolchains bench lock
 
 run: .venv/run.installed  ## The demo. Pass options with ARGS="--port 9000"
 	@$(BIN)/artifactize demo $(ARGS)
 
-test: .venv/dev.installed  ## Every test but those that install packages
-	$(BIN)/pytest --numprocesses=auto --dist=worksteal $(ARGS)
+test: .venv/dev.installed  ## Every test but the slowest, and those that install packages
+	$(PYTEST) $(ARGS)
+
+test-slow: .venv/dev.installed  ## Crashes and restarts, axe-core and schemathesis
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/dev.installed  ## Style, types, layers, migrations and deployment checks
 	$(BIN)/ruff check

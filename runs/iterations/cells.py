@@ -59,7 +59,7 @@ def live_transcript(cell: Cell, repeat: int) -> list[Event]:
 def live_transcripts(cells: Iterable[Cell]) -> list[list[list[Event]]]:
     """For each cell, those of its samples."""
     answers = [cell.transcript or [] for cell in cells]
-    found: dict[str, list[Event]] = {}
+    found: dict[str, list[Event] | None] = {}
     for some in batches(id for own in answers for id in own if id):
         found.update(Answer.objects.filter(pk__in=some).values_list("pk", "transcript"))
     return [[found.get(id) or [] for id in own] for own in answers]

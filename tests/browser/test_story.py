@@ -32,7 +32,9 @@ def test_a_newcomer_goes_from_yellow_to_green(new_page, own_server):
     assert first.returncode == 5, first.stdout + first.stderr
     assert "YELLOW" in first.stdout
 
-    page.get_by_role("listitem").filter(has_text="for owner").get_by_role("link").first.click()
+    page.get_by_role("listitem").filter(has_text="submitted by owner").get_by_role(
+        "link"
+    ).first.click()
     assert page.url in first.stdout
     page.get_by_role("radio", name="GREEN").check()
     page.get_by_role("button", name="Submit verdict").click()

@@ -11,7 +11,7 @@ from artifactize.cli.views.convergence import survivor_words
 from artifactize.cli.views.lines import Line
 from artifactize.cli.views.outcome import grounds_of, outcome_lines
 from artifactize.cli.views.transcript import transcript_lines
-from runs.states import BY_MODELS, Kind, RunStatus
+from runs.states import BY_MODELS, Kind, RequestStatus, RunStatus
 
 if TYPE_CHECKING:
     from runs.reports.types import Gate, RequestReport, RunReport
@@ -49,7 +49,7 @@ def headline(run: RunReport, gate: Gate, on_disk: Callable[[], str]) -> str:
 
 def result_lines(client: Client, run: RunReport, gate: Gate) -> list[Line]:
     *outcome, _ = outcome_lines(client, run)  # Its last line is a status that may be out of date.
-    passed = {each["id"] for each in run["requests"] if each["status"] == RunStatus.GREEN}
+    passed = {each["id"] for each in run["requests"] if each["status"] == RequestStatus.GREEN}
     overturned = [
         lines.labelled(each["status"], each["eval"] or "", each["reason"])
         for each in gate["blocking"]

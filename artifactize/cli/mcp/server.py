@@ -2,7 +2,6 @@ from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
 from inspect import getdoc
-from typing import ParamSpec
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -12,8 +11,6 @@ from artifactize.cli.arguments import Options
 from artifactize.cli.mcp.tools import Tools
 from artifactize.cli.output import harmless
 from runs.errors import Refusal
-
-P = ParamSpec("P")
 
 INSTRUCTIONS = """\
 artifactize judges this project with commands, models and people. Call verify after your edits: \
@@ -37,11 +34,11 @@ def build_server(options: Options) -> MCPServer:
     return server
 
 
-def _explaining(tool: Callable[P, str]) -> Callable[P, str]:
+def _explaining(tool: Callable[..., str]) -> Callable[..., str]:
     """The SDK shows a model the message of no other exception."""
 
     @wraps(tool)
-    def explained(*arguments: P.args, **named: P.kwargs) -> str:
+    def explained(*arguments: object, **named: object) -> str:
         try:
             return tool(*arguments, **named)
         except Refusal as refusal:

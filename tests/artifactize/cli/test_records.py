@@ -54,7 +54,8 @@ def test_an_unknown_id_is_named(cli, words):
 
 def test_the_gate_links_to_the_signoff_that_it_waits_for(cli, claimed):
     done = cli("gate", claimed["run"])
-    assert (done.code, claimed["url"] in done.lines) == (5, True)
+    assert done.code == 5
+    assert f"{claimed['url']} It is up to reviewer0." in done.lines
     assert cli("gate", claimed["run"], "--timeout", "0.05").code == 3
 
 

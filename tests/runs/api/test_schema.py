@@ -75,6 +75,7 @@ def placeholders(text):
     return re.findall(r"\{(\w+)\}", text)
 
 
+@pytest.mark.slow
 def test_schemathesis_finds_nothing(api, things, document, application):
     schema, real = schemathesis.openapi.from_dict(document), api_names(things)
     schema.app = application

@@ -81,11 +81,11 @@ def test_every_bad_setting_is_named_and_nothing_starts(api):
     assert not Convergence.objects.exists()
 
 
-def test_an_unknown_provider_is_not_judged(api):
-    report = ended(api, path := start(api, model="absent/model"))
+def test_a_provider_that_the_worker_lacks_is_not_judged(api):
+    report = ended(api, path := start(api, model="openai/model"))
 
     assert (report["status"], report["outcome"]) == ("ERROR", "undecided")
-    assert 'no provider "absent"' in report["reason"]
+    assert "OPENAI_API_KEY" in report["reason"]
     assert "results" not in json.loads(api.get(f"{path}/sarif").content)["runs"][0]
 
 
