@@ -8,13 +8,23 @@ from tests.support.holds import Holds
 from tests.support.mailbox import mailbox  # noqa: F401
 from tests.support.servers import Server
 
+APART = ("packaging", "real_model", "toolchains")
+
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "own_server" in item.fixturenames and not any(map(item.get_closest_marker, APART)):
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_collection_finish():
     gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

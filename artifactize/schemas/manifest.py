@@ -68,6 +68,7 @@ _BACKEND = {
     "path": w.said("A transcript, or a playground's file or folder.", w.TEXT),
     "scenario": w.said("The name of a built-in playground.", w.TEXT),
 }
+_LIVE = w.said("For all of its scenarios.", _table({"kind": _BACKEND["kind"]}))
 _SCENARIO = {
     "id": _ID,
     "description": _LABEL,
@@ -87,6 +88,7 @@ _DATASET = {
     "header_row": w.said("The number of the row that has the headers.", w.whole(2**20)),
     "limit": w.said("Play only this many rows.", w.whole(MAX_CELLS)),
     "columns": w.said("For roles whose columns have other names.", _table(_HEADERS)),
+    "backend": _LIVE,
     "expect": _EXPECT,
 }
 _VARIANT = {
@@ -104,7 +106,9 @@ _VARIANT = {
     "system": w.said("The system prompt, with {slots}.", _PROMPT),
     "prompt": w.said("The prompt, with {slots}.", _PROMPT, "{input}"),
     "reasoning": _REASONING,
-    "command": w.said("Your own agent: its program and arguments.", w.array(w.TEXT, 1)),
+    "command": w.said(
+        "Your own agent: its program and arguments.", w.either(w.NONBLANK, w.array(w.TEXT, 1))
+    ),
     "files": w.said("Further paths that the command needs.", w.distinct(w.NONBLANK)),
     "secrets": w.SECRETS,
     "_located": w.said("Written into reports, and ignored here.", {}),
@@ -133,6 +137,7 @@ _MANIFEST = {
     "variants": w.said("What is compared.", w.array(_table(_VARIANT))),
     "budget": w.said("Limits on the whole Iteration.", _table(_BUDGET)),
     "metadata": _METADATA,
+    "backend": _LIVE,
     "concurrency": w.said("Live samples at once.", w.whole(live.MAX_CONCURRENCY), CONCURRENCY),
     "repeats": w.said("Samples for each live cell.", w.whole(live.MAX_REPEATS), 1),
     "min_pass_rate": w.said("The share that must pass, such as 0.9.", _AMOUNT | {"maximum": 1}),

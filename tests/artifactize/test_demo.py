@@ -36,7 +36,6 @@ def demo(own_server):
     assert "Traceback" not in own_server.output.read_text()
 
 
-@pytest.mark.slow
 def test_after_its_history_a_newcomer_goes_from_yellow_to_green(demo):
     sample = start(demo)
     history = listed(demo, "runs")
@@ -66,7 +65,6 @@ def test_after_its_history_a_newcomer_goes_from_yellow_to_green(demo):
     assert verify(demo, sample, exits=0)["executions_started"] == 0
 
 
-@pytest.mark.slow
 def test_later_starts_keep_edits_and_finish_the_history(demo):
     sample = start(demo, "--no-worker")
     assert listed(demo, "runs") == []

@@ -2,13 +2,10 @@
 
 import json
 
-import pytest
-
 from tests.support.models import KEY, FakeProvider, stalls
 from tests.support.panel_models import attentive, is_vote, sitting
 
 
-@pytest.mark.slow
 def test_a_restart_repeats_no_finished_call_and_the_stream_misses_no_event(own_server):
     with FakeProvider(sitting(adversary=stalls())) as fake:
         own_server.env |= {"OPENAI_API_KEY": KEY, "ARTIFACTIZE_OPENAI_BASE_URL": fake.base_url()}

@@ -9,7 +9,6 @@ from tests.support.holds import is_running
 from tests.support.servers import eventually
 from tests.support.workbench import DAY, Workbench
 
-pytestmark = pytest.mark.slow
 RECOVERY_SECONDS = 30
 
 

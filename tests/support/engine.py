@@ -71,3 +71,4 @@ class Engine:
         self.runner.close()
         self.pool.close()
         gc.collect()  # Closes the connections of threads that have ended.
+        gc.freeze()  # So that the next collection has little to look at.

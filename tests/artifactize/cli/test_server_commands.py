@@ -4,8 +4,6 @@ import re
 import shlex
 import subprocess
 
-import pytest
-
 from tests.support.servers import PATIENCE, eventually
 
 
@@ -14,7 +12,6 @@ def test_serve_prints_its_url_and_at_the_first_start_a_login_link(server):
     assert f"artifactize is serving at {server.url}\n" in server.output.read_text()
 
 
-@pytest.mark.slow
 def test_demo_prints_a_tunnel_a_login_link_and_a_command_that_works_elsewhere(own_server, tmp_path):
     own_server.state = tmp_path / "my state"
     own_server.env["ARTIFACTIZE_STATE_DIR"] = str(own_server.state)

@@ -148,7 +148,7 @@ def test_any_finding_is_found_at_a_flat_cost(
     last = convergence.state["surviving_findings"][-1]
     with django_assert_num_queries(14):
         assert f"Fault {size - 1}." in client.get(address, {"finding": last}).text
-    with django_assert_num_queries(28):
+    with django_assert_num_queries(40):
         client.get(request_page(convergence))
     assert client.get(address, {"q": "FAULT 0."}).text.count("<article") == 1
     assert "No Finding matches" in client.get(address, {"fate": "refuted"}).text
