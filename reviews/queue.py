@@ -1,15 +1,13 @@
 """The sign-offs that wait for people, as reviews, and where one person stands with each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
-import msgspec
-from django.db.models import OuterRef, Q, QuerySet, Subquery, TextField
-from django.db.models.functions import Cast
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.utils import timezone
 
 from reviews.actions import claim
@@ -24,16 +22,16 @@ from reviews.signoffs import (
     pending_approvals,
     signoff_of,
 )
-from runs.artifacts.model import HumanProfile, family_of
+from runs.artifacts.model import family_of
 from runs.errors import Conflict, Forbidden
 from runs.lookups import request_for
 from runs.models import Claim, Execution, Request, Submission
+from runs.models.requests import CRITERIA_TEXT, policy_in
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 
 MOST_COUNTED = 100
 _OLDEST_FIRST = "execution__started_at", "run__created_at", "position"
-_policy_in = msgspec.json.Decoder(HumanProfile).decode
 
 
 def waiting_signoffs(projects: QuerySet[Project] | list[Project]) -> QuerySet[Request]:
@@ -123,32 +121,43 @@ class Queue:
         """In a long queue, a small part usually has `most` already."""
         if not self.has_a_say:
             return 0
-        sample = self._entries(self._waiting[: most * 3])
-        if (found := _answerable(sample)) < most and self._waiting[most * 3 :].exists():
-            found = _answerable(self.entries)
-        return min(found, most)
+        for size in (most + most // 4, most * 8):
+            found = _answerable(self._entries(self._waiting[:size]))
+            if found >= most or not self._waiting[size:].exists():
+                return min(found, most)
+        return min(_answerable(self.entries), most)
 
     def _entries(self, requests: QuerySet[Request]) -> list[Entry]:
         columns = "pk", "run", "eval", "execution", "work", "execution__project"
-        rows = requests.values_list(*columns, Cast("criteria", TextField()))
+        rows = requests.values_list(*columns, CRITERIA_TEXT)
+        standing_with = self._judge()
         entries = []
         for members in reviews_among(map(Waiting._make, rows)):
-            standings = list(map(self._standing, members))
-            standing = foremost(standings)
-            entries.append(Entry(members, standing, members[standings.index(standing)].request))
+            first = members[0]
+            if len(members) > 1:
+                standings = list(map(standing_with, members))
+                first = members[standings.index(foremost(standings))]
+            entries.append(Entry(members, standing_with(first), first.request))
         return entries
 
-    def _standing(self, waiting: Waiting) -> Standing:
-        person, work = self._people[waiting.project], waiting.work
-        if waiting.execution in self._claims or work in self._pending:
-            return self.signoff(waiting).standing_of(person)
-        # A short cut for nearly all of a long queue: nobody has touched it.
-        barred = self._barred.get(work, ())
-        return obstacle(_policy_in(waiting.criteria), person, barred) or Standing.OPEN
+    def _judge(self) -> Callable[[Waiting], Standing]:
+        """Nearly all of a long queue is untouched, and then only its policy matters."""
+        people, claims, involved = self._people, self._claims, {*self._pending, *self._barred}
+
+        @cache
+        def untouched(project: int, criteria: str) -> Standing:
+            return obstacle(policy_in(criteria), people[project], barred=()) or Standing.OPEN
+
+        def standing_with(waiting: Waiting) -> Standing:
+            if waiting.execution in claims or waiting.work in involved:
+                return self.signoff(waiting).standing_of(people[waiting.project])
+            return untouched(waiting.project, waiting.criteria)
+
+        return standing_with
 
     def signoff(self, waiting: Waiting) -> Signoff:
         return signoff_of(
-            _policy_in(waiting.criteria),
+            policy_in(waiting.criteria),
             self._claims.get(waiting.execution, ()),
             self._pending.get(waiting.work, ()),
             self._barred.get(waiting.work, ()),

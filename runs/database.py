@@ -21,6 +21,8 @@ class JsonField(models.Field[Any, Any]):
         return "TextField"
 
     def from_db_value(self, value: str | None, *_: object) -> Any:
+        if value == "[]":  # As most Requests' mutexes are.
+            return []
         return None if value is None else json.loads(value)
 
     def get_prep_value(self, value: Any) -> str | None:

@@ -66,6 +66,8 @@ def serve(
         # This connection stays open, which keeps SQLite from tidying up after every request.
         connection.ensure_connection()
         gc.freeze()
+        # A full collection walks every cached plan, and by default follows most large pages.
+        gc.set_threshold(700, 10, 400)
         server = WebServer(application, host, port, lambda: ready(serving))
         server.run()
         if server.abort_start:

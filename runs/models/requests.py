@@ -1,9 +1,12 @@
 import time
 from typing import Self
 
+import msgspec
 from django.db import models
+from django.db.models.functions import Cast
 from django.urls import reverse
 
+from runs.artifacts.model import HumanProfile
 from runs.database import JsonField
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
@@ -13,6 +16,9 @@ from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 UNSCHEDULED = 1
 """The revision of a Request that the scheduler has yet to hear of."""
+CRITERIA_TEXT = Cast("criteria", models.TextField())
+policy_in = msgspec.json.Decoder(HumanProfile).decode
+"""Of a sign-off's CRITERIA_TEXT. For thousands of rows, it is far quicker than reading them all."""
 
 
 def next_revision() -> int:

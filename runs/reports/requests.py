@@ -8,10 +8,10 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
-from runs.artifacts.model import HumanProfile
 from runs.database import batches
 from runs.models import Receipt, Request, Run
 from runs.models.receipts import Stub
+from runs.models.requests import CRITERIA_TEXT, policy_in
 from runs.models.signoffs import claimants_of
 from runs.reports.obstacles import Obstacles
 from runs.reports.types import Provenance, RequestReport
@@ -24,7 +24,7 @@ _UNDER_WAY = (Status.QUEUED, Status.RUNNING)
 _OWN = "id", "run", "position", "eval", "title", "kind", "key", "selected"
 _NEEDS = "mutex", "provider", "runs_on"
 _STATE = "status", "reason", "error_code", "execution", "revision"
-_EXECUTION = "origin", "state", "message", "verdict", "exit_code", "started_at", "duration_ms"
+_EXECUTION = "origin", "state", "message", "exit_code", "started_at", "duration_ms"
 _COLUMNS = (
     *_OWN,
     *_NEEDS,
@@ -162,8 +162,8 @@ def _name_people(waiting: Mapping[str, RequestReport]) -> None:
     for each in waiting.values():
         each["claimed_by"] = ", ".join(claimants.get(each["execution"] or "", ())) or None
     asked = Request.objects.filter(id__among=list(waiting))
-    for request, criteria in asked.values_list("pk", "criteria"):
-        waiting[request]["reviewers"] = list(HumanProfile.of(criteria).reviewers) or [MEMBERS]
+    for request, criteria in asked.values_list("pk", CRITERIA_TEXT):
+        waiting[request]["reviewers"] = list(policy_in(criteria).reviewers) or [MEMBERS]
 
 
 def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:

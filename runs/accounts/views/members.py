@@ -8,8 +8,6 @@ from django.contrib import messages
 from django.contrib.auth import login
 from django.contrib.auth.forms import UserCreationForm
 from django.db import IntegrityError
-from django.db.models import TextField
-from django.db.models.functions import Cast
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -18,9 +16,9 @@ from django.views.decorators.http import require_http_methods
 
 from runs.accounts import members
 from runs.accounts.models import Invitation
-from runs.artifacts.model import HumanProfile
 from runs.errors import Refusal
 from runs.models import Request
+from runs.models.requests import CRITERIA_TEXT, policy_in
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Role, User
 from runs.states import Kind
@@ -51,9 +49,8 @@ class NewcomerForm(UserCreationForm[User]):
         """A name that nobody has yet may already be listed in a sign-off's `reviewers`."""
         name = super().clean_username()
         signoffs = Request.objects.filter(run__project=self._invitation.project, kind=Kind.HUMAN)
-        mentioning = signoffs.alias(text=Cast("criteria", TextField()))
-        mentioning = mentioning.filter(text__contains=json.dumps(name))
-        policies = map(HumanProfile.of, mentioning.values_list("criteria", flat=True).distinct())
+        texts = signoffs.annotate(text=CRITERIA_TEXT).filter(text__contains=json.dumps(name))
+        policies = map(policy_in, texts.values_list("text", flat=True).distinct())
         if name != self._invitation.note and any(name in each.reviewers for each in policies):
             raise forms.ValidationError(
                 "Sign-offs ask for someone of that name. If it is you, ask to be invited by it."
