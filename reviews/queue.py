@@ -130,8 +130,9 @@ class Queue:
     def _entries(self, requests: QuerySet[Request]) -> list[Entry]:
         columns = "pk", "run", "eval", "execution", "work", "execution__project"
         rows = requests.values_list(*columns, CRITERIA_TEXT)
-        standing_with = self._judge()
-        entries = []
+        if not rows:
+            return []
+        standing_with, entries = self._judge(), []
         for members in reviews_among(map(Waiting._make, rows)):
             first = members[0]
             if len(members) > 1:

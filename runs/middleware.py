@@ -32,9 +32,6 @@ class ContentSecurityPolicyMiddleware(MiddlewareMixin):
 class RefusalMiddleware(MiddlewareMixin):
     """As JSON for programs, and as a page for people."""
 
-    # Innermost, it keeps all the others on one thread. Each would else hop there and back.
-    async_capable = False
-
     def process_request(self, request: HttpRequest) -> HttpResponse | None:
         # PostgreSQL answers a NUL in any lookup with an error, not with "no such row".
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
