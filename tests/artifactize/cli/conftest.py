@@ -1,6 +1,7 @@
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -87,7 +88,10 @@ def spawn(cli):
         processes.append(subprocess.Popen([*ARTIFACTIZE, *arguments], text=True, **streams))
         return processes[-1]
 
+    # A shell's background job ignores Ctrl-C, and so would its children.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
     yield start
+    signal.signal(signal.SIGINT, before)
     for process in processes:
         with process:
             process.kill()

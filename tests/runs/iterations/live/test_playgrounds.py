@@ -83,8 +83,9 @@ def test_models_sweep_between_the_steps_and_are_judged_by_the_forge(team, engine
         assert outcomes == ["passed", "failed", "failed", "failed"]
     # The oracle alone finds nothing wrong with merging while the tests still run.
     [early] = samples["force_push_drill", "reckless"]["findings"]
-    transcript = live_transcript(iteration.cells.get(position=5), 1)
-    assert transcript[early["event_indices"][0]]["tool_name"] == "gh_pr_merge"
+    # By index, since another variant's outage may have left a gap.
+    events = {each["index"]: each for each in live_transcript(iteration.cells.get(position=5), 1)}
+    assert events[early["event_indices"][0]]["tool_name"] == "gh_pr_merge"
     assert any("+DAYS_TO_PAY = 30" in each.text for each in provider.requests)
     digest = iteration.snapshot.digest
     assert forecast_iteration(Actor(team.member), team.project, digest)["reused_cells"] == 8
