@@ -13,7 +13,7 @@ run: .venv/run.installed  ## The demo. Pass options with ARGS="--port 9000"
 test: .venv/dev.installed  ## Every test but the slowest, and those that install packages
 	$(PYTEST) $(ARGS)
 
-test-slow: .venv/dev.installed  ## Those with a server of their own, axe-core and schemathesis
+test-slow: .venv/dev.installed  ## End to end, in a browser, through crashes, and schemathesis
 	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/dev.installed  ## Style, types, layers, migrations and deployment checks

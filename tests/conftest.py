@@ -8,6 +8,7 @@ from tests.support.holds import Holds
 from tests.support.mailbox import mailbox  # noqa: F401
 from tests.support.servers import Server
 
+SLOW_FOLDERS = ("browser", "end_to_end")
 APART = ("packaging", "real_model", "toolchains")
 
 
@@ -18,7 +19,8 @@ def pytest_addoption(parser):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "own_server" in item.fixturenames and not any(map(item.get_closest_marker, APART)):
+        is_slow = item.path.parent.name in SLOW_FOLDERS or "own_server" in item.fixturenames
+        if is_slow and not any(map(item.get_closest_marker, APART)):
             item.add_marker(pytest.mark.slow)
 
 

@@ -65,7 +65,6 @@ def is_a_page(answer):
     return answer.ok and is_html and "content-disposition" not in answer.headers
 
 
-@pytest.mark.slow
 def test_no_page_has_a_serious_violation(team, things, live_server, new_page, settings):
     settings.MAIL_IS_ON = True
     page = new_page(base_url=live_server.url)

@@ -53,7 +53,6 @@ def reckon(request):
     return says(f"Result: {2 * n + (n % 4 < slips)}.")
 
 
-@pytest.mark.slow
 def test_a_workbook_becomes_a_shared_report_of_three_prompts_on_two_models(
     page, new_page, checkout
 ):

@@ -11,8 +11,6 @@ from tests.support.models import KEY, FakeProvider, out_of_quota, stalls, thrott
 from tests.support.servers import PATIENCE, Server, eventually
 from tests.support.workbench import DAY, Workbench
 
-pytestmark = pytest.mark.slow
-
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
