@@ -47,7 +47,8 @@ def _played(checkout, variants):
     )
     manifest = 'min_pass_rate = 0.5\n[[datasets]]\npath = "cases.csv"\n' + "".join(tables)
     checkout.write({"cases.csv": "input,contains\n" + "".join(rows), "iteration.toml": manifest})
-    assert checkout.cli("iterate", "iteration.toml").returncode == 0
+    done = checkout.cli("iterate", checkout.folder / "iteration.toml")
+    assert done.returncode == 0, done.stdout[-1000:] + done.stderr
     with checkout.server.api() as api:
         [iteration] = api.get(f"projects/{checkout.project}/iterations").json()["items"]
     assert iteration["done"] == CELLS
