@@ -54,6 +54,7 @@ CSRF_COOKIE_NAME = "artifactize_csrf"
 
 INSTALLED_APPS = [
     "runs.projects",
+    "runs.auditlog",
     "runs.snapshots",
     "runs",
     "runs.accounts",
@@ -61,6 +62,7 @@ INSTALLED_APPS = [
     "runs.iterations",
     "runs.webhooks",
     "runs.forge",
+    "runs.retention",
     "reviews",
     "reviews.mail",
     "artifactize.admin.AdminConfig",

@@ -42,6 +42,10 @@ COMMANDS = {
         "login-link": "Print a one-time login link.",
         "token": "Create an API token.",
         "provider": "Register, list or remove model providers.",
+        "doctor": "Check the database, workers, confinement, providers and disk.",
+        "backup": "Write the whole installation to one file, also while it runs.",
+        "restore": "Open a backup in an empty installation, on either database.",
+        "prune": "Drop the Runs, logs and content that are past the retention period.",
         "manage": "Run one of Django's management commands.",
     },
 }

@@ -1,0 +1,1 @@
+"""Who signed, revoked or changed what, and when."""

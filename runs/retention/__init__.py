@@ -1,0 +1,1 @@
+"""What is dropped once it is old, and what never is."""
