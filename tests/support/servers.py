@@ -37,7 +37,8 @@ def eventually(look, seconds=PATIENCE):
 
 
 class Server:
-    def __init__(self, folder, *, migrated=True):
+    def __init__(self, folder, *, migrated=True, database_url=None):
+        """Given a `database_url`, it uses that database as it is, and leaves it behind."""
         self.state = folder / "state"
         self.output = folder / "serve.log"
         self.outside = folder / "outside"
@@ -56,8 +57,11 @@ class Server:
             "XDG_CACHE_HOME": str(folder / "cache"),
             "XDG_CONFIG_HOME": str(folder / "config"),
         }
-        self._database = f"served_{token_hex(6)}"
-        if cluster := os.environ.get("DATABASE_URL"):
+        self._database = None
+        if database_url:
+            self.env["DATABASE_URL"] = database_url
+        elif cluster := os.environ.get("DATABASE_URL"):
+            self._database = f"served_{token_hex(6)}"
             template = _migrated()._database if migrated else "template1"
             _on_cluster(f"CREATE DATABASE {self._database} TEMPLATE {template}")
             self.env["DATABASE_URL"] = urlsplit(cluster)._replace(path=self._database).geturl()
@@ -68,6 +72,9 @@ class Server:
         """Starting again keeps the port and the state."""
         grant = "--allow-write", str(self.outside)
         self.process = self.spawn(command, "--port", str(self.port), *grant, *options)
+        return self.await_ready()
+
+    def await_ready(self):
         eventually(self._is_up)
         return self
 
@@ -121,7 +128,7 @@ class Server:
             process.terminate()
         for process in self.processes:
             process.wait(PATIENCE)
-        if self.env.get("DATABASE_URL"):
+        if self._database:
             _on_cluster(f"DROP DATABASE {self._database} WITH (FORCE)")
 
     def run(self, *arguments, env=None, **options):
