@@ -21,6 +21,14 @@ class AdminSite(admin.AdminSite):
     site_header = site_title = "artifactize admin"
     index_title = "Accounts, Projects and records"
 
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
+        """So that no page of the admin can be left out of the audit log."""
+        from runs.auditlog.recording import Recorded
+
+        given = admin_class or admin.ModelAdmin
+        recorded = type(given.__name__, (Recorded, given), {"__module__": given.__module__})
+        super().register(model_or_iterable, recorded, **options)
+
     def has_permission(self, request: HttpRequest) -> bool:
         return request.user.is_active and request.user.is_superuser
 

@@ -12,6 +12,7 @@ from reviews import drafts, quorum
 from reviews.answers import Answer, Comment, check_comments, checked
 from reviews.policy import Standing
 from reviews.review import Member, Review, path_of
+from runs.auditlog.entries import Event, record
 from runs.database import batches
 from runs.errors import Conflict, Refusal
 from runs.lookups import Located
@@ -61,6 +62,8 @@ def unclaim(actor: Actor, located: Located, claimant: str | None = None) -> None
         theirs = claims.filter(user__in=User.objects.filter(username__in=names))
         released.update(theirs.values_list("execution", flat=True))
         theirs.delete()
+    if released and names != [own]:
+        _record(Event.SIGNOFF_RELEASED, review, claimants=names)
     announce_claims(released)
 
 
@@ -120,6 +123,9 @@ def submit_review(
     if fresh:
         drafts.discard_submitted(review, len(fresh), comments)
         quorum.count(fresh)
+        for verdict in Verdict:
+            if keys := [each.request.key for _, each in fresh if each.verdict == verdict]:
+                _record(Event.SIGNOFF_SUBMITTED, review, verdict=verdict, keys=keys)
 
 
 @transaction.atomic(durable=True)
@@ -134,7 +140,13 @@ def retract(actor: Actor, located: Located) -> None:
     for batch in batches(each.request.work for each in answered):
         own = Submission.objects.pending().filter(work__in=batch, author=actor.user)
         own.update(voided_at=timezone.now())
+    _record(Event.SIGNOFF_RETRACTED, review, keys=[each.request.key for each in answered])
     announce_claims([each.execution for each in answered])
+
+
+def _record(event: Event, review: Review, **details: object) -> None:
+    """Never what they wrote, to which the others of a quorum are blind."""
+    record(event, review.actor, review.project, review.family, **details, run=review.run.pk)
 
 
 def _locked(actor: Actor, located: Located) -> Review:

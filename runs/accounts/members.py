@@ -11,10 +11,11 @@ from django.urls import reverse
 from django.utils import timezone
 
 from runs.accounts.models import Invitation
+from runs.auditlog.entries import Event, record
 from runs.database import validate
 from runs.errors import Conflict, NotFound
 from runs.projects.access import Actor
-from runs.projects.actions import digest_of, ensure_member, require_person
+from runs.projects.actions import digest_of, ensure_member, require_person, revoke_token, set_role
 from runs.projects.models import Membership, Project, Role, User
 
 INVITATION_LIFE = timedelta(days=7)
@@ -41,17 +42,17 @@ def change_role(actor: Actor, project: Project, username: str, role: Role) -> Me
     membership = _another_member(actor, project, username)
     if role < membership.role:
         # Its Runs would stay trusted, which is a maintainer's right to grant.
-        _revoke_tokens(membership, ci=True)
-    membership.role = role
-    membership.save(update_fields=["role"])
+        _revoke_tokens(actor, membership, ci=True)
+    set_role(membership, role, actor)
     return membership
 
 
 @transaction.atomic(durable=True)
 def remove_member(actor: Actor, project: Project, username: str) -> None:
     membership = _another_member(actor, project, username)
-    _revoke_tokens(membership)  # Or a new invitation would bring them back to life.
+    _revoke_tokens(actor, membership)  # Or a new invitation would bring them back to life.
     membership.delete()
+    record(Event.MEMBER_REMOVED, actor, project, username, role=membership.get_role_display())
 
 
 def invitations_of(actor: Actor, project: Project) -> QuerySet[Invitation]:
@@ -60,6 +61,7 @@ def invitations_of(actor: Actor, project: Project) -> QuerySet[Invitation]:
     return usable.select_related("invited_by").order_by("-pk")
 
 
+@transaction.atomic
 def invite(actor: Actor, project: Project, role: Role, note: str = "") -> Invited:
     """Only a digest of the link is kept."""
     _require_doorkeeper(actor, project)
@@ -74,12 +76,15 @@ def invite(actor: Actor, project: Project, role: Role, note: str = "") -> Invite
     )
     validate(invitation)
     invitation.save()
+    record(Event.MEMBER_INVITED, actor, project, invitation.pk, role=Role(role).label, note=note)
     return Invited(invitation, settings.PUBLIC_URL + reverse("invitation", args=[secret]))
 
 
+@transaction.atomic
 def withdraw_invitation(actor: Actor, project: Project, number: int) -> None:
     if not invitations_of(actor, project).filter(pk=number).delete()[0]:
         raise NotFound(f"{project} has no open invitation {number}.")
+    record(Event.MEMBER_UNINVITED, actor, project, number)
 
 
 def find_invitation(secret: str) -> Invitation:
@@ -94,9 +99,11 @@ def accept_invitation(invitation: Invitation, user: User) -> None:
     """`user` may be unsaved, so that a spent link leaves no account behind."""
     if user.pk is None:
         user.save()
+        record(Event.ACCOUNT_CREATED, Actor(user), None, user, invitation=invitation.pk)
     if not Invitation.objects.filter(pk=invitation.pk, accepted_by=None).update(accepted_by=user):
         raise SpentInvitation
-    ensure_member(invitation.project, user, Role(invitation.role))
+    why = {"invitation": invitation.pk, "invited_by": invitation.invited_by}
+    ensure_member(invitation.project, user, Role(invitation.role), Actor(user), **why)
 
 
 def _require_doorkeeper(actor: Actor, project: Project) -> None:
@@ -113,6 +120,7 @@ def _another_member(actor: Actor, project: Project, username: str) -> Membership
     raise NotFound(f"{username} is not a member of {project}.")
 
 
-def _revoke_tokens(membership: Membership, **which: bool) -> None:
+def _revoke_tokens(actor: Actor, membership: Membership, **which: bool) -> None:
     tokens = membership.user.tokens.filter(project=membership.project_id, revoked_at=None, **which)
-    tokens.update(revoked_at=timezone.now())
+    for token in tokens:
+        revoke_token(token, actor)

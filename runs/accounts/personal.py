@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from django.db import transaction
 from django.db.models import QuerySet
 
+from runs.auditlog.entries import Event, changes, record
 from runs.database import validate
 from runs.errors import Forbidden, NotFound
 from runs.projects.access import Actor
 from runs.projects.actions import issue_token, require_person, revoke_token
-from runs.projects.models import Project, Role, Token
+from runs.projects.models import Project, Role, Token, User
 
 
 class Issued(NamedTuple):
@@ -17,12 +19,16 @@ class Issued(NamedTuple):
     secret: str
 
 
-def change_profile(actor: Actor, changes: Mapping[str, object]) -> None:
+@transaction.atomic
+def change_profile(actor: Actor, profile: Mapping[str, object]) -> None:
     require_person(actor, "change their account")
-    for name, value in changes.items():
+    before = vars(User.objects.get(pk=actor.user.pk))
+    for name, value in profile.items():
         setattr(actor.user, name, value)
     validate(actor.user)
-    actor.user.save(update_fields=list(changes))
+    actor.user.save(update_fields=list(profile))
+    if changed := changes(before, profile):
+        record(Event.ACCOUNT_CHANGED, actor, None, actor.user, **changed)
 
 
 def tokens_of(actor: Actor) -> QuerySet[Token]:
@@ -38,7 +44,7 @@ def create_token(actor: Actor, project: Project, role: Role, *, can_sign: bool, 
     if ci:
         actor.require(project, Role.MAINTAINER, "create a CI token, whose Runs are trusted")
     token = Token(user=actor.user, project=project, role=role, can_sign=can_sign, ci=ci)
-    return Issued(token, issue_token(token))
+    return Issued(token, issue_token(token, actor))
 
 
 def revoke_own_token(actor: Actor, number: int) -> None:
@@ -46,4 +52,4 @@ def revoke_own_token(actor: Actor, number: int) -> None:
         require_person(actor, "revoke another token")
     if not (token := tokens_of(actor).filter(pk=number).first()):
         raise NotFound(f"You have no token {number}.")
-    revoke_token(token)
+    revoke_token(token, actor)

@@ -5,7 +5,10 @@ from runs.accounts.origins import remembering_browser
 from runs.accounts.views import logins, members, personal
 
 reset_password = PasswordResetConfirmView.as_view(
-    template_name="accounts/reset.html", post_reset_login=True, success_url=reverse_lazy("projects")
+    form_class=logins.SetForm,
+    template_name="accounts/reset.html",
+    post_reset_login=True,
+    success_url=reverse_lazy("projects"),
 )
 
 urlpatterns = [

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from django.db import transaction
 from django.utils import timezone
 
+from runs.auditlog.entries import Event, record
 from runs.errors import Conflict, Forbidden, Refusal
 from runs.lookups import Located
 from runs.models import Execution, Notice, Receipt, Request, Topic, TracedInputs
@@ -63,6 +64,8 @@ def waive(actor: Actor, located: Located, reason: str) -> Receipt:
         )
         write_receipts([judgement])
         waiver = Receipt.objects.get(execution=execution)
+        grounds = {"receipt": waiver.pk, "reason": reason}
+        record(Event.RECEIPT_WAIVED, actor, located.run.project, waiver.eval, **grounds)
         notice = Notice.post(News.WAIVED, receipt=waiver.pk)
         Topic.touch([Topic.of_project(project_id), Topic.of_run(located.run.pk)])
     notice.await_effects()

@@ -10,6 +10,7 @@ from django.http import HttpRequest, HttpResponse
 
 from runs.admin.common import ActionAdmin, RecordAdmin
 from runs.admin.projects import MembershipInline
+from runs.auditlog.recording import actor_of
 from runs.projects.access import Actor
 from runs.projects.actions import issue_login_link, issue_token, revoke_token
 from runs.projects.models import LoginLink, Token, User
@@ -46,8 +47,8 @@ class UserAdmin(ActionAdmin[User], auth_admin.UserAdmin[User]):
     def issue_login_links(self, request: HttpRequest, users: QuerySet[User]) -> HttpResponse | None:
         links: dict[User, str] = {}
 
-        def issue(_: Actor, user: User) -> None:
-            links[user] = issue_login_link(user)
+        def issue(actor: Actor, user: User) -> None:
+            links[user] = issue_login_link(user, actor)
 
         self.act_on_each(request, users.filter(is_active=True), issue, "Issued a login link for")
         if not links:
@@ -86,7 +87,7 @@ class TokenAdmin(ActionAdmin[Token]):
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
         # On the instance, which lives no longer than this request. A message would go in a cookie.
-        vars(obj)["secret"] = issue_token(obj)
+        vars(obj)["secret"] = issue_token(obj, actor_of(request))
 
     def response_add(
         self, request: HttpRequest, obj: Token, post_url_continue: str | None = None
@@ -101,7 +102,7 @@ class TokenAdmin(ActionAdmin[Token]):
     @admin.action(description="Revoke")
     def revoke(self, request: HttpRequest, tokens: QuerySet[Token]) -> None:
         usable = tokens.filter(revoked_at=None)
-        self.act_on_each(request, usable, lambda _, token: revoke_token(token), "Revoked")
+        self.act_on_each(request, usable, lambda by, token: revoke_token(token, by), "Revoked")
 
 
 @admin.register(LoginLink)

@@ -12,10 +12,10 @@ from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
 from django.utils.html import format_html
 
+from runs.auditlog.recording import act_and_record, actor_of
 from runs.database import JsonField
 from runs.errors import Refusal
 from runs.projects.access import Actor
-from runs.projects.models import User
 
 M = TypeVar("M", bound=models.Model)
 
@@ -47,11 +47,10 @@ class ActionAdmin(admin.ModelAdmin[M]):
         self, request: HttpRequest, chosen: Iterable[M], act: Callable[[Actor, M], None], deed: str
     ) -> None:
         """One that is refused does not stop the rest. `deed` is a verb in the past tense."""
-        assert isinstance(request.user, User)
         done = 0
         for each in chosen:
             try:
-                act(Actor(request.user), each)
+                act_and_record(actor_of(request), each, act, deed)
             except Refusal as refusal:
                 self.message_user(request, f"{each}: {refusal.detail}", messages.ERROR)
             else:

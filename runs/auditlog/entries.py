@@ -4,20 +4,16 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from django.db.models import QuerySet
-
-from runs.auditlog.models import Entry, Event
+from runs.auditlog.models import Entry, EntryQuerySet, Event
 from runs.errors import Forbidden
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 
-__all__ = ["TOPICS", "Event", "changes", "entries_of", "record"]
-
-TOPICS = list(dict.fromkeys(event.partition(".")[0] for event in Event.values))
+__all__ = ["Event", "changes", "entries_of", "record"]
 
 
 def record(
-    event: Event, by: Actor | None, project: Project | None, subject: object, **details: object
+    event: Event, by: Actor | None, project: Project | None, subject: object, /, **details: object
 ) -> None:
     """Call it in the transaction of the change. No detail may be a secret."""
     Entry.objects.create(
@@ -39,9 +35,7 @@ def changes(before: Mapping[str, object], after: Mapping[str, object]) -> dict[s
     }
 
 
-def entries_of(
-    actor: Actor, project: Project | None, *, topic: str = "", user: str = ""
-) -> QuerySet[Entry]:
+def entries_of(actor: Actor, project: Project | None, *, user: str = "") -> EntryQuerySet:
     """Newest first. Without a Project, those of the whole installation."""
     entries = Entry.objects.select_related("user", "project").order_by("-pk")
     if project:
@@ -49,6 +43,4 @@ def entries_of(
         entries = entries.filter(project=project)
     elif not actor.is_admin:
         raise Forbidden("Only an admin may read the whole audit log.")
-    if topic:
-        entries = entries.filter(event__startswith=f"{topic}.")
     return entries.filter(user__username=user) if user else entries

@@ -1,8 +1,25 @@
+from typing import Self
+
 from django.db import models
 from django.utils import timezone
 
 from runs.database import JsonField
 from runs.projects.models import Project, User
+
+
+class Topic(models.TextChoices):
+    """The part of an Event before its dot."""
+
+    SIGNOFF = "signoff", "Sign-offs"
+    RECEIPT = "receipt", "Waivers and revocations"
+    MEMBER = "member", "Members"
+    TOKEN = "token", "Tokens"
+    SECRET = "secret", "Secrets"
+    SETTINGS = "settings", "Settings"
+    SHARE = "share", "Share links"
+    ACCOUNT = "account", "Accounts"
+    SERVER = "server", "Providers, retention and backups"
+    ADMIN = "admin", "Django admin"
 
 
 class Event(models.TextChoices):
@@ -50,6 +67,11 @@ class Event(models.TextChoices):
     ADMIN_ACTED = "admin.acted", "acted, in the admin, on"
 
 
+class EntryQuerySet(models.QuerySet["Entry"]):
+    def about(self, topic: str | None) -> Self:
+        return self.filter(event__startswith=f"{topic}.") if topic else self
+
+
 class Entry(models.Model):
     """Written in the transaction of what it records. It is never changed, deleted or pruned."""
 
@@ -65,12 +87,18 @@ class Entry(models.Model):
     subject = models.TextField()
     details = JsonField()
 
+    objects = EntryQuerySet.as_manager()
+
     class Meta:
         verbose_name, verbose_name_plural = "entry", "entries"
         indexes = [models.Index(fields=["project", "-id"], name="entries_of_a_project")]
 
     def __str__(self) -> str:
-        return f"{self.user or 'The server'} {self.deed} {self.subject}"
+        return f"{self.author} {self.deed} {self.subject}"
+
+    @property
+    def author(self) -> str:
+        return self.user.username if self.user else "The server"
 
     @property
     def deed(self) -> str:

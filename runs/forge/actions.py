@@ -8,6 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 from yarl import URL
 
+from runs.auditlog.entries import Event, record
 from runs.database import validate
 from runs.errors import NotFound, Refusal
 from runs.forge.models import GITHUB_API, CommitStatus, Forge
@@ -54,15 +55,19 @@ def turn_on(
     validate(forge)
     change_limits(actor, project, {"protect_criteria": True})
     forge.save()
+    settings = {"api_url": api_url, "new_token": bool(token and token.strip())}
+    record(Event.STATUSES_SET, actor, project, repository, **settings)
     forge.statuses.exclude(error="").ask()
     return forge
 
 
+@transaction.atomic
 def turn_off(actor: Actor, project: Project) -> None:
     """What has been posted stays as it is, and so does "protect criteria"."""
     actor.require(project, Role.MAINTAINER, "turn its commit statuses off")
     forge = forge_of(project)
     require_person(actor, "turn a safeguard off")
+    record(Event.STATUSES_OFF, actor, project, forge.repository)
     forge.delete()
 
 

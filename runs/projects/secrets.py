@@ -4,9 +4,11 @@ from base64 import urlsafe_b64encode
 from collections.abc import Collection
 
 from cryptography.fernet import Fernet, InvalidToken
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils.crypto import salted_hmac
 
+from runs.auditlog.entries import Event, record
 from runs.database import validate
 from runs.errors import NotFound, Refusal
 from runs.projects.access import Actor, Rights
@@ -24,6 +26,7 @@ def secrets_of(actor: Actor, project: Project) -> QuerySet[Secret]:
     return project.secrets.select_related("set_by").defer("encrypted")
 
 
+@transaction.atomic
 def set_secret(actor: Actor, project: Project, name: str, value: str) -> Secret:
     """Create it, or replace its value."""
     actor.require(project, Role.MAINTAINER, "set its secrets")
@@ -32,13 +35,17 @@ def set_secret(actor: Actor, project: Project, name: str, value: str) -> Secret:
     validate(Secret(project=project, name=name, **changes))
     if name in _RESERVED or name.startswith(_RESERVED_PREFIX):
         raise Refusal(f"name: Every command is given a {name} of its own. Choose another name.")
-    return project.secrets.update_or_create(name=name, defaults=changes)[0]
+    secret, created = project.secrets.update_or_create(name=name, defaults=changes)
+    record(Event.SECRET_SET, actor, project, name, replaced=not created)
+    return secret
 
 
+@transaction.atomic
 def delete_secret(actor: Actor, project: Project, name: str) -> None:
     actor.require(project, Role.MAINTAINER, "delete its secrets")
     if not project.secrets.filter(name=name).delete()[0]:
         raise NotFound(f"{project} has no secret {name!r}.")
+    record(Event.SECRET_DELETED, actor, project, name)
 
 
 def reveal(rights: Rights, names: Collection[str]) -> dict[str, str]:

@@ -7,7 +7,9 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
+from yarl import URL
 
+from runs.auditlog import entries as audit
 from runs.errors import Conflict, Refusal
 from runs.lookups import the_one
 from runs.outbound.sending import check_url
@@ -56,6 +58,7 @@ def add_webhook(actor: Actor, project: Project, url: str, events: Collection[str
         since=now,
         looked_at=now,
     )
+    audit.record(audit.Event.WEBHOOK_ADDED, actor, project, webhook, **_settings(webhook))
     return Issued(webhook, secret)
 
 
@@ -71,6 +74,7 @@ def change_webhook(
 ) -> Webhook:
     """What is left out stays. What happened while it was paused is not told afterwards."""
     webhook = _locked(actor, project, webhook_id)
+    before, old_url = _settings(webhook), webhook.url
     if url not in (None, webhook.url):
         webhook.url = _checked_url(url or "", project.webhooks.exclude(pk=webhook.pk))
     if events is not None:
@@ -81,6 +85,9 @@ def change_webhook(
     webhook.save(update_fields=["url", "events", "active", "stopped_because", "since", "set_by"])
     if active is False and webhook.active:
         webhook.stop()
+    moved = {"url": "changed"} if webhook.url != old_url else {}
+    if changed := audit.changes(before, _settings(webhook)) | moved:
+        audit.record(audit.Event.WEBHOOK_CHANGED, actor, project, webhook, **changed)
     return webhook
 
 
@@ -91,12 +98,15 @@ def rotate_secret(actor: Actor, project: Project, webhook_id: int) -> Issued:
     webhook.encrypted_old_secret = webhook.encrypted_secret
     webhook.encrypted_secret, webhook.secret_made_at = encrypt(secret).encode(), timezone.now()
     webhook.save(update_fields=["encrypted_secret", "encrypted_old_secret", "secret_made_at"])
+    audit.record(audit.Event.WEBHOOK_ROTATED, actor, project, webhook)
     return Issued(webhook, secret)
 
 
 @transaction.atomic(durable=True)
 def delete_webhook(actor: Actor, project: Project, webhook_id: int) -> None:
-    _locked(actor, project, webhook_id).delete()
+    webhook = _locked(actor, project, webhook_id)
+    audit.record(audit.Event.WEBHOOK_DELETED, actor, project, webhook, **_settings(webhook))
+    webhook.delete()
 
 
 @transaction.atomic(durable=True)
@@ -125,6 +135,11 @@ def redeliver(actor: Actor, project: Project, webhook_id: int, delivery_id: int)
 def _locked(actor: Actor, project: Project, webhook_id: int) -> Webhook:
     found = webhooks_of(actor, project).select_for_update().filter(pk=webhook_id)
     return the_one(found, f"webhook {webhook_id}")
+
+
+def _settings(webhook: Webhook) -> dict[str, object]:
+    """For the audit log, which keeps no credential, and so no path."""
+    return {"host": URL(webhook.url).host, "events": webhook.events, "active": webhook.active}
 
 
 def _checked_url(url: str, others: QuerySet[Webhook]) -> str:

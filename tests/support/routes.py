@@ -20,7 +20,7 @@ API = {
     """,
     "anyone": "GET projects, GET queue, GET queue/done, POST audits",
     "any member": "POST queue/next",
-    "admin": "POST projects",
+    "admin": "POST projects, GET audit-log",
     "viewer": """
         GET P, GET P/limits, GET P/trends, GET P/members, GET P/lanes, GET P/signoffs
         GET P/runs, POST P/status, GET P/snapshots/{snapshot}/files/{path}
@@ -66,7 +66,7 @@ API = {
         POST P/webhooks/{webhook}/secret, POST P/webhooks/{webhook}/ping
         GET P/webhooks/{webhook}/deliveries, GET P/webhooks/{webhook}/deliveries/{delivery}
         POST P/webhooks/{webhook}/deliveries/{delivery}/redeliver
-        PUT P/github, DELETE P/github
+        PUT P/github, DELETE P/github, GET P/audit-log
     """,
 }
 
@@ -90,7 +90,7 @@ PAGES = {
         iteration-cell cell-transcript cell-pair
         webhooks ping-webhook rotate-webhook-secret delete-webhook redeliver github github-off
     """,
-    "not for viewers": "calibrate webhook delivery",
+    "not for viewers": "calibrate webhook delivery audit-log",
 }
 
 # Of WebSockets, by pattern: an address, and who may listen there.

@@ -9,6 +9,7 @@ from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.forms import AuthenticationForm, PasswordChangeForm, SetPasswordForm
 from django.contrib.auth.views import LoginView
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
@@ -17,6 +18,7 @@ from django.views.decorators.http import require_http_methods, require_safe
 
 from runs.accounts.tasks import mail_password_reset
 from runs.accounts.throttling import Throttled, count_bad_secret, trying_password
+from runs.auditlog.entries import Event, record
 from runs.projects.access import Actor
 from runs.projects.actions import redeem_login_link
 from runs.projects.models import User
@@ -48,7 +50,14 @@ class PasswordLogin(LoginView):
             return self.render_to_response(context, status=refusal.status, headers=refusal.headers)
 
 
-class ChangeForm(PasswordChangeForm):
+class SetForm(SetPasswordForm):  # type: ignore[type-arg]
+    @transaction.atomic
+    def save(self, commit: bool = True) -> User:
+        record(Event.PASSWORD_SET, Actor(self.user), None, self.user)
+        return super().save(commit)
+
+
+class ChangeForm(SetForm, PasswordChangeForm):
     """Whoever finds a browser that is logged in could guess the password here."""
 
     def __init__(self, request: HttpRequest, posted: QueryDict | None) -> None:
@@ -85,7 +94,7 @@ def change_password(request: HttpRequest, actor: Actor) -> HttpResponse:
     just_linked = time() - request.session.get(_LINKED_AT, 0) < FRESH_LINK_SECONDS
     asks_for_old = actor.user.has_usable_password() and not just_linked
     posted = request.POST if request.method == "POST" else None
-    form = ChangeForm(request, posted) if asks_for_old else SetPasswordForm(actor.user, posted)
+    form = ChangeForm(request, posted) if asks_for_old else SetForm(actor.user, posted)
     if form.is_valid():
         update_session_auth_hash(request, form.save())
         request.session.pop(_LINKED_AT, None)

@@ -2,9 +2,10 @@
 
 import django.db.models.deletion
 import django.utils.timezone
-import runs.database
 from django.conf import settings
 from django.db import migrations, models
+
+import runs.database
 
 
 class Migration(migrations.Migration):
