@@ -3,6 +3,7 @@
 import asyncio
 import json
 import random
+import subprocess
 import time
 from pathlib import Path
 from statistics import median, quantiles
@@ -30,7 +31,7 @@ def pages(server, scratch, artifacts):
     return slowest < PAGE_GOAL_MS and latest < NEWS_GOAL_MS
 
 
-def fill(checkout, artifacts):
+def fill(checkout, artifacts, receipts=RECEIPTS, days=28):
     """The Runs that are looked at are real ones. Only those before them are copies."""
     server, project = checkout.server, checkout.project
     with server.api() as api:
@@ -57,10 +58,12 @@ def fill(checkout, artifacts):
         return evals | ({"review": signoff()} if number % 100 == 99 else {}), text
 
     executed, reused = verify("main", passing, 0), verify("main", passing, 0)
-    script = f"lengthen({executed['run']!r}, {RECEIPTS}, {OPEN_PAGES})"
+    script = f"lengthen({executed['run']!r}, {receipts}, {OPEN_PAGES}, {days})"
     source = f"{Path(__file__).with_name('history.py').read_text()}\n{script}"
-    done = server.run("manage", "shell", "--no-imports", "-c", source)
-    assert done.returncode == 0, done.stderr
+    shell = [*server.program, "manage", "shell", "--no-imports", "-c", source]
+    server.stop()  # Its worker would lose its lease while SQLite is being filled.
+    sessions = json.loads(subprocess.check_output(shell, env=server.env))
+    server.start()
     for lane in range(-(-SIGNOFFS // artifacts)):
         waiting = verify(
             f"draft{lane}", lambda n, _, lane=lane: ({"review": signoff()}, f"{n}: {lane}"), 5
@@ -74,7 +77,7 @@ def fill(checkout, artifacts):
         "Runs": f"/projects/{project}/runs",
         "Lanes": f"/projects/{project}/lanes",
         "Receipts": f"/projects/{project}/receipts",
-        "Receipts, last page": f"/projects/{project}/receipts?page={RECEIPTS}",
+        "Receipts, last page": f"/projects/{project}/receipts?page={receipts}",
         "Run, all executed": executed["url"],
         "Run, all reused": reused["url"],
         "Run, RED": red["url"],
@@ -87,7 +90,7 @@ def fill(checkout, artifacts):
         "Queue, searched": "/queue?q=part99",
         "Review": f"/requests/{signoff_id}",
     }
-    return addresses, signoff_id, json.loads(done.stdout)
+    return addresses, signoff_id, sessions
 
 
 def _time_page(server, session, name, address):
