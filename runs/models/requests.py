@@ -1,4 +1,3 @@
-import time
 from typing import Self
 
 import msgspec
@@ -7,6 +6,7 @@ from django.db.models.functions import Cast
 from django.urls import reverse
 
 from runs.artifacts.model import HumanProfile
+from runs.clock import clock
 from runs.database import JsonField
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
@@ -22,8 +22,8 @@ policy_in = msgspec.json.Decoder(HumanProfile).decode
 
 
 def next_revision() -> int:
-    """From the clock, so that it goes on rising under the next leader."""
-    return time.time_ns() // 1000
+    """From the database's clock, so that it goes on rising under the next leader."""
+    return int(clock.seconds() * 1_000_000)
 
 
 class RequestQuerySet(models.QuerySet["Request"]):

@@ -2,6 +2,7 @@ from collections.abc import Iterable
 
 from django.db import models
 
+from runs import bells
 from runs.database import insert_many
 
 
@@ -42,3 +43,4 @@ class Topic(models.Model):
             [{"name": name, "revision": 1} for name in sorted(set(names))],
             f"ON CONFLICT (name) DO UPDATE SET revision = {cls._meta.db_table}.revision + 1",
         )
+        bells.ring(bells.TOPICS)

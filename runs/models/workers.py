@@ -1,11 +1,12 @@
 import time
 from datetime import timedelta
 from enum import StrEnum
-from typing import Self
+from typing import Any, Self
 
 from django.db import models
 from django.db.models.functions import Now
 
+from runs import bells
 from runs.database import JsonField
 from runs.models.columns import state_field
 
@@ -19,6 +20,9 @@ class WorkerQuerySet(models.QuerySet["Worker"]):
 
     def silent(self) -> Self:
         return self.filter(heartbeat_at__lte=Now() - LEASE)
+
+    def taking_work(self) -> Self:
+        return self.alive().filter(draining=False)
 
     def labels(self) -> set[str]:
         return {label for labels in self.values_list("labels", flat=True) for label in labels}
@@ -36,6 +40,9 @@ class Worker(models.Model):
     slots = models.PositiveIntegerField()
     labels = JsonField(default=list)
     leads = models.BooleanField(default=False, help_text="It runs the scheduler.")
+    draining = models.BooleanField(
+        db_default=False, help_text="It finishes what it has, takes nothing new, and will exit."
+    )
     heartbeat_at = models.DateTimeField(db_default=Now())
 
     objects = WorkerQuerySet.as_manager()
@@ -59,6 +66,14 @@ class News(StrEnum):
     SIGNED = "SIGNED"
     WAIVED = "WAIVED"
     ATTEMPT_ENDED = "ATTEMPT_ENDED"
+    WORKER_DRAINING = "WORKER_DRAINING"
+
+
+class NoticeQuerySet(models.QuerySet["Notice"]):
+    def bulk_create(self, *args: Any, **kwargs: Any) -> list["Notice"]:
+        if posted := super().bulk_create(*args, **kwargs):
+            bells.ring(bells.INBOX)
+        return posted
 
 
 class Notice(models.Model):
@@ -67,12 +82,14 @@ class Notice(models.Model):
     news = state_field(News)
     details = JsonField()
 
+    objects = NoticeQuerySet.as_manager()
+
     def __str__(self) -> str:
         return self.news
 
     @classmethod
     def post(cls, news: News, **details: object) -> "Notice":
-        return cls.objects.create(news=news, details=details)
+        return cls.objects.bulk_create([cls(news=news, details=details)])[0]
 
     def await_effects(self, seconds: float = 3) -> None:
         """Let a caller read what it caused. The Notice keeps if no worker is there to act."""

@@ -35,5 +35,5 @@ def event_of(notice: Notice) -> events.Event:
                 files, folders, extent = result["reads"]
                 result["reads"] = Reads(frozenset(files), frozenset(folders), Extent(extent))
             return events.AttemptEnded(**details | {"result": events.Result(**result)})
-        case News.RUN_OPENED | News.WAIVED:
-            raise ValueError("The Runs that it concerns have to be admitted.")
+        case News.RUN_OPENED | News.WAIVED | News.WORKER_DRAINING:
+            raise ValueError("The leader has to look up what it concerns.")
