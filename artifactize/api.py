@@ -27,6 +27,7 @@ from runs.api import (
     trends,
 )
 from runs.api.common import Bearer, error_answer
+from runs.auditlog import api as auditlog
 from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
 from runs.forge import api as forge
@@ -56,6 +57,7 @@ api = DocumentedAPI(
 for module in (
     *(runs, snapshots, requests, evidence, reviews.api, reviews.tools_api, receipts, reuses),
     *(lanes, projects, trends, secrets, accounts, convergences, iterations, webhooks, forge),
+    auditlog,
 ):
     api.add_router("", module.router)
 
