@@ -29,10 +29,10 @@ from runs.api import (
 from runs.api.common import Bearer, error_answer
 from runs.auditlog import api as auditlog
 from runs.convergence import api as convergences
-from runs.errors import NotFound, Refusal, TooLargeBody, Unavailable
+from runs.errors import NotFound, Refusal, TooLargeBody
 from runs.forge import api as forge
 from runs.iterations.api import root as iterations
-from runs.snapshots.store import DamagedContent
+from runs.outages import outage_of
 from runs.webhooks import api as webhooks
 
 logger = logging.getLogger(__name__)
@@ -114,14 +114,10 @@ def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
     return error_answer(TooLargeBody())
 
 
-@api.exception_handler(DamagedContent)
-def _damaged(request: HttpRequest, error: DamagedContent) -> HttpResponse:
-    logger.error("%s", error)
-    return error_answer(Unavailable(str(error), code="damaged_content"))
-
-
 @api.exception_handler(Exception)
 def _broken(request: HttpRequest, error: Exception) -> HttpResponse:
+    if outage := outage_of(error):
+        return error_answer(outage)
     logger.error("%s %s failed.", request.method, request.path, exc_info=error)
     return error_answer(Broken("The server failed. Its log says why."))
 

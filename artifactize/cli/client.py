@@ -45,6 +45,7 @@ class Client:
         kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
         self._connection = kind(address.netloc, timeout=CONNECT_SECONDS)
         self._prefix = f"{address.path}/api/v1/"
+        self.has_met_server = False
 
     def get(self, path: str, **query: object) -> Any:
         return self._call("GET", _with_query(path, query))
@@ -101,6 +102,7 @@ class Client:
             try:
                 if not was_idle:
                     connection.connect()
+                    self.has_met_server = True
                 connection.sock.settimeout(patience)
                 connection.request(method, self._prefix + target, content or None, headers)
                 response = connection.getresponse()
@@ -131,6 +133,8 @@ class Client:
         if isinstance(answer, dict) and status == 200:
             return answer
         if isinstance(answer, dict) and {"code", "detail"} <= answer.keys():
+            if status == 503 and response.getheader("Retry-After"):
+                raise Unreachable(str(answer["detail"]), code=str(answer["code"]))
             if status == 401:
                 answer["detail"] = (
                     f"{url} does not accept the token from {self._credentials.source}."

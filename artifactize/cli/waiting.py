@@ -41,14 +41,18 @@ class Wait:
     def get(self, path: str) -> Any:
         return self.insist(lambda: self._client.get(path))
 
-    def insist(self, call: Callable[[], T]) -> T:
-        """For a call that does no harm if it is made twice."""
+    def insist(self, call: Callable[[], T], *, if_met: bool = False) -> T:
+        """For a call that does no harm if it is made twice.
+
+        `if_met` gives up at once on a server that was never there: it may not have been started.
+        """
         give_up_at = None
         while True:
             try:
                 return call()
             except Unreachable:
-                if self.is_over or (give_up_at and time.monotonic() > give_up_at):
+                is_absent = if_met and not self._client.has_met_server
+                if is_absent or self.is_over or (give_up_at and time.monotonic() > give_up_at):
                     raise
                 if give_up_at is None:
                     give_up_at = time.monotonic() + OUTAGE_SECONDS

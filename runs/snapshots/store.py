@@ -12,29 +12,39 @@ from runs.trees.tree import Tree, decode, digest_of
 
 
 class DamagedContent(OSError):
-    pass
+    def __init__(self, what: str) -> None:
+        super().__init__(f"The stored {what} is missing or damaged. Restore it from a backup.")
 
 
 class Store:
-    """A `Source`. Every query names the Project, so no digest reaches into another one."""
+    """A `Source`. Every query names the Project, so no digest reaches into another one.
+
+    Neither database has checksums by default, so all that is read is held against its digest.
+    """
 
     def __init__(self, project_id: int) -> None:
         self.project_id = project_id
 
     def trees(self, digests: Collection[str]) -> dict[str, Tree]:
-        rows = self.select(Folder, digests, "encoded")
-        return {digest: decode(bytes(encoded)) for digest, encoded in rows}
+        rows = dict(self.select(Folder, digests, "encoded"))
+        return {each: decode(_intact("folder", each, rows.get(each))) for each in digests}
 
     def blobs(self, digests: Collection[str]) -> dict[str, bytes]:
+        rows = dict(self.select(Blob, digests, "content"))
         return {
-            digest: b"".join(self.pieces(digest)) if content is None else bytes(content)
-            for digest, content in self.select(Blob, digests, "content")
+            each: b"".join(self.pieces(each))
+            if rows.get(each) is None
+            else _intact("file", each, rows[each])
+            for each in digests
         }
 
     def pieces(self, digest: str, first: int = 0) -> Iterator[bytes]:
-        blob = Blob.objects.get(project_id=self.project_id, digest=digest)
+        try:
+            blob = Blob.objects.get(project_id=self.project_id, digest=digest)
+        except Blob.DoesNotExist:
+            raise DamagedContent(f"file {digest}") from None
         if blob.content is not None:
-            yield bytes(blob.content)
+            yield _intact("file", digest, blob.content)
         elif blob.pieces:
             for piece in blob.pieces[first:]:
                 yield from self.pieces(piece)
@@ -53,12 +63,15 @@ class Store:
             yield from rows.values_list("digest", *columns)
 
 
+def _intact(kind: str, digest: str, stored: bytes | None) -> bytes:
+    if stored is None or digest_of(content := bytes(stored)) != digest:
+        raise DamagedContent(f"{kind} {digest}")
+    return content
+
+
 def _read(blob: Blob) -> bytes:
-    """Storage lies outside the database's transactions and checksums, so it is not believed."""
     with suppress(FileNotFoundError), default_storage.open(blob.location) as file:
         content: bytes = file.read()
         if digest_of(content) == blob.digest:
             return content
-    raise DamagedContent(
-        f"The stored file {blob.location} is missing or damaged. Restore it from a backup."
-    )
+    raise DamagedContent(f"file {blob.location}")

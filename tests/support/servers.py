@@ -75,7 +75,7 @@ class Server:
         return self.await_ready()
 
     def await_ready(self):
-        eventually(self._is_up)
+        eventually(self.is_up)
         return self
 
     def spawn(self, *arguments):
@@ -90,7 +90,7 @@ class Server:
         self.processes.append(process)
         return process
 
-    def _is_up(self):
+    def is_up(self):
         assert self.process.poll() is None, self.output.read_text()
         with suppress(FileNotFoundError, httpx.TransportError):
             left = json.loads((self.state / "server.json").read_text())
@@ -125,7 +125,7 @@ class Server:
     def close(self):
         for process in self.processes:
             process.send_signal(signal.SIGCONT)
-            process.terminate()
+            process.send_signal(signal.SIGINT)  # On SIGTERM a worker would finish its work first.
         for process in self.processes:
             process.wait(PATIENCE)
         if self._database:

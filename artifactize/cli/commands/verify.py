@@ -121,9 +121,10 @@ class _Verification:
         question = selection_of(options, context) | {
             name: getattr(options, name) for name in _RUN_OPTIONS
         }
+        # If only the answer was lost, asking again with the same key finds the Run.
+        question["request_key"] = options.request_key or f"once:{os.urandom(16).hex()}"
         post = partial(post_snapshot, context, "runs", question, self._find_origin)
-        # If only the answer was lost, the second Run joins the work of the first.
-        snapshot, run = Wait(context.client, options.timeout).insist(post) if options.ci else post()
+        snapshot, run = Wait(context.client, options.timeout).insist(post, if_met=not options.ci)
         if options.request_key:
             self._other = self._judged_instead(run, snapshot, question)
         return cast("RunReport", run)
