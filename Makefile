@@ -31,12 +31,12 @@ test-package: .venv/dev.installed  ## Install the wheel, and the last commit, in
 test-toolchains: .venv/dev.installed  ## The recipes in docs/recipes.md. Needs npm and cargo
 	$(BIN)/pytest -m toolchains tests/toolchains $(ARGS)
 
-bench: .venv/dev.installed  ## See docs/speed.md
+bench: .venv/dev.installed .venv/peers.installed  ## See docs/performance.md
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
 lock:  ## Pin the dependencies anew. Needs uv
 	$(LOCK) --group build pyproject.toml -o requirements/run.txt
-	$(LOCK) --group dev --extra mcp pyproject.toml -c requirements/run.txt -o requirements/dev.txt
+	$(LOCK) --group dev --all-extras pyproject.toml -c requirements/run.txt -o requirements/dev.txt
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
 .venv/run.installed: requirements/run.txt pyproject.toml
@@ -45,6 +45,11 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --n
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/run.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --no-build-isolation -e .
 	@touch $@
+
+# Without npm, or with a Node that one of them refuses, the benchmark says what it left out.
+.venv/peers.installed: requirements/peers.txt
+	-npm install --prefix .venv/peers --ignore-scripts --no-audit --no-fund --loglevel=error \
+		$$(cat $<) && touch $@
 
 .venv/dev.installed: .venv/run.installed requirements/dev.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/dev.txt

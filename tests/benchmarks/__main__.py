@@ -1,51 +1,34 @@
-"""Times the real CLI against a default `serve`. See docs/speed.md."""
+"""Times the real CLI against a default `serve`. See docs/performance.md."""
 
 import argparse
 import sys
-import tempfile
-from pathlib import Path
+from importlib import import_module
 
-from tests.benchmarks.confinement import confinement
-from tests.benchmarks.diffs import diffs
-from tests.benchmarks.growth import growth
-from tests.benchmarks.iterations import iterations
-from tests.benchmarks.live import beside_promptfoo
-from tests.benchmarks.live_pages import live_pages
-from tests.benchmarks.noise import noise
-from tests.benchmarks.pages import pages
-from tests.benchmarks.peers import beside_doit
-from tests.benchmarks.reviews import reviews
+from tests.benchmarks.isolation import default_server, isolated
 from tests.benchmarks.timing import GENERATOR
-from tests.support.servers import Server
 
-BENCHMARKS = {
-    "doit": beside_doit,
-    "growth": growth,
-    "confinement": confinement,
-    "reviews": reviews,
-    "iterations": iterations,
-    "live": beside_promptfoo,
-    "live-pages": live_pages,
-    "noise": noise,
-    "diffs": diffs,
-    "pages": pages,
-}
+# Each names a module. One that runs alone has a function of the same name.
+BESIDE_PEERS = ["peers", "live"]
+ALONE = ["growth", "confinement", "reviews", "iterations", "live-pages", "noise", "diffs", "pages"]
+PARTS = BESIDE_PEERS + ALONE
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("--only", choices=BENCHMARKS)
+parser.add_argument("--only", choices=PARTS, nargs="+", default=BESIDE_PEERS)
+parser.add_argument("--all", dest="only", action="store_const", const=PARTS)
 parser.add_argument("--artifacts", type=int, default=1000)
 options = parser.parse_args()
 if not GENERATOR.exists():
     parser.error(f"the workload generator is not at {GENERATOR}")
 
-met = []
-with tempfile.TemporaryDirectory() as scratch:
-    server = Server(Path(scratch))
-    server.program = [Path(sys.executable).with_name("artifactize")]
-    try:
-        server.start()
-        for name in [options.only] if options.only else BENCHMARKS:
-            met.append(BENCHMARKS[name](server, Path(scratch, name), options.artifacts))
-    finally:
-        server.close()
-sys.exit(0 if all(met) else "A goal was missed.")
+
+def meets_its_goals(part):
+    name = part.replace("-", "_")
+    module = f"tests.benchmarks.{name}"
+    if part in BESIDE_PEERS:
+        return isolated(module, options.artifacts)
+    with default_server() as (server, scratch):
+        return getattr(import_module(module), name)(server, scratch, options.artifacts)
+
+
+if missed := [part for part in options.only if not meets_its_goals(part)]:
+    sys.exit(f"A goal was missed in: {', '.join(missed)}.")
