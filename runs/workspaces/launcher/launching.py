@@ -12,6 +12,7 @@ from runs.workspaces.launcher.checkout import Checkout
 from runs.workspaces.launcher.messages import Ended, Launch, Program, Step, Wanted
 from runs.workspaces.launcher.outputs import collect
 from runs.workspaces.launcher.products import Products
+from runs.workspaces.launcher.room import Room
 from runs.workspaces.launcher.shelves import shelves_of
 from runs.workspaces.launcher.spawner import Spawner
 from runs.workspaces.launcher.supervision import Log, Supervisor
@@ -151,7 +152,7 @@ class Launcher:
         if not self._spawner.is_fit():
             self._spawner.close()
             self._spawner = Spawner(self._workspace, self._rules)
-        return Supervisor(self._spawner, log, self._watcher.drain)
+        return Supervisor(self._spawner, log, Room(self._workspace), self._watcher.drain)
 
 
 def _failure(step: Step, argv: list[str], ended: Ended) -> Ended:

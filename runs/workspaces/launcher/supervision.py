@@ -11,6 +11,7 @@ from time import monotonic
 from runs.states import ErrorCode
 from runs.workspaces.launcher.messages import Ended, Output, Program, send
 from runs.workspaces.launcher.processes import Family
+from runs.workspaces.launcher.room import Room
 from runs.workspaces.launcher.spawner import Spawner
 from runs.workspaces.logs import Capture
 from runs.workspaces.masking import Masker
@@ -47,8 +48,9 @@ class Log:
 
 
 class Supervisor:
-    def __init__(self, spawner: Spawner, log: Log, on_tick: Callable[[], None]) -> None:
+    def __init__(self, spawner: Spawner, log: Log, room: Room, on_tick: Callable[[], None]) -> None:
         self._spawner = spawner
+        self._room = room
         self._log = log
         self._on_tick = on_tick
         self._ticked_at = monotonic()
@@ -65,6 +67,7 @@ class Supervisor:
         self, program: Program, timeout_ms: int, stdin: bytes = b"", stdout_bytes: int = 0
     ) -> Ended:
         started = monotonic()
+        self._room.look()
         family = self._start(program, stdin, stdout_bytes)
         try:
             deadline = started + timeout_ms / 1000
@@ -78,6 +81,9 @@ class Supervisor:
         self._log.publish(at_once=True)
         if family.is_orphaned:
             raise ChildProcessError("the process that started it was killed")
+        was_stopped = ended[:2] == (None, None)
+        if not was_stopped and (cause := self._room.shortage(ended[0], self._log.capture.kept)):
+            ended = None, ErrorCode.DISK_FULL.value, cause
         return Ended(*ended, duration_ms, bytes(self._stdout))
 
     def _start(self, program: Program, stdin: bytes, stdout_bytes: int) -> Family:
@@ -139,6 +145,7 @@ class Supervisor:
         if (now := monotonic()) - self._ticked_at >= _TICK_SECONDS:
             self._ticked_at = now
             self._on_tick()
+            self._room.look()
             self._log.publish()
 
     def _open_pipe(self, kept_apart: int) -> int:
