@@ -35,7 +35,10 @@ class Lines:
 class Switchboard:
     """It lives on one event loop. Through it, a provider's limit and pauses bind everyone."""
 
-    def __init__(self, run_tool: RunTool) -> None:
+    def __init__(self, run_tool: RunTool, worker_id: str = "") -> None:
+        self.worker_id = worker_id
+        self.draining = False
+        """Set it from any thread. Work that can be handed on then starts no further call."""
         self.scribe = Scribe()
         self.clients = Clients()
         self.run_tool = run_tool
@@ -50,3 +53,6 @@ class Switchboard:
             return await converse(
                 model, task, budget, bill, throttle, session=session, clients=self.clients
             )
+
+    async def aclose(self) -> None:
+        await self.clients.aclose()

@@ -1,5 +1,6 @@
 """The record of verification. Django finds an app's models here."""
 
+from runs.models.allotments import Allotment
 from runs.models.calls import Call, TranscriptEvent
 from runs.models.covers import Cover
 from runs.models.evidence import Evidence
@@ -12,12 +13,14 @@ from runs.models.requests import Request
 from runs.models.runs import Agenda, Run
 from runs.models.savings import Saving
 from runs.models.signoffs import Claim, Submission
+from runs.models.tombstones import Tombstone
 from runs.models.topics import Topic
 from runs.models.traces import TracedInputs
 from runs.models.workers import Notice, Worker
 
 __all__ = [
     "Agenda",
+    "Allotment",
     "Call",
     "Claim",
     "Cover",
@@ -37,6 +40,7 @@ __all__ = [
     "Saving",
     "Sighting",
     "Submission",
+    "Tombstone",
     "Topic",
     "TracedInputs",
     "TranscriptEvent",

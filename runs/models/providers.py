@@ -56,7 +56,9 @@ class Provider(models.Model):
     )
     encrypted_key = models.TextField(blank=True, editable=False)
     max_concurrent = models.PositiveIntegerField(
-        default=8, validators=[MinValueValidator(1)], help_text="Reviews at once, across all Runs."
+        default=8,
+        validators=[MinValueValidator(1)],
+        help_text="Conversations at once, over all workers.",
     )
     max_tokens_field = models.CharField(
         max_length=32,
