@@ -5,6 +5,8 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from django.core.asgi import get_asgi_application
 from django.urls import re_path
 
+from artifactize.logs.access import logged
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "artifactize.settings")
 pages = get_asgi_application()
 
@@ -21,4 +23,4 @@ sockets = URLRouter(
         _route(r"", NoSuchRoute.as_asgi()),
     ]
 )
-application = ProtocolTypeRouter({"http": pages, "websocket": sockets})
+application = ProtocolTypeRouter({"http": logged(pages), "websocket": sockets})

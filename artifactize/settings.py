@@ -1,15 +1,16 @@
-"""Settings. The variables that steer them are listed in docs/server.md."""
+"""Settings. The variables that steer them are listed in docs/operations.md."""
 
 import os
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import dj_database_url
 import django_stubs_ext
 import environ
 
 from artifactize import state
+from artifactize.backends import addresses
+from artifactize.logs.setup import logging_settings
 from runs.errors import TooLargeBody
 
 django_stubs_ext.monkeypatch()
@@ -24,7 +25,7 @@ _ASSETS = _PACKAGE if (_PACKAGE / "templates").is_dir() else _PACKAGE.parent
 DEBUG = False
 SECRET_KEY = state.secret_key(str(STATE_DIR))
 
-PUBLIC_URL = os.environ.get("ARTIFACTIZE_PUBLIC_URL", "http://127.0.0.1:8417").rstrip("/")
+PUBLIC_URL = os.environ.get(state.URL_VARIABLE, "http://127.0.0.1:8417").rstrip("/")
 _public = urlsplit(PUBLIC_URL)
 _local = urlsplit(os.environ.get("ARTIFACTIZE_LOCAL_URL", PUBLIC_URL))  # Where `serve` listens.
 ALLOWED_HOSTS = [
@@ -37,8 +38,8 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
 if _public.scheme == "https":
     SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SECURE_SSL_REDIRECT = True
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
-    # Commands and probes on the server's own machine reach it without the proxy.
-    SECURE_REDIRECT_EXEMPT = [r"^api/v1/", r"^healthz$"]
+    # Commands on the server's own machine reach it without the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^api/v1/"]
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     # Whether to bind other hosts of the domain to HTTPS is not this portal's decision.
     SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
@@ -65,6 +66,7 @@ INSTALLED_APPS = [
     "runs.retention",
     "reviews",
     "reviews.mail",
+    "artifactize.hosts",
     "artifactize.admin.AdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -77,6 +79,7 @@ INSTALLED_APPS = [
     "ninja",
 ]
 MIDDLEWARE = [
+    "artifactize.health.ProbeMiddleware",
     "django.middleware.security.SecurityMiddleware",
     "servestatic.middleware.ServeStaticMiddleware",
     "runs.middleware.ContentSecurityPolicyMiddleware",
@@ -110,8 +113,10 @@ TEMPLATES = [
 DATABASES: dict[str, Any]
 HUEY: dict[str, Any] = {"name": "artifactize", "immediate": False}
 if _database_url := os.environ.get("DATABASE_URL"):
-    DATABASES = {"default": dj_database_url.parse(_database_url)}
-    HUEY |= {"huey_class": "huey.PostgresHuey", "dsn": _database_url}
+    _parameters = addresses.connection_parameters(_database_url)
+    DATABASES = {"default": addresses.postgres_database(_parameters)}
+    HUEY |= {"huey_class": "artifactize.backends.postgres.queue.Queue", **_parameters}
+    HUEY["create_tables"] = False  # Hosts would race. They are made with the migrations.
 else:
     DATABASES = {
         "default": {
@@ -146,6 +151,12 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [_ASSETS / "static"]
 SERVESTATIC_USE_FINDERS = True
 MEDIA_ROOT = STATE_DIR / "content"
+STORAGES: dict[str, dict[str, Any]] = {
+    "default": {"BACKEND": "django.core.files.storage.FileSystemStorage"},
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+if _storage_url := os.environ.get("ARTIFACTIZE_STORAGE_URL"):
+    STORAGES["default"] = addresses.s3_storage(_storage_url)
 FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_MEMORY_SIZE = TooLargeBody.LIMIT
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # A review has fields for each file and each comment.
@@ -153,12 +164,5 @@ DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # A review has fields for each file and ea
 TIME_ZONE = "UTC"
 USE_I18N = False
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # A refused request is routine, and its sender has been told why.
-    "loggers": {"django.request": {"level": "ERROR"}},
-}
+LOGGING_CONFIG = "artifactize.logs.setup.configure"
+LOGGING = logging_settings()

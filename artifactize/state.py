@@ -3,7 +3,12 @@
 import json
 import os
 
+from runs.errors import Refusal
+
 STATE_VARIABLE = "ARTIFACTIZE_STATE_DIR"
+KEY_VARIABLE = "ARTIFACTIZE_SECRET_KEY"
+URL_VARIABLE = "ARTIFACTIZE_PUBLIC_URL"
+SHORTEST_KEY = 32
 _SERVER_FILE = "server.json"
 
 
@@ -36,8 +41,16 @@ def write_server(folder: str, *, url: str, public_url: str, token: str) -> None:
 
 
 def secret_key(folder: str) -> str:
+    """From the environment, else from the folder, where the first start puts one."""
     from secrets import token_urlsafe
 
+    if KEY_VARIABLE in os.environ:
+        if len(key := os.environ[KEY_VARIABLE].strip()) < SHORTEST_KEY:
+            raise Refusal(
+                f"{KEY_VARIABLE} needs {SHORTEST_KEY} characters or more. "
+                "For a new installation, `openssl rand -hex 32` makes one."
+            )
+        return key
     path = os.path.join(folder, "secret_key")
     write_private(path, token_urlsafe(50), replace=False)
     with open(path) as file:

@@ -1,6 +1,4 @@
 from django.contrib import admin
-from django.db import connection
-from django.http import HttpRequest, HttpResponse
 from django.templatetags.static import static
 from django.urls import include, path, re_path
 from django.views.generic import RedirectView
@@ -8,18 +6,11 @@ from django.views.generic import RedirectView
 from artifactize.api import api, unknown_route
 from artifactize.schemas.views import schema
 
-
-def healthz(request: HttpRequest) -> HttpResponse:
-    connection.ensure_connection()
-    return HttpResponse("ok\n", content_type="text/plain")
-
-
 urlpatterns = [
     path("api/v1/", unknown_route),  # Ninja would answer its own root with a page.
     path("api/v1/", api.urls),
     re_path(r"^api/", unknown_route),
     path("schemas/<slug:name>.json", schema, name="schema"),
-    path("healthz", healthz),
     path("favicon.ico", RedirectView.as_view(url=static("favicon.svg"))),
     path("admin/", admin.site.urls),
     path("", include("reviews.urls")),
@@ -29,4 +20,5 @@ urlpatterns = [
     path("", include("runs.iterations.urls")),
     path("", include("runs.webhooks.urls")),
     path("", include("runs.forge.urls")),
+    path("", include("runs.auditlog.urls")),
 ]

@@ -5,15 +5,18 @@ import os
 import socket
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
+from django.db import connections
+
 from artifactize import state
-from artifactize.server.setup import open_installation
+from artifactize.server.setup import migrate, unmigrated
 from artifactize.server.supervisor import supervised_worker
 from runs.errors import Refusal, Unavailable
 from runs.worker.settings import WorkerSettings
 
+POOL_SIZE = 16
 _LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
@@ -45,26 +48,29 @@ def serve(
     """
     port = _free_port(host, port)
     url = _url(_LOOPBACK_OF.get(host, host), port)
-    if public_url is None:
+    if not (public_url := public_url or os.environ.get(state.URL_VARIABLE)):
         public_url = _url(socket.gethostname(), port) if host in _LOOPBACK_OF else url
     public_url = _checked(public_url)
     os.environ["ARTIFACTIZE_LOCAL_URL"] = url
-    open_installation(state_folder, public_url)
+    pool_size = _pool_size()
+    with unmigrated(state_folder, public_url):
+        from artifactize.hosts.agreement import join
+
+        migrate()
+        join(public_url)
+        serving = Serving(port, url, public_url, *_owner_and_token(state_folder), bool(worker))
+        state.write_server(state_folder, url=url, public_url=public_url, token=serving.token)
     if prepare:
         prepare()
 
     with supervised_worker(worker) if worker else nullcontext():
-        from django.db import connection
         from django.urls import reverse
 
         from artifactize.server.web import WebServer  # isort: skip
         from artifactize.asgi import application
 
-        serving = Serving(port, url, public_url, *_owner_and_token(state_folder), bool(worker))
-        state.write_server(state_folder, url=url, public_url=public_url, token=serving.token)
         reverse("projects")  # Imports every view now, not during the first request.
-        # This connection stays open, which keeps SQLite from tidying up after every request.
-        connection.ensure_connection()
+        _prepare_connections(pool_size)
         gc.freeze()
         # A full collection walks every cached plan, and by default follows most large pages.
         gc.set_threshold(700, 10, 400)
@@ -82,7 +88,24 @@ def _owner_and_token(state_folder: str) -> tuple[str, str, bool]:
     if token := find_token(secret):
         return token.user.username, secret, False
     owner = ensure_owner()
-    return owner.username, issue_token(Token(user=owner)), True
+    # A further host of an installation that is in use has no need to print a login link.
+    return owner.username, issue_token(Token(user=owner)), owner.last_login is None
+
+
+def _pool_size() -> int:
+    chosen = os.environ.get("ARTIFACTIZE_POOL_SIZE") or str(POOL_SIZE)
+    if not chosen.isdecimal() or int(chosen) < 4:
+        raise Refusal(f"ARTIFACTIZE_POOL_SIZE is a whole number from 4 up, not {chosen!r}.")
+    return int(chosen)
+
+
+def _prepare_connections(pool_size: int) -> None:
+    connection: Any = connections["default"]
+    if connection.vendor == "postgresql":
+        connection.start_pooling(pool_size)
+    else:
+        # It stays open, which keeps SQLite from tidying up after every request.
+        connection.ensure_connection()
 
 
 def _free_port(host: str, port: int) -> int:

@@ -1,38 +1,70 @@
 """Storing files' bytes. Every digest is computed here, from the bytes that arrived."""
 
+import errno
+import logging
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from hashlib import sha256
+from secrets import token_hex
 
 from django.core.files.base import ContentFile
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.db import transaction
 
 from runs.database import Row, insert_many
-from runs.errors import Refusal
+from runs.errors import Refusal, Unavailable
 from runs.snapshots.models import Blob
-from runs.snapshots.store import Store
+from runs.snapshots.reservations import reserve
+from runs.snapshots.store import DamagedContent, Store
 from runs.trees.limits import MIB, PIECE_BYTES, Limits
 from runs.trees.tree import digest_of
 
+logger = logging.getLogger(__name__)
 INLINE_BYTES = MIB
 
 
+class NotStored(Unavailable):
+    code = "storage_failed"
+
+    def __init__(self, error: OSError) -> None:
+        super().__init__(
+            f"The server cannot store a file: {error.strerror or error}. Nothing is lost. "
+            "Send it again once an admin has run `artifactize doctor`."
+        )
+
+
 def store_blobs(store: Store, contents: Iterable[bytes]) -> None:
+    """Content that comes again replaces a copy in storage that is damaged or missing."""
     by_digest = {digest_of(content): content for content in contents}
     if any(len(content) > PIECE_BYTES for content in by_digest.values()):
         raise Refusal(f"Send a file of more than {PIECE_BYTES:,} bytes in pieces, then join them.")
-    large = [digest for digest, content in by_digest.items() if len(content) > INLINE_BYTES]
-    for digest in store.sizes(large):
+    reserve(store, blobs=by_digest)
+    large = {digest for digest, content in by_digest.items() if len(content) > INLINE_BYTES}
+    for digest in large - lacking(store, large):
         del by_digest[digest]
+    locations = _save_all(store, {each: by_digest[each] for each in large & by_digest.keys()})
     # In one order, so that two uploads of the same files cannot deadlock.
-    rows = [_row(store, digest, by_digest[digest]) for digest in sorted(by_digest)]
+    rows = [_row(store, each, by_digest[each], locations.get(each)) for each in sorted(by_digest)]
     with transaction.atomic():
-        insert_many(Blob, rows, "ON CONFLICT DO NOTHING")
+        insert_many(Blob, [row for row in rows if not row["location"]], "ON CONFLICT DO NOTHING")
+        insert_many(
+            Blob,
+            [row for row in rows if row["location"]],
+            "ON CONFLICT (project_id, digest) DO UPDATE SET location = excluded.location",
+        )
+
+
+def lacking(store: Store, digests: Collection[str]) -> set[str]:
+    """Those that the store does not have whole. It reads each that lies in storage."""
+    sizes = store.sizes(digests)
+    damaged = {each for each in sizes if sizes[each] > INLINE_BYTES and not _is_whole(store, each)}
+    return set(digests) - sizes.keys() | damaged
 
 
 def join_blobs(store: Store, pieces: Sequence[str], limits: Limits) -> str:
     """Record that stored pieces make up one large file, and return its digest."""
+    reserve(store, blobs=pieces)
     sizes = store.sizes(pieces)
     if missing := [piece for piece in pieces if piece not in sizes]:
         raise Refusal(f"The piece {missing[0]} has not been uploaded.")
@@ -48,22 +80,12 @@ def join_blobs(store: Store, pieces: Sequence[str], limits: Limits) -> str:
         for content in store.pieces(piece):
             whole.update(content)
     joined = Blob(project_id=store.project_id, digest=whole.hexdigest(), size=size, pieces=pieces)
+    reserve(store, blobs=[joined.digest])
     Blob.objects.bulk_create([joined], ignore_conflicts=True)
     return joined.digest
 
 
-def _row(store: Store, digest: str, content: bytes) -> Row:
-    inline = len(content) <= INLINE_BYTES
-    return {
-        "project_id": store.project_id,
-        "digest": digest,
-        "size": len(content),
-        "location": "" if inline else _save(f"{store.project_id}/{digest[:2]}/{digest}", content),
-        "content": content if inline else None,
-    }
-
-
-def _save(name: str, content: bytes) -> str:
+def save_file(name: str, content: bytes) -> str:
     name = default_storage.save(name, ContentFile(content))
     if isinstance(default_storage, FileSystemStorage):
         # The row that follows survives a power cut, so the file must too.
@@ -73,3 +95,42 @@ def _save(name: str, content: bytes) -> str:
             os.fsync(descriptor)
             os.close(descriptor)
     return name
+
+
+def _is_whole(store: Store, digest: str) -> bool:
+    try:
+        for _ in store.pieces(digest):
+            pass
+    except DamagedContent:
+        return False
+    except OSError as error:
+        raise NotStored(error) from error
+    return True
+
+
+def _save_all(store: Store, contents: dict[str, bytes]) -> dict[str, str]:
+    """All or none. No name is used twice, so removing an old file never hits a new one."""
+    locations = {}
+    try:
+        for digest, content in contents.items():
+            locations[digest] = f"{store.project_id}/{digest[:2]}/{digest}-{token_hex(4)}"
+            save_file(locations[digest], content)
+    except OSError as error:
+        logger.error("A file could not be stored: %s", error)
+        with suppress(OSError):
+            for location in locations.values():
+                default_storage.delete(location)
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise  # Wherever a disk is full, it is told in the same words.
+        raise NotStored(error) from error
+    return locations
+
+
+def _row(store: Store, digest: str, content: bytes, location: str | None) -> Row:
+    return {
+        "project_id": store.project_id,
+        "digest": digest,
+        "size": len(content),
+        "location": location or "",
+        "content": None if location else content,
+    }

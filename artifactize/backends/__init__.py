@@ -1,0 +1,1 @@
+"""PostgreSQL and S3, as the settings name them."""

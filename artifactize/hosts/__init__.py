@@ -1,0 +1,1 @@
+"""What all the hosts of one installation have to agree on."""

@@ -1,0 +1,1 @@
+"""The server's own log. Its format is described in docs/operations.md."""
