@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeVar
 from django.db.models import Model, QuerySet
 
 from runs.errors import NotFound
-from runs.models import Lane, Receipt, Request, Run
+from runs.models import Lane, Receipt, Request, Run, Tombstone
 from runs.models.runs import place_of
 from runs.projects.access import Actor
 from runs.projects.models import Project
@@ -13,6 +13,10 @@ from runs.reports.runs import SUMMARY_RELATIONS
 from runs.snapshots.models import Snapshot
 
 M = TypeVar("M", bound=Model)
+
+
+class Pruned(NotFound):
+    code = "pruned"
 
 
 class Located(NamedTuple):
@@ -25,7 +29,9 @@ class Located(NamedTuple):
 
 def run_for(actor: Actor, run_id: str) -> Run:
     visible = Run.objects.filter(project__in=actor.projects()).select_related(*SUMMARY_RELATIONS)
-    return the_one(visible.filter(pk=run_id), f"Run {run_id}")
+    if run := visible.filter(pk=run_id).first():
+        return run
+    raise missing(actor, "Run", run_id)
 
 
 def request_for(actor: Actor, request_id: str) -> Located:
@@ -34,6 +40,8 @@ def request_for(actor: Actor, request_id: str) -> Located:
         run = run_for(actor, run_id)
         if 0 <= position < run.eval_count and run.request_id(position) == request_id:
             return Located(run, position, Request.objects.filter(pk=request_id).first())
+    except Pruned:
+        raise
     except (NotFound, ValueError):
         pass
     raise _absent(f"Request {request_id}")
@@ -56,6 +64,17 @@ def the_one(candidates: QuerySet[M], name: str) -> M:
     if found := candidates.first():
         return found
     raise _absent(name)
+
+
+def missing(actor: Actor, kind: str, name: str) -> NotFound:
+    """For a Run, an Iteration or a Convergence that was not found."""
+    stones = Tombstone.objects.filter(project__in=actor.projects(), pk=name)
+    if stone := stones.first():
+        return Pruned(
+            f"{name} was pruned on {stone.pruned_at:%Y-%m-%d}, being past the retention "
+            "period. Every Receipt is kept."
+        )
+    return _absent(f"{kind} {name}")
 
 
 def _absent(name: str) -> NotFound:

@@ -56,7 +56,8 @@ class Opening:
         if self.rows:
             self._tell_stale_from_unreviewed()
             # `status` and reviewers compare these with later ones.
-            store_folders(Store(run.project_id), self.scope.own_trees(self.covers))
+            covers = [each["digest"] for each in self.covers.values()]
+            store_folders(Store(run.project_id), self.scope.own_trees(self.covers), covers)
 
     def commit(self) -> None:
         """Call it in a transaction that has created or locked the Run."""

@@ -1,4 +1,4 @@
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Field, Router, Schema
 from typing_extensions import TypedDict
 
@@ -50,8 +50,8 @@ def upload_snapshot(request: Call, project: str) -> Uploaded:
     "/projects/{project}/snapshots/{snapshot}/files/{path:path}",
     openapi_extra=answers_with("application/octet-stream", partly=True),
 )
-def download_file(request: Call, project: str, snapshot: str, path: str) -> HttpResponse:
-    """A file's bytes. Past 64 MiB, send `Range: bytes=FIRST-LAST`."""
+def download_file(request: Call, project: str, snapshot: str, path: str) -> HttpResponseBase:
+    """A file's bytes, or with `Range: bytes=FIRST-LAST` some of them."""
     return download(request, snapshot_in(project_for(request.auth, project), snapshot), path)
 
 

@@ -23,7 +23,7 @@ class Call(models.Model):
     """One request to a provider that may be billed, whatever became of its answer."""
 
     project = models.ForeignKey(Project, models.PROTECT, related_name="calls", db_index=False)
-    # Both NULL for a call that no Eval made.
+    # Both NULL for a call that no Eval made. A prune empties those that name what it drops.
     run = models.ForeignKey(Run, models.PROTECT, null=True, related_name="calls")
     execution = models.ForeignKey(Execution, models.PROTECT, null=True, related_name="calls")
     job = models.CharField(

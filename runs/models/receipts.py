@@ -79,8 +79,8 @@ class Receipt(Subject):
         "self-approved", default=False, help_text="Someone approved their own Run."
     )
     execution = models.OneToOneField(Execution, models.PROTECT, related_name="receipt")
-    request = models.ForeignKey(Request, models.PROTECT, related_name="+", db_index=False)
-    run = models.ForeignKey(Run, models.PROTECT, related_name="receipts", db_index=False)
+    request = models.ForeignKey(Request, models.PROTECT, related_name="+")
+    run = models.ForeignKey(Run, models.PROTECT, related_name="receipts")
     author = models.ForeignKey(
         User,
         models.PROTECT,

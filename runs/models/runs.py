@@ -89,7 +89,12 @@ class Run(models.Model):
 
     class Meta:
         ordering = ["-created_at"]
-        indexes = [models.Index(fields=["project", "-created_at"], name="newest_runs")]
+        indexes = [
+            models.Index(fields=["project", "-created_at"], name="newest_runs"),
+            models.Index(
+                fields=["repeats"], condition=models.Q(repeats__isnull=False), name="repeated_runs"
+            ),
+        ]
         constraints = [
             models.UniqueConstraint(
                 fields=["project", "request_key"],

@@ -7,7 +7,10 @@ from runs.projects.models import Project
 class Saving(models.Model):
     """What reuse saved a Run that has ended. Adding that up for every chart would take too long."""
 
-    run = models.OneToOneField(Run, models.CASCADE, primary_key=True, related_name="saving")
+    # It outlives a Run that is pruned, so that no chart changes.
+    run = models.OneToOneField(
+        Run, models.DO_NOTHING, primary_key=True, related_name="saving", db_constraint=False
+    )
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
     day = models.DateField(help_text="On which the Run started, in UTC.")
     evals = models.PositiveIntegerField()

@@ -1,6 +1,6 @@
 """Storing folders. One is stored only when all that it names is, so no Snapshot is half made."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from django.db import transaction
@@ -8,6 +8,7 @@ from django.db import transaction
 from runs.database import insert_many
 from runs.errors import Refusal
 from runs.snapshots.models import Folder
+from runs.snapshots.reservations import reserve
 from runs.snapshots.store import Store
 from runs.trees import rules
 from runs.trees.limits import Limits
@@ -44,8 +45,7 @@ def totals_of(store: Store, digests: Iterable[str]) -> dict[str, Totals]:
 def offer_folders(store: Store, encoded: Iterable[bytes], limits: Limits) -> Missing:
     """Store the complete ones among a client's folders, and say what the others lack."""
     offered = {digest_of(each): each for each in encoded}
-    stored = totals_of(store, offered)
-    new = {digest: rules.parse(each) for digest, each in offered.items() if digest not in stored}
+    new = _reserve_new(store, offered, lambda digest: rules.parse(offered[digest]))
     totals = _measure(store, new)
     for each in totals.values():
         each.check(limits)
@@ -75,10 +75,12 @@ def offer_folders(store: Store, encoded: Iterable[bytes], limits: Limits) -> Mis
     )
 
 
-def store_folders(store: Store, trees: Mapping[str, Tree]) -> None:
-    """Store folders that the server made itself, children first, of blobs that it has."""
-    stored = totals_of(store, trees)
-    new = {digest: tree for digest, tree in trees.items() if digest not in stored}
+def store_folders(store: Store, trees: Mapping[str, Tree], covers: Collection[str] = ()) -> None:
+    """Store folders that the server made itself, children first, of blobs that it has.
+
+    `covers` are the digests of those that will name them, which are reserved in the same commit.
+    """
+    new = _reserve_new(store, trees, trees.__getitem__, covers)
     _insert(store, {digest: encode(tree) for digest, tree in new.items()}, _measure(store, new))
 
 
@@ -96,6 +98,22 @@ def links_below(store: Store, root: str) -> Iterator[tuple[str, str]]:
         ]
         yield from ((path, entry.ref) for path, entry in entries if entry.kind == LINK)
         level = [(path, entry.ref) for path, entry in entries if entry.kind == FOLDER]
+
+
+def _reserve_new(
+    store: Store,
+    digests: Collection[str],
+    tree_of: Callable[[str], Tree],
+    covers: Collection[str] = (),
+) -> dict[str, Tree]:
+    """Those that are not stored. From now on, no prune takes any of the others or of their parts."""
+    while True:
+        stored = totals_of(store, digests)
+        new = {digest: tree_of(digest) for digest in digests if digest not in stored}
+        files = {entry.ref for tree in new.values() for entry in tree.values() if entry.is_file}
+        reserve(store, folders=_subfolders(new).union(digests), blobs=files, covers=covers)
+        if len(totals_of(store, stored)) == len(stored):
+            return new
 
 
 def _subfolders(trees: Mapping[str, Tree]) -> set[str]:

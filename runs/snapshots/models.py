@@ -53,6 +53,7 @@ class Snapshot(models.Model):
     size = models.PositiveBigIntegerField()
     created_by = models.ForeignKey(User, models.PROTECT, related_name="+")
     created_at = models.DateTimeField(auto_now_add=True)
+    used_at = models.DateTimeField(null=True, help_text="When it was last named, to the hour.")
 
     class Meta:
         constraints = [
@@ -61,6 +62,19 @@ class Snapshot(models.Model):
 
     def __str__(self) -> str:
         return self.digest[:12]
+
+
+class Reservation(models.Model):
+    """Content that an upload or a new Run is about to rely on. Each digest is 32 bytes."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="+")
+    created_at = models.DateTimeField()
+    folders = models.BinaryField()
+    blobs = models.BinaryField()
+    covers = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Reservation {self.pk}"
 
 
 class SizeLimits(models.Model):

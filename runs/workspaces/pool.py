@@ -40,6 +40,7 @@ class Pool:
         setup_files: Mapping[str, bytes] = {},
         max_idle: int = 8,
         max_watches: int = sys.maxsize,
+        max_bytes: int | None = None,
     ) -> None:
         self._content_of = content_of
         self._max_idle = max_idle
