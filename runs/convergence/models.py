@@ -4,7 +4,7 @@ from enum import StrEnum
 from typing import Any, Self
 
 from django.db import models
-from django.db.models import F
+from django.db.models import F, Q
 from django.urls import reverse
 
 from runs.convergence.rules.findings import Severity
@@ -14,7 +14,7 @@ from runs.models import Execution, Topic
 from runs.models.columns import state_field
 from runs.models.holding import HeldQuerySet, HeldWork
 from runs.projects.models import Project, User
-from runs.states import ErrorCode
+from runs.states import ErrorCode, ExecutionState
 
 
 class Status(StrEnum):
@@ -104,6 +104,10 @@ class Convergence(HeldWork):
             self.announce()
         return bool(changed)
 
+    def lock(self) -> None:
+        """Answers are numbered and Questions are posted one transaction at a time."""
+        Convergence.objects.select_for_update(no_key=True).only("pk").get(pk=self.pk)
+
     def announce(self) -> None:
         Topic.touch([Topic.of_project(self.project_id), Topic.of_convergence(self.pk)])
 
@@ -133,6 +137,35 @@ class Answer(models.Model):
 
     def __str__(self) -> str:
         return f"{self.convergence_id}, call {self.number}"
+
+
+class QuestionQuerySet(HeldQuerySet["Question"]):
+    def wanted(self) -> Self:
+        """Those for which somebody waits."""
+        alone = Q(convergence__execution=None)
+        attempted = Q(convergence__execution__state=ExecutionState.RUNNING)
+        return self.filter(alone | attempted, convergence__status__in=OPEN)
+
+
+class Question(HeldWork):
+    """A call that any worker may make. It is deleted as its Answer is stored."""
+
+    convergence = models.ForeignKey(
+        Convergence, models.CASCADE, related_name="questions", db_index=False
+    )
+    ask = models.CharField(max_length=40, help_text="As its Answer will have it.")
+    model = models.TextField()
+    asked = JsonField(help_text="Its item's id, and the Findings that the model is shown.")
+
+    objects = QuestionQuerySet.as_manager()
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["convergence", "ask"], name="one_question_per_ask")
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.convergence_id}, {self.ask}"
 
 
 class PinnedFinding(models.Model):

@@ -116,7 +116,7 @@ class Batch(HeldWork):
     """Neighbouring cells that are still to be played. It is deleted as they are stored.
 
     An Iteration's last Batch has no cells: whoever holds it concludes the Iteration.
-    A live Iteration is one Batch, so that one worker can keep its concurrency and its budget.
+    A live Iteration begins as one Batch, from which each worker cuts as much as it can soon play.
     """
 
     iteration = models.ForeignKey(Iteration, models.CASCADE, related_name="batches")

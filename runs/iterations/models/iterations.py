@@ -64,6 +64,12 @@ class Iteration(models.Model):
     )
     spent_usd = models.FloatField(default=0, help_text="By the counted cells.")
     exhausted_reason = models.TextField(blank=True, help_text="Which budget ran out.")
+    closed_for = models.TextField(
+        blank=True, db_default="", help_text="Why its live cells may spend nothing more."
+    )
+    end_of_runs = models.PositiveIntegerField(
+        null=True, help_text="Under max_runs, no live cell from this position on makes a call."
+    )
 
     headline = models.TextField(blank=True)
     overview = JsonField(null=True, help_text="Once it has ended, its report without the rows.")
