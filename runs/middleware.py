@@ -7,6 +7,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from runs.api.common import error_answer
 from runs.errors import Refusal
+from runs.outages import outage_of
 
 API_PREFIX = "/api/"
 CONTENT_SECURITY_POLICY = (
@@ -39,12 +40,15 @@ class RefusalMiddleware(MiddlewareMixin):
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        if not isinstance(error, Refusal):
+        refusal = error if isinstance(error, Refusal) else outage_of(error)
+        if refusal is None:
             return None
         if request.path.startswith(API_PREFIX):
-            return error_answer(error)
-        page = render_to_string("refusal.html", {"refusal": error}, request)
-        return HttpResponse(page, status=error.status, headers=error.headers)
+            return error_answer(refusal)
+        # The header's name and queue come from the database, which may be what has failed.
+        visitor = request if refusal is error else None
+        page = render_to_string("refusal.html", {"refusal": refusal}, visitor)
+        return HttpResponse(page, status=refusal.status, headers=refusal.headers)
 
     def process_response(
         self, request: HttpRequest, response: HttpResponseBase
