@@ -10,9 +10,11 @@ from typing import Any, Literal
 from django.db import transaction
 from django.db.models import F
 from huey.api import Result
-from huey.contrib.djhuey import close_db, db_task
+from huey.contrib.djhuey import HUEY, close_db, db_task
 from huey.exceptions import ResultTimeout
+from huey.signals import SIGNAL_ENQUEUED
 
+from runs import bells
 from runs.agents.strict_json import storable
 from runs.artifacts.commands import Command
 from runs.errors import Refusal, Unavailable
@@ -29,6 +31,12 @@ from runs.workspaces.jobs import Control, Job
 PREPARATIONS_PER_PROJECT = 8
 PATIENCE_SECONDS = 30
 """On top of the commands' own timeouts."""
+
+
+@HUEY.signal(SIGNAL_ENQUEUED)  # type: ignore[untyped-decorator]
+def _ring_for_task(*_: object) -> None:
+    if not HUEY.storage.blocking:  # PostgresHuey wakes its consumers itself.
+        bells.ring(bells.TASKS)
 
 
 @db_task()  # type: ignore[untyped-decorator]

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import signal
 import subprocess
 import sys
 import threading
@@ -13,7 +14,7 @@ from runs.worker.settings import WorkerSettings
 logger = logging.getLogger(__name__)
 RESTART_SECONDS = 0.5
 STOP_SECONDS = 20
-CHECK_SECONDS = 0.1
+CHECK_SECONDS = 0.25
 
 
 @contextmanager
@@ -42,7 +43,7 @@ def _supervise(settings: WorkerSettings, stopping: threading.Event) -> None:
 
 
 def _stop(worker: subprocess.Popen[bytes]) -> None:
-    worker.terminate()
+    worker.send_signal(signal.SIGINT)  # With no draining: the portal is down meanwhile.
     try:
         worker.wait(STOP_SECONDS)
     except subprocess.TimeoutExpired:

@@ -3,7 +3,7 @@ from datetime import timedelta
 from enum import StrEnum
 from typing import Any, Self
 
-from django.db import models
+from django.db import connection, models
 from django.db.models.functions import Now
 
 from runs import bells
@@ -96,4 +96,6 @@ class Notice(models.Model):
         deadline = time.monotonic() + seconds
         pending = Notice.objects.filter(pk=self.pk)
         while pending.exists() and time.monotonic() < deadline and Worker.objects.alive().exists():
+            if connection.vendor == "postgresql" and not connection.in_atomic_block:
+                connection.close()  # Others may need it from the pool meanwhile.
             time.sleep(0.01)

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+DRAIN_SECONDS = 60
+
 
 class WorkerSettings(NamedTuple):
     """Survives a trip through JSON, to the worker that `serve` starts."""
@@ -14,3 +16,7 @@ class WorkerSettings(NamedTuple):
     writable: Sequence[str] = ()
     passed: Sequence[str] = ()
     """The names of further variables of the worker that setups get."""
+    drain_seconds: int = DRAIN_SECONDS
+    """How long its work may go on after SIGTERM."""
+    workspace_gib: float | None = None
+    """The most disk for idle workspaces. With None, it depends on the disk."""

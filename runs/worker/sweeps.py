@@ -1,17 +1,42 @@
-"""What the leader does because time has passed, or because a worker has died."""
+"""What workers do because time has passed, or because a worker has died."""
 
 from datetime import datetime
 
 from runs.actions.lanes import end_lane
+from runs.actions.savings import tally_savings
 from runs.convergence import tasks as convergences
 from runs.iterations import tasks as iterations
 from runs.models import Lane, Notice, Request, Run, Worker
 from runs.models.holding import DELIVERY
 from runs.models.lanes import LANE_LIFE
+from runs.models.signoffs import lapse_claims
 from runs.models.workers import News
 from runs.opening import fail_to_open
+from runs.retention.tasks import prune_if_due
 from runs.states import MAX_DEATHS, ErrorCode
 from runs.tasks import prepare_run
+from runs.webhooks.tasks import wake_senders
+from runs.worker.chores import Chore
+from runs.worker.statuses import Posters
+from runs.worker.subscribers import Lookout
+
+
+def every_workers() -> list[Chore]:
+    return []
+
+
+def leaders() -> list[Chore]:
+    return [
+        Chore(lapse_claims, 0.5, idle_seconds=2),
+        Chore(Lookout().look, 0.25),
+        Chore(Posters().post_due, 0.25),
+        Chore(wake_senders, 0.5),
+        Chore(retry_preparations, DELIVERY.total_seconds()),
+        Chore(recover_held_work, DELIVERY.total_seconds()),
+        Chore(end_idle_lanes, 60),
+        Chore(tally_savings, 5, idle_seconds=15),
+        Chore(prune_if_due, 60),
+    ]
 
 
 def retry_preparations(at: datetime) -> None:
@@ -28,6 +53,14 @@ def retry_preparations(at: datetime) -> None:
 def recover_held_work(at: datetime) -> None:
     convergences.recover(at)
     iterations.recover(at)
+
+
+def is_preparing(worker_id: str) -> bool:
+    return Run.objects.unprepared().filter(preparer=worker_id).exists()
+
+
+def holds_work(worker_id: str) -> bool:
+    return is_preparing(worker_id)
 
 
 def hand_back_held_work(worker_id: str) -> None:

@@ -46,6 +46,8 @@ class Job(NamedTuple):
     """Values by name. The command and each setup get those that they list; all are masked."""
     cache_owner: str = ""
     """The Eval to which the folders in `command.cache` belong."""
+    lease: str = ""
+    """A file. The command is stopped once its time of modification has passed."""
 
 
 class Outputs(NamedTuple):

@@ -41,6 +41,7 @@ class Launches:
             dict(self._provisions.files) if command.setups else {},
             [join(tree, path) for path in command.cache],
             job.cache_owner,
+            job.lease,
         )
 
     def secrets(self, job: Job) -> list[str]:

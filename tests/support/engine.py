@@ -34,7 +34,7 @@ class Engine:
         """The one folder that a test and its confined commands share."""
         self.outside.mkdir(parents=True, exist_ok=True)
         self.pool = open_pool(folder, WorkerSettings(slots, labels, writable=[str(self.outside)]))
-        self.runner = Runner(self.pool, slots)
+        self.runner = Runner(self.pool, slots, "worker-test")
         Worker.objects.create(
             id="worker-test", host="here", pid=1, slots=slots, labels=labels, leads=True
         )

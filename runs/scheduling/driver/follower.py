@@ -1,14 +1,12 @@
 """A worker that does what the leader has stored for it, and posts the results."""
 
-from django.db import transaction
+import time
 
 from runs.models import Execution
-from runs.scheduling.driver.jobs import load_job
-from runs.scheduling.driver.notices import post_ending
+from runs.scheduling.driver.jobs import load_jobs
+from runs.scheduling.driver.notices import post_endings
 from runs.scheduling.driver.runner import Attempt, Runner
 from runs.states import ExecutionState
-
-POLL_SECONDS = 0.02
 
 
 class Follower:
@@ -16,16 +14,25 @@ class Follower:
         self._id, self._runner = worker_id, runner
         self._posted: set[Attempt] = set()
         """Ended attempts that the leader still shows as running."""
-        self._retiring = False
+        self._ordered: set[Attempt] = set()
+        self._looked_at = 0.0
+        self._stirred = self._retiring = False
 
-    def step(self) -> None:
-        if ended := self._runner.collect(POLL_SECONDS):
-            with transaction.atomic(durable=True):
-                for each in ended:
-                    post_ending(each)
+    def step(self, poll: float) -> None:
+        """Unless it is stirred, it looks for orders every `poll` seconds."""
+        due = self._looked_at + poll
+        if ended := self._runner.collect(0 if self._stirred else due - time.monotonic()):
+            post_endings(ended)
+            self._runner.forget_stored()
             self._posted |= {Attempt(each.execution, each.attempt) for each in ended}
-        self.take_orders()
+        if self._stirred or time.monotonic() >= due:
+            self.take_orders()
         self._runner.stream_logs()
+
+    def stir(self) -> None:
+        """There may be new orders. For any thread."""
+        self._stirred = True
+        self._runner.wake()
 
     def retire(self) -> None:
         self._retiring = True
@@ -34,14 +41,25 @@ class Follower:
         """Until the leader has heard a result, this worker's leaving would count as a death."""
         return self._runner.busy or bool(self._posted)
 
+    def has_strays(self) -> bool:
+        """Attempts that no scheduler knows of, whose slots and mutexes would pass for free."""
+        return bool(self._runner.attempts - self._ordered)
+
     def take_orders(self) -> None:
+        self._stirred, self._looked_at = False, time.monotonic()
         mine = Execution.objects.under_way().filter(worker=self._id)
         rows = mine.values_list("pk", "attempt", "state", "origin")
         orders = {Attempt(name, number): rest for name, number, *rest in rows}
-        self._posted &= orders.keys()
-        for attempt in orders.keys() - self._posted:
+        self._ordered = set(orders)
+        self._posted &= self._ordered
+        for stray in self._runner.attempts - self._ordered:
+            self._runner.stop(stray)
+        starts = {}
+        for attempt in self._ordered - self._posted:
             state, request = orders[attempt]
             if state == ExecutionState.STOPPING or self._retiring:
                 self._runner.stop(attempt)
-            elif not self._runner.holds(attempt):
-                self._runner.start(attempt, load_job(request))
+            elif attempt not in self._runner.attempts:
+                starts[request] = attempt
+        for request, job in load_jobs(starts).items():
+            self._runner.start(starts[request], job)

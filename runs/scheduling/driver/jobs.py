@@ -1,7 +1,8 @@
 """Between Requests and workspaces: the Job to run, and what it is allowed."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from django.db import connection
@@ -9,7 +10,7 @@ from django.db import connection
 from runs.agents.review.brief import runs_commands
 from runs.artifacts.commands import Command
 from runs.errors import Refusal
-from runs.models import Cover, Request
+from runs.models import Cover, Request, Run
 from runs.projects.access import Rights
 from runs.projects.secrets import reveal
 from runs.scheduling.driver.evidence import EVIDENCE_BYTES
@@ -18,7 +19,7 @@ from runs.states import BY_MODELS, ErrorCode, Kind
 from runs.workspaces.jobs import Control, Ending, Job
 from runs.workspaces.pool import Pool, confinement_available
 
-JOB_COLUMNS = "kind", "eval", "job", "covers"
+JOB_COLUMNS = "kind", "eval", "job", "covers", "mutex"
 
 
 class CommandJob(NamedTuple):
@@ -26,6 +27,7 @@ class CommandJob(NamedTuple):
 
     rights: Rights
     job: Job
+    has_mutex: bool
 
 
 class ReviewJob(NamedTuple):
@@ -60,12 +62,21 @@ def job_of(rights: Rights, snapshot: str, request: Mapping[str, Any]) -> Command
         output_bytes=EVIDENCE_BYTES,
         cache_owner=request["eval"],
     )
-    return CommandJob(rights, job)
+    return CommandJob(rights, job, bool(request["mutex"]))
 
 
-def load_job(request_id: str) -> CommandJob | ReviewJob:
-    found = Request.objects.select_related("run__snapshot").defer("run__reused").get(pk=request_id)
-    return job_of(found.run.rights, found.run.snapshot.digest, vars(found))
+def load_jobs(request_ids: Collection[str]) -> dict[str, CommandJob | ReviewJob]:
+    if not request_ids:
+        return {}
+    rows = Request.objects.filter(id__among=list(request_ids)).values("id", "run", *JOB_COLUMNS)
+    return {row["id"]: job_of(*_ground_of(row["run"]), row) for row in rows}
+
+
+@lru_cache(maxsize=256)
+def _ground_of(run_id: str) -> tuple[Rights, str]:
+    """A Run's rights and Snapshot, which never change."""
+    run = Run.objects.select_related("snapshot").defer("reused").get(pk=run_id)
+    return run.rights, run.snapshot.digest
 
 
 def tool_pool_name(project_id: int) -> str:

@@ -4,9 +4,10 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
 from django.db import transaction
-from django.utils import timezone
 
+from runs import bells
 from runs.agents.conversation import Usage
+from runs.clock import clock
 from runs.database import Row, batches, insert_many, update_many
 from runs.models import Call, Execution, Log, Notice, Request, Run, Topic, TracedInputs, Worker
 from runs.models.receipts import Judgement, write_receipts
@@ -72,18 +73,25 @@ class Journal:
             else:
                 self._executions[decision.execution] = decision
                 if decision.state is ExecutionState.RUNNING:
-                    self._started[decision.execution] = timezone.now()
+                    self._started[decision.execution] = clock.now()
                 elif decision.result and decision.result.log:
                     self._logs.append((decision.execution, decision.attempt, decision.result.log))
 
+    @property
+    def pending(self) -> bool:
+        return bool(self._runs or self._requests or self._executions or self.reused or self.heeded)
+
     def commit(self) -> None:
-        if not (self._runs or self._requests or self._executions or self.reused or self.heeded):
+        if not self.pending:
             return
         with transaction.atomic(durable=True):
             _charge_lost_calls(self.lost_workers)
             runs = self._store_executions() | self._store_requests()
             runs |= self._store_reused() | self._store_runs()
-            Notice.objects.filter(pk__in=self.heeded).delete()
+            if self.heeded:
+                Notice.objects.filter(id__among=self.heeded).delete()
+            ordered = {each.worker for each in self._executions.values()} - {"", self._worker_id}
+            bells.ring(*map(bells.orders_for, ordered))
             Topic.touch(_topics(runs))
             if not Worker.objects.filter(pk=self._worker_id, leads=True).renew():
                 raise LeaseLost
@@ -96,7 +104,7 @@ class Journal:
             for batch in batches({update.request for update in updates})
             for origin in Request.objects.filter(pk__in=batch).values(*_ORIGIN)
         }
-        now = timezone.now()
+        now = clock.now()
         rows = [
             _execution_row(each, origins[each.request], self._started.get(each.execution, now))
             for each in updates
@@ -147,9 +155,7 @@ def abandon(run: Run) -> None:
     run.requests.filter(status=RequestStatus.QUEUED).update(
         status=RequestStatus.ERROR, error_code=ErrorCode.PREPARATION_FAILED, reason=cause
     )
-    Run.objects.filter(pk=run.pk).update(
-        status=RunStatus.ERROR, error=cause, ended_at=timezone.now()
-    )
+    Run.objects.filter(pk=run.pk).update(status=RunStatus.ERROR, error=cause, ended_at=clock.now())
     Topic.touch([Topic.of_project(run.project_id), Topic.of_run(run.pk)])
 
 
@@ -161,7 +167,7 @@ def _ending(run_id: str, status: RunStatus) -> Row:
     elif status in (RunStatus.GREEN, RunStatus.YELLOW):
         status = overall([status, gate_of(run)["status"]])
     reused_count = run.reused_count + run.requests.reused().count()
-    return {"status": status, "ended_at": timezone.now(), "reused_count": reused_count}
+    return {"status": status, "ended_at": clock.now(), "reused_count": reused_count}
 
 
 def _charge_lost_calls(workers: list[str]) -> None:
@@ -177,7 +183,7 @@ def _charge_lost_calls(workers: list[str]) -> None:
             attempt=lost.attempt,
             provider=lost.origin.provider,
             model=lost.origin.criteria["model"],
-            created_at=timezone.now(),
+            created_at=clock.now(),
             **Usage()._asdict(),
         )
 

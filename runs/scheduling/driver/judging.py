@@ -5,26 +5,29 @@ import logging
 from django.db import connection
 
 from runs.agents.strict_json import storable
+from runs.outages import DiskFull, outage_of
+from runs.projects.access import Rights
 from runs.scheduling.driver.evidence import keep_evidence, note_left_out
-from runs.scheduling.driver.jobs import CommandJob
 from runs.scheduling.driver.toolchains import Toolchains
 from runs.scheduling.machine.events import Result
 from runs.states import ErrorCode, Verdict
-from runs.workspaces.jobs import Control, Ending
+from runs.workspaces.jobs import Control, Ending, Job
 
 logger = logging.getLogger(__name__)
 
 
 def judge(
-    toolchains: Toolchains, work: CommandJob, execution: str, attempt: int, control: Control
+    toolchains: Toolchains, rights: Rights, job: Job, execution: str, attempt: int, control: Control
 ) -> Result:
     """It never raises: the scheduler waits for a Result."""
     try:
-        ending = toolchains.confirm_and_run(*work, control)
+        ending = toolchains.confirm_and_run(rights, job, control)
         if ending.outputs.files:
-            keep_evidence(work.rights.project, execution, attempt, ending.outputs.files)
-    except Exception:
-        logger.exception("%s failed in the worker.", execution)
+            keep_evidence(rights.project, execution, attempt, ending.outputs.files)
+    except Exception as error:
+        if isinstance(outage := outage_of(error), DiskFull):
+            return Result(None, ErrorCode.DISK_FULL, outage.detail, log=control.log())
+        logger.exception("%s failed in the worker.", execution, extra={"execution": execution})
         cause = "The worker could not read its secrets or store its evidence. Its log says why."
         return Result(None, ErrorCode.ABNORMAL_EXIT, cause, log=control.log())
     finally:

@@ -7,15 +7,16 @@ from functools import partial
 
 from django.db import DatabaseError
 
+from runs.clock import clock
 from runs.models import Notice, Provider, Receipt, Run, Worker
 from runs.models.columns import new_id
 from runs.models.runs import place_of
 from runs.models.workers import News
 from runs.scheduling.driver.admission import Admitted, admit, open_executions, readmit_ended
-from runs.scheduling.driver.jobs import CommandJob, ReviewJob, load_job
+from runs.scheduling.driver.jobs import CommandJob, ReviewJob, load_jobs
 from runs.scheduling.driver.journal import Journal, abandon
 from runs.scheduling.driver.notices import event_of
-from runs.scheduling.driver.runner import Attempt, Runner
+from runs.scheduling.driver.runner import LOG_SECONDS, Attempt, Runner
 from runs.scheduling.driver.tracing import Tracer
 from runs.scheduling.driver.waivers import revision_by
 from runs.scheduling.machine import events
@@ -24,9 +25,9 @@ from runs.scheduling.machine.scheduler import Scheduler
 from runs.states import OPEN_RUN, ExecutionState
 
 CYCLE_SECONDS = 0.02
-LONGEST_CYCLE_SECONDS = 0.2
+LONGEST_REST_SECONDS = 0.2
 REST_PER_COMMIT = 8
-ROLL_CALL_SECONDS = 0.25
+ROLL_CALL_SECONDS = 1
 NOTICES_PER_CYCLE = 500
 CAREFUL_STARTS = 100
 """With Runs taken over, this many starts are stored first: one may have killed the last leader."""
@@ -50,34 +51,60 @@ class Leader:
         """Starts and stops for this worker that have yet to be carried out."""
         self._workers: dict[str, events.WorkerJoined] = {}
         self._provider_limits: dict[str, int] = {}
-        self._cycle_due = self._roll_call_due = 0.0
+        self._cycled_at = self._commit_seconds = self._roll_call_due = 0.0
+        self._stirred = True
+        self._careful_starts = 0
         self._restore()
-        self._careful_starts = CAREFUL_STARTS if self._jobs else 0
 
-    def step(self) -> None:
-        ended = self._runner.collect(0 if self._orders else self._cycle_due - time.monotonic())
+    def step(self, poll: float = CYCLE_SECONDS) -> None:
+        """Unless it is stirred, it reads the inbox every `poll` seconds."""
+        ended = self._runner.collect(0 if self._orders else self._due(poll) - time.monotonic())
         self._apply(ended)
         idle = ended and not (self._runner.busy or self._orders)
-        if idle or time.monotonic() >= self._cycle_due or any(map(self._must_store, self._orders)):
+        if idle or time.monotonic() >= self._due(poll) or self._must_store_first():
             self._cycle()
-        orders, self._orders = self._orders, []
-        for order in orders:
-            self._carry_out(order)
+        self._carry_out_orders()
+
+    def stir(self) -> None:
+        """There may be a Notice. For any thread."""
+        self._stirred = True
+        self._runner.wake()
+
+    def call_roll_soon(self) -> None:
+        """For any thread."""
+        self._roll_call_due = 0
+        self.stir()
 
     def retire(self) -> None:
         """Take no more work. What is then stopped goes back in the queue, with no death on it."""
         self._workers[self._id] = events.WorkerJoined(self._id, 0)
         self._apply([self._workers[self._id]])
-        self._cycle_due = 0
+
+    def store(self) -> None:
+        """Then another leader can go on from the database."""
+        self._journal.commit()
+        self._runner.forget_stored()
 
     def has_work(self) -> bool:
-        return self._runner.busy or bool(self._orders)
+        return self._runner.busy or bool(self._orders) or self._journal.pending
+
+    def _due(self, poll: float) -> float:
+        if self._stirred:
+            return self._cycled_at + min(self._commit_seconds, CYCLE_SECONDS)
+        # No freed slot is refilled during a commit, so a slow disk gets fewer and larger ones.
+        rest = max(min(REST_PER_COMMIT * self._commit_seconds, LONGEST_REST_SECONDS), CYCLE_SECONDS)
+        if self._journal.pending:
+            return self._cycled_at + rest
+        poll = min(poll, LOG_SECONDS) if self._runner.busy else poll
+        grace_ends = time.monotonic() + self._scheduler.next_deadline - clock.seconds()
+        return min(self._cycled_at + poll, grace_ends)
 
     def _restore(self) -> None:
         executions = list(open_executions())
         begun = list(_open_runs())
         # A new Run waits its turn in the inbox: it may be forcing past a sign-off that is there.
         new = {notice.details["run"] for notice in Notice.objects.filter(news=News.RUN_OPENED)}
+        self._careful_starts = CAREFUL_STARTS if begun else 0
         runs = [*(admit(run) for run in begun if run.id not in new), *readmit_ended()]
         runs.sort(key=lambda admitted: admitted.event.submitted)
         busy = {each.worker for each in executions if each.worker}
@@ -87,20 +114,25 @@ class Leader:
 
     def _cycle(self) -> None:
         """Hear the news, let time pass, and commit."""
+        self._stirred = False
         if time.monotonic() >= self._roll_call_due:
             self._apply(self._roll_call())
-        now = time.time()
+        now = clock.seconds()
+        # All that is there, and not what follows the last: ids are not committed in their order.
         notices = list(Notice.objects.order_by("pk")[:NOTICES_PER_CYCLE])
         for notice in notices:
             self._heed(notice)
         if len(notices) < NOTICES_PER_CYCLE:
             self._apply([events.Tick(now)])
+        else:
+            self._stirred = True
+        if not self._must_store_first():
+            self._carry_out_orders()
         began = time.monotonic()
-        self._journal.commit()
+        self.store()
         self._runner.stream_logs()
-        # No freed slot is refilled during a commit, so a slow disk gets fewer and larger ones.
-        rest = min(REST_PER_COMMIT * (time.monotonic() - began), LONGEST_CYCLE_SECONDS)
-        self._cycle_due = time.monotonic() + max(rest, CYCLE_SECONDS)
+        self._cycled_at = time.monotonic()
+        self._commit_seconds = self._cycled_at - began
 
     def _heed(self, notice: Notice) -> None:
         if notice.news == News.RUN_OPENED:
@@ -110,6 +142,8 @@ class Leader:
                 self._open(run)
         elif notice.news == News.WAIVED:
             self._follow(Receipt.objects.get(pk=notice.details["receipt"]))
+        elif notice.news == News.WORKER_DRAINING:
+            self._apply(self._roll_call())
         else:
             self._apply([event_of(notice)])
         self._journal.heeded.append(notice.pk)
@@ -149,9 +183,11 @@ class Leader:
         self._roll_call_due = time.monotonic() + ROLL_CALL_SECONDS
         self._tracer.keep_only(self._jobs)
         before = self._workers
+        # This one first, so that it is chosen among equals: it starts work the soonest.
+        rows = Worker.objects.order_by("-leads").values_list("pk", "slots", "labels", "draining")
         self._workers = {
-            worker: events.WorkerJoined(worker, slots, tuple(labels))
-            for worker, slots, labels in Worker.objects.values_list("pk", "slots", "labels")
+            worker: events.WorkerJoined(worker, 0 if draining else slots, tuple(labels))
+            for worker, slots, labels, draining in rows
         }
         joined = [each for worker, each in self._workers.items() if each != before.get(worker)]
         lost = before.keys() - self._workers.keys()
@@ -182,6 +218,9 @@ class Leader:
             return replace(event, result=self._tracer.traced(event.result, origin))
         return event
 
+    def _must_store_first(self) -> bool:
+        return any(map(self._must_store, self._orders))
+
     def _must_store(self, order: ExecutionUpdate) -> bool:
         """Whether forgetting this start in a crash could break a budget or hide a death."""
         careful = self._careful_starts > 0 or order.attempt > 1 or _run_of(order) in self._budgeted
@@ -189,15 +228,18 @@ class Leader:
         return careful or not isinstance(self._job_of(order), CommandJob)
 
     def _job_of(self, order: ExecutionUpdate) -> CommandJob | ReviewJob:
-        return self._jobs.get(_run_of(order), {}).get(order.request) or load_job(order.request)
+        known = self._jobs.get(_run_of(order), {}).get(order.request)
+        return known or load_jobs([order.request])[order.request]
 
-    def _carry_out(self, order: ExecutionUpdate) -> None:
-        attempt = Attempt(order.execution, order.attempt)
-        if order.state is ExecutionState.STOPPING:
-            self._runner.stop(attempt)
-        elif order.state is ExecutionState.RUNNING:
-            self._careful_starts -= 1
-            self._runner.start(attempt, self._job_of(order))
+    def _carry_out_orders(self) -> None:
+        orders, self._orders = self._orders, []
+        for order in orders:
+            attempt = Attempt(order.execution, order.attempt)
+            if order.state is ExecutionState.STOPPING:
+                self._runner.stop(attempt)
+            elif order.state is ExecutionState.RUNNING:
+                self._careful_starts -= 1
+                self._runner.start(attempt, self._job_of(order))
 
 
 def _run_of(order: ExecutionUpdate) -> str:

@@ -1,6 +1,8 @@
 """Notices as the scheduler's events, and back."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
+from typing import Any
 
 from runs.models import Notice
 from runs.models.workers import News
@@ -9,11 +11,17 @@ from runs.states import ErrorCode, Verdict
 from runs.workspaces.reads import Extent, Reads
 
 
-def post_ending(ended: events.AttemptEnded) -> None:
+def post_endings(ended: Iterable[events.AttemptEnded]) -> None:
+    Notice.objects.bulk_create(
+        Notice(news=News.ATTEMPT_ENDED, details=_details_of(each)) for each in ended
+    )
+
+
+def _details_of(ended: events.AttemptEnded) -> dict[str, Any]:
     details = asdict(ended)
     if reads := ended.result.reads:
         details["result"]["reads"] = list(reads.files), list(reads.folders), reads.extent
-    Notice.post(News.ATTEMPT_ENDED, **details)
+    return details
 
 
 def event_of(notice: Notice) -> events.Event:

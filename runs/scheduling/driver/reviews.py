@@ -29,16 +29,25 @@ _JUDGES = {Kind.AGENT: review, Kind.CONVERGE: judge}
 
 
 class Reviews:
-    def __init__(self, toolchains: Toolchains, slots: int) -> None:
+    def __init__(self, toolchains: Toolchains, slots: int, worker_id: str) -> None:
         self._toolchains = toolchains
         # Apart from the slots: a review that waited for one would hold its provider meanwhile.
         self._tool_threads = ThreadPoolExecutor(slots, "tool")
-        self._board = Switchboard(self._run_tool)
+        self._board = Switchboard(self._run_tool, worker_id)
         self._jobs: set[asyncio.Task[None]] = set()
         self._pending: set[Future[Result]] = set()
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, name="reviews", daemon=True)
         self._thread.start()
+
+    @property
+    def busy(self) -> bool:
+        """With work that is no Eval's."""
+        return bool(self._jobs)
+
+    def drain(self) -> None:
+        """Such work then finishes its calls in flight, hands back the rest, and ends."""
+        self._board.draining = True
 
     def start(
         self, kind: Kind, work: Assignment, control: Control, ended: Callable[[Result], None]
@@ -61,7 +70,7 @@ class Reviews:
     def close(self) -> None:
         """Call it once every review has been told to stop."""
         wait(self._pending.copy())
-        endings = self._end_jobs(), self._board.clients.aclose()
+        endings = self._end_jobs(), self._board.aclose()
         for ending in (*endings, self._loop.shutdown_default_executor()):
             asyncio.run_coroutine_threadsafe(ending, self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)

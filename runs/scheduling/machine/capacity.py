@@ -53,7 +53,8 @@ class Capacity:
 
     def worker_for(self, provider: str | None, label: str | None = None) -> str | None:
         """The least busy worker, if such work has room."""
-        worker = max(self._workers_with(label), key=self._free_slots, default=None)
+        room = self._free_slots if provider is None else self._room_for_reviews
+        worker = max(self._workers_with(label), key=room, default=None)
         if worker is None:
             return None
         if provider is None:
@@ -68,6 +69,9 @@ class Capacity:
 
     def _free_slots(self, worker: str) -> int:
         return self.slots[worker] - len(self._holders.get(("slot", worker), ()))
+
+    def _room_for_reviews(self, worker: str) -> int:
+        return -len(self._holders.get(("reviews", worker), ()))
 
     def busy_mutexes(self, node: Node) -> Collection[Resource]:
         assert node.work
@@ -103,6 +107,8 @@ def _held_by(attempt: Attempt) -> set[Resource]:
     held.update(mutexes.taken_by(attempt.project, origin.mutex))
     if origin.provider is None:
         held.update([("slot", attempt.worker), _same_eval(attempt)])
+    else:
+        held.add(("reviews", attempt.worker))
     if attempt.work.deaths == MAX_DEATHS - 1:
         held.add(LAST_TRY)
     return held

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable
 from heapq import heappop, heappush
 from itertools import count
+from math import inf
 
 from runs.scheduling.machine import events, gating, signoffs
 from runs.scheduling.machine.attempts import Attempts, Holds
@@ -50,6 +51,11 @@ class Scheduler:
             self._tick(tick.now)
         decisions, self._ledger.decisions = self._ledger.decisions, []
         return decisions
+
+    @property
+    def next_deadline(self) -> float:
+        """From when a Tick may end an idle grace."""
+        return self._deadlines[0][0] if self._deadlines else inf
 
     def origin_of(self, execution: str) -> str | None:
         """The Request on whose Snapshot an attempt is running."""

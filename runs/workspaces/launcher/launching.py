@@ -13,7 +13,7 @@ from runs.workspaces.launcher.messages import Ended, Launch, Program, Step, Want
 from runs.workspaces.launcher.outputs import collect
 from runs.workspaces.launcher.products import Products
 from runs.workspaces.launcher.room import Room
-from runs.workspaces.launcher.shelves import shelves_of
+from runs.workspaces.launcher.shelves import Stock, shelves_of
 from runs.workspaces.launcher.spawner import Spawner
 from runs.workspaces.launcher.supervision import Log, Supervisor
 from runs.workspaces.launcher.watching import Watcher
@@ -45,11 +45,24 @@ class Launcher:
         # In both, the longest unused comes first.
         self._products: dict[tuple[str, ...], Products] = {}
         self._caches: dict[str, Cache] = {}
+        self._stock = Stock()
 
     def change(self, removed: list[str], added: list[tuple[str, str, str, int]]) -> None:
         if self._caches:  # Python takes a .pyc for good if its source has the same size and second.
             self.checkout.outlive_second(removed)
         self.checkout.change(removed, added)
+
+    def answer(self, launch: Launch) -> Ended | Wanted:
+        answer = self.launch(launch)
+        kept: list[Products | Cache] = [*self._products.values(), *self._caches.values()]
+        if isinstance(answer, Wanted) or not kept:
+            return answer
+        return answer._replace(shelves=self._stock.of(each.shelf for each in kept))
+
+    def discard(self, shelf: str) -> None:
+        self._products = {name: it for name, it in self._products.items() if it.shelf != shelf}
+        self._caches = {name: it for name, it in self._caches.items() if it.shelf != shelf}
+        remove(shelf)
 
     def launch(self, launch: Launch, preface: str = "") -> Ended | Wanted:
         self.checkout.inspect()  # Nothing shields a workspace while it is idle.
@@ -75,13 +88,16 @@ class Launcher:
         supervisor = self._supervisor(log)
         self.launched = True
         program = Program(*launch.program)
-        ended = supervisor.run(program, launch.timeout_ms, launch.stdin, launch.stdout_bytes)
+        ended = supervisor.run(
+            program, launch.timeout_ms, launch.stdin, launch.stdout_bytes, launch.lease
+        )
         if launch.output_bytes:
             outputs, left_out = collect(f"{self._workspace}/output", launch.output_bytes)
             ended = ended._replace(outputs=outputs, left_out=left_out)
         reads = own = self.checkout.reads()
         for loan in reversed(loans):
             loan.take_back()
+            self._stock.note_use(loan.shelf, ended.duration_ms / 1000)
             reads = reads.union(loan.reads)
         changed = self.checkout.inspect()
         reads = reads.union(Reads(frozenset(changed)))

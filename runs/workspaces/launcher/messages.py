@@ -82,10 +82,17 @@ class Launch(NamedTuple):
     setup_files: dict[str, bytes]
     cache: list[str]
     cache_owner: str
+    lease: str
 
 
 class Stop(NamedTuple):
     """End the running command, if there is one."""
+
+
+class Discard(NamedTuple):
+    """Delete a cache or a setup's products."""
+
+    shelf: str
 
 
 class Wanted(NamedTuple):
@@ -109,6 +116,8 @@ class Ended(NamedTuple):
     outputs: dict[str, bytes] | None = None
     left_out: int = 0
     reads: tuple[frozenset[str], frozenset[str], str] | None = None
+    shelves: dict[str, tuple[int, float]] | None = None
+    """The size of each that the workspace now has, and when it was last used."""
 
 
 class Failed(NamedTuple):
@@ -117,7 +126,7 @@ class Failed(NamedTuple):
     """Whether the command was started."""
 
 
-_ToLauncher = Open | Change | Blobs | Piece | Settle | Launch | Stop
+_ToLauncher = Open | Change | Blobs | Piece | Settle | Launch | Stop | Discard
 Message = _ToLauncher | Wanted | Output | Ended | Failed | Program | Progress
 _TYPES: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
 

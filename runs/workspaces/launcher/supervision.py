@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 from time import monotonic
 
 from runs.states import ErrorCode
+from runs.workspaces.launcher.leases import has_lapsed, held_to
 from runs.workspaces.launcher.messages import Ended, Output, Program, send
 from runs.workspaces.launcher.processes import Family
 from runs.workspaces.launcher.room import Room
@@ -64,16 +65,24 @@ class Supervisor:
             self._poller.register(spawner.broker.listener, select.POLLIN)
 
     def run(
-        self, program: Program, timeout_ms: int, stdin: bytes = b"", stdout_bytes: int = 0
+        self,
+        program: Program,
+        timeout_ms: int,
+        stdin: bytes = b"",
+        stdout_bytes: int = 0,
+        lease: str = "",
     ) -> Ended:
+        if has_lapsed(lease):
+            return Ended(None, None, "", 0)
         started = monotonic()
         self._room.look()
         family = self._start(program, stdin, stdout_bytes)
         try:
             deadline = started + timeout_ms / 1000
-            while family.is_running and not self._stopped and monotonic() < deadline:
-                self._listen(family)
-            ended = self._outcome(family, timeout_ms)
+            with held_to(lease, family) as lapsed:
+                while family.is_running and not self._stopped and monotonic() < deadline:
+                    self._listen(family)
+            ended = (None, None, "") if lapsed.is_set() else self._outcome(family, timeout_ms)
             duration_ms = round((monotonic() - started) * 1000)
         finally:
             self._end(family)
