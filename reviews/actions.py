@@ -13,7 +13,6 @@ from reviews.answers import Answer, Comment, check_comments, checked
 from reviews.policy import Standing
 from reviews.review import Member, Review, path_of
 from runs.auditlog.entries import Event, record
-from runs.database import batches
 from runs.errors import Conflict, Refusal
 from runs.lookups import Located
 from runs.models import Request
@@ -33,10 +32,8 @@ def claim(actor: Actor, located: Located) -> None:
     lapses_at = now + timedelta(seconds=review.project.claim_lapse_seconds)
     fresh = [each.execution for each in review.answerable if each.standing is Standing.OPEN]
     quorum.void_uncounted(review.answerable)
-    for batch in batches(fresh):
-        Claim.objects.filter(execution__in=batch).lapsed(now).delete()
-    for claims in _claims_on(review.answerable):
-        claims.filter(user=actor.user).update(lapses_at=lapses_at)
+    Claim.objects.filter(execution__among=fresh).lapsed(now).delete()
+    _claims_on(review.answerable).filter(user=actor.user).update(lapses_at=lapses_at)
     Claim.objects.bulk_create(
         Claim(execution_id=each, user=actor.user, since=now, lapses_at=lapses_at) for each in fresh
     )
@@ -57,11 +54,9 @@ def unclaim(actor: Actor, located: Located, claimant: str | None = None) -> None
     if names != [own] and not actor.has_role(review.project, Role.MAINTAINER):
         cause = f"Only a maintainer may release the claim of {', '.join(names)}."
         raise Conflict(cause, code="claimed")
-    released: set[str] = set()
-    for claims in _claims_on(review.members):
-        theirs = claims.filter(user__in=User.objects.filter(username__in=names))
-        released.update(theirs.values_list("execution", flat=True))
-        theirs.delete()
+    theirs = _claims_on(review.members).filter(user__in=User.objects.filter(username__in=names))
+    released = set(theirs.values_list("execution", flat=True))
+    theirs.delete()
     if released and names != [own]:
         _record(Event.SIGNOFF_RELEASED, review, claimants=names)
     announce_claims(released)
@@ -137,9 +132,8 @@ def retract(actor: Actor, located: Located) -> None:
         raise review.refusal()
     if not answered:
         raise Conflict("You have no approval here to retract.")
-    for batch in batches(each.request.work for each in answered):
-        own = Submission.objects.pending().filter(work__in=batch, author=actor.user)
-        own.update(voided_at=timezone.now())
+    own = Submission.objects.pending().filter(author=actor.user)
+    own.filter(work__among=[m.request.work for m in answered]).update(voided_at=timezone.now())
     _record(Event.SIGNOFF_RETRACTED, review, keys=[each.request.key for each in answered])
     announce_claims([each.execution for each in answered])
 
@@ -154,9 +148,8 @@ def _locked(actor: Actor, located: Located) -> Review:
     return Review(actor, located).lock()
 
 
-def _claims_on(members: Sequence[Member]) -> list[QuerySet[Claim]]:
-    executions = batches(each.execution for each in members)
-    return [Claim.objects.filter(execution__in=batch) for batch in executions]
+def _claims_on(members: Sequence[Member]) -> QuerySet[Claim]:
+    return Claim.objects.filter(execution__among=[each.execution for each in members])
 
 
 def _requests_named(review: Review, names: Sequence[str]) -> list[Request]:
@@ -190,8 +183,5 @@ def _own_submissions(user: User, requests: Sequence[Request]) -> dict[str, tuple
     """By Request, what this person submitted there and still stands."""
     standing = Submission.objects.filter(author=user, voided_at=None, receipt__revocation=None)
     columns = "request", "verdict", "fields", "comment", "comments"
-    return {
-        request: tuple(said)
-        for batch in batches(requests)
-        for request, *said in standing.filter(request__in=batch).values_list(*columns)
-    }
+    there = standing.filter(request__among=[each.pk for each in requests])
+    return {request: tuple(said) for request, *said in there.values_list(*columns)}

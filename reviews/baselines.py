@@ -6,7 +6,6 @@ from typing import Any
 
 from django.db.models import Exists, F, Max, OuterRef, QuerySet, Value
 
-from runs.database import batches
 from runs.models import Receipt, Request
 from runs.projects.models import Project, User
 from runs.states import Kind, Verdict
@@ -40,7 +39,7 @@ def last_answered(
 
 def still_approve(project: Project, receipts: Collection[int]) -> bool:
     standing = _approvals(None).filter(project=project)
-    return all(standing.filter(pk__in=batch).count() == len(batch) for batch in batches(receipts))
+    return standing.filter(pk__among=list(receipts)).count() == len(receipts)
 
 
 def _signed(before: int | None) -> QuerySet[Receipt]:
@@ -65,11 +64,11 @@ def _latest(
     projects = {each.run.project_id for each in listed}
     criteria = F("criteria") if same_criteria else Value("")
     found = defaultdict(list)
-    for batch in batches({each.eval for each in listed}):
-        named = receipts.filter(project__in=projects, eval__in=batch).annotate(asked=criteria)
-        groups = named.values_list("project", "eval", "run__lane", "asked").annotate(Max("pk"))
-        for project, name, lane, asked, newest in groups:
-            found[project, name].append((lane, asked, newest))
+    names = list({each.eval for each in listed})
+    named = receipts.filter(project__in=projects, eval__among=names).annotate(asked=criteria)
+    groups = named.values_list("project", "eval", "run__lane", "asked").annotate(Max("pk"))
+    for project, name, lane, asked, newest in groups:
+        found[project, name].append((lane, asked, newest))
     listed = [each for each in listed if (each.run.project_id, each.eval) in found]
     wanted = _criteria_of(listed) if same_criteria else {}
     chosen = {}
@@ -89,8 +88,5 @@ def _latest(
 
 def _criteria_of(requests: Iterable[Request]) -> dict[str, Any]:
     """The queue's Requests come without theirs, since most rows have no use for them."""
-    return {
-        request: criteria
-        for batch in batches(each.pk for each in requests)
-        for request, criteria in Request.objects.filter(pk__in=batch).values_list("pk", "criteria")
-    }
+    rows = Request.objects.filter(pk__among=[each.pk for each in requests])
+    return dict(rows.values_list("pk", "criteria"))

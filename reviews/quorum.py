@@ -17,11 +17,10 @@ Answered = tuple[Member, Submission]
 
 def void_uncounted(members: Sequence[Member]) -> None:
     """Once another may take its place, an approval that ceased to count must never count again."""
-    for batch in batches(members, 1000):
-        counted = {approval.submission for each in batch for approval in each.signoff.approvals}
-        pending = Submission.objects.pending().filter(work__in=[m.request.work for m in batch])
-        for void in batches(set(pending.values_list("pk", flat=True)) - counted):
-            Submission.objects.filter(pk__in=void).update(voided_at=timezone.now())
+    counted = {approval.submission for each in members for approval in each.signoff.approvals}
+    pending = Submission.objects.pending().filter(work__among=[m.request.work for m in members])
+    if void := set(pending.values_list("pk", flat=True)) - counted:
+        Submission.objects.filter(pk__among=list(void)).update(voided_at=timezone.now())
 
 
 def count(answered: Sequence[Answered]) -> None:
@@ -30,9 +29,8 @@ def count(answered: Sequence[Answered]) -> None:
     void_uncounted(members)
     Submission.objects.bulk_create(submission for _, submission in answered)
     author = answered[0][1].author_id
-    for batch in batches(each.execution for each in members):
-        claims = Claim.objects.filter(execution__in=batch)
-        (claims.filter(user=author) | claims.lapsed(timezone.now())).delete()
+    claims = Claim.objects.filter(execution__among=[each.execution for each in members])
+    (claims.filter(user=author) | claims.lapsed(timezone.now())).delete()
     for decided in batches(each for each in answered if _decides(*each)):
         _decide(decided)
     announce_claims([each.execution for each in members])

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
-from runs.database import batches
 from runs.models import GateWatch, KeyNews, Receipt, Request, Run, Sighting, Topic
 from runs.models.lanes import LANE_LIFE
 from runs.reports.gate import gate_of
@@ -82,17 +81,12 @@ def look_out(watch: GateWatch, subscribers: Sequence[Subscriber], at: datetime) 
     except _Overtaken:
         return
     with transaction.atomic():
-        for batch in batches(each.pk for each in news):
-            KeyNews.objects.filter(pk__in=batch).delete()
+        KeyNews.objects.filter(pk__among=[each.pk for each in news]).delete()
         GateWatch.objects.filter(pk=watch.pk).update(revision=revision, looked_at=at)
 
 
 def _revisions(topics: Collection[str]) -> dict[str, int]:
-    return {
-        name: revision
-        for batch in batches(topics)
-        for name, revision in Topic.objects.filter(pk__in=batch).values_list("name", "revision")
-    }
+    return dict(Topic.objects.filter(pk__among=list(topics)).values_list("name", "revision"))
 
 
 def _sight_new_runs(watch: GateWatch) -> None:
@@ -121,10 +115,10 @@ def _concerned(watch: GateWatch, news: Sequence[KeyNews], at: datetime) -> Itera
     if not news:
         return
     receipts = Receipt.objects.filter(project=watch.pk)
-    key_batches = list(batches({key for each in news for key in each.keys}))
+    keys = list({key for each in news for key in each.keys})
 
     def any_receipt(**such: object) -> bool:
-        return any(receipts.filter(key__in=keys, **such).exists() for keys in key_batches)
+        return receipts.filter(key__among=keys, **such).exists()
 
     sightings = watch.sightings.order_by("-created_at")
     # What can end a pass reaches any age. A RED after a waiver can, and is no flip.
@@ -134,12 +128,9 @@ def _concerned(watch: GateWatch, news: Sequence[KeyNews], at: datetime) -> Itera
             reached |= ~Q(gate=RunStatus.GREEN)
         sightings = sightings.filter(reached)
     runs = {run for each in news for run in each.runs}
-    disputed: set[int] = set()
-    for keys in key_batches:
-        requests = Request.objects.filter(run__in=sightings.values("pk"), key__in=keys)
-        runs.update(requests.values_list("run", flat=True))
-        disputed.update(_disputed(receipts.filter(key__in=keys)))
-    if disputed:
+    requests = Request.objects.filter(run__in=sightings.values("pk"), key__among=keys)
+    runs.update(requests.values_list("run", flat=True))
+    if disputed := set(_disputed(receipts.filter(key__among=keys))):
         lists = sightings.values_list("pk", "run__reused").iterator(100)
         runs.update(run for run, reused in lists if not disputed.isdisjoint(reused))
     yield from [run for run in sightings.values_list("pk", flat=True) if run in runs]

@@ -9,7 +9,6 @@ from django.db import transaction
 from django.db.models import F
 
 from runs.artifacts.model import family_of
-from runs.database import batches
 from runs.iterations.models import Iteration
 from runs.models import Receipt, Request, Run, Topic
 from runs.reports.runs import SUMMARY_RELATIONS
@@ -52,10 +51,9 @@ def look_for_news(webhook: Webhook, at: datetime) -> None:
         if event in webhook.events
         for occasion, compose in seek(webhook.project_id, since)
     }
-    for batch in batches(list(found)):
-        told = webhook.deliveries.exclude(occasion="").filter(occasion__in=batch)
-        for occasion in told.values_list("occasion", flat=True):
-            del found[occasion]
+    told = webhook.deliveries.exclude(occasion="").filter(occasion__among=list(found))
+    for occasion in told.values_list("occasion", flat=True):
+        del found[occasion]
     news = sorted(((compose(), name) for name, compose in found.items()), key=lambda n: n[0].at)
     deliveries = [message.delivery(webhook, at, occasion) for message, occasion in news]
     with transaction.atomic(durable=True):

@@ -3,9 +3,8 @@
 import json
 import re
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from tests.support.loopback import PostedTo
 from tests.support.servers import eventually
 
 REPOSITORY = "team/shop"
@@ -13,40 +12,19 @@ TOKEN = "github_pat_example"
 _ROUTE = re.compile(r"/api/v3/repos/([^/]+/[^/]+)/statuses/([^/]+)")
 
 
-class FakeGitHub:
+class FakeGitHub(PostedTo):
     """Each of `troubles` is an answer to give first, or a function to call before answering."""
 
     def __init__(self):
         self.troubles, self.statuses = [], []
-        fake = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                trouble = fake.troubles.pop(0) if fake.troubles else None
-                answer = trouble() if callable(trouble) else trouble
-                status, headers, reply = answer or fake._create(self.path, self.headers, body)
-                content = json.dumps(reply).encode()
-                self.send_response(status)
-                for name, value in {"Content-Length": len(content), **headers}.items():
-                    self.send_header(name, str(value))
-                self.end_headers()
-                self.wfile.write(content)
-
-            def log_message(self, *_):
-                pass
-
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self._server.server_port}/api/v3"
+        super().__init__("/api/v3")
         self.settings = {"repository": REPOSITORY, "api_url": self.url, "token": TOKEN}
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+    def answer(self, path, headers, body):
+        trouble = self.troubles.pop(0) if self.troubles else None
+        answer = trouble() if callable(trouble) else trouble
+        status, reply_headers, reply = answer or self._create(path, headers, json.loads(body))
+        return status, reply_headers, json.dumps(reply).encode()
 
     def _create(self, path, headers, body):
         found = _ROUTE.fullmatch(path)
