@@ -13,6 +13,7 @@ from runs.database import validate
 from runs.errors import NotFound, Refusal
 from runs.projects.access import Actor, Rights
 from runs.projects.models import Project, Role, Secret
+from runs.redaction import never_log
 
 SHORTEST_VALUE = 4
 LONGEST_VALUE = 64 * 1024
@@ -77,15 +78,18 @@ def values_to_mask(rights: Rights) -> tuple[str, ...]:
 
 
 def encrypt(secret: str) -> str:
+    never_log(secret)
     return _cipher().encrypt(secret.encode()).decode()
 
 
 def decrypt(encrypted: str) -> str | None:
     """None if it was encrypted under another secret key."""
     try:
-        return _cipher().decrypt(encrypted).decode()
+        secret = _cipher().decrypt(encrypted).decode()
     except InvalidToken:
         return None
+    never_log(secret)
+    return secret
 
 
 def _cipher() -> Fernet:

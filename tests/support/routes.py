@@ -74,7 +74,7 @@ API = {
 PAGES = {
     "public": """
         login login-link logout forget-password reset-password invitation
-        shared-iteration shared-cell healthz favicon.ico schema
+        shared-iteration shared-cell favicon.ico schema
     """,
     "personal": "projects queue review-next account password tokens",
     "own": "revoke-token",

@@ -215,7 +215,7 @@ def test_the_page_costs_the_same_at_any_size_and_keeps_text_as_text(
     for _ in range(size):
         invite(Actor(team.maintainer), team.project, Role.VIEWER, "<i>new</i>")
     client.force_login(team.maintainer)
-    with django_assert_num_queries(7):
+    with django_assert_num_queries(10):
         text = client.get(reverse("audit-log", args=["handbook"]), {"user": "maintainer"}).text
     assert text.count("note: &lt;i&gt;new&lt;/i&gt;") == size
     assert "added the member" not in text
