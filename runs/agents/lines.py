@@ -12,8 +12,6 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from django.db import Error
-
 from runs.agents.conversation import Model
 from runs.agents.scribe import Scribe
 from runs.agents.shares import Share, claim
@@ -71,7 +69,7 @@ class Line:
                 self.release()
             raise
 
-    def release(self) -> None:
+    def release(self, *_: object) -> None:
         self._in_use -= 1
         self._used_at = time.monotonic()
         self._let_through()
@@ -139,8 +137,8 @@ class Lines:
             self._called.clear()
             try:
                 is_settled = await self._renew()
-            except Error as error:
-                logger.warning("The shares of the limits on calls were not renewed: %s", error)
+            except Exception:
+                logger.exception("The shares of the limits on calls were not renewed.")
                 await asyncio.sleep(IDLE_SECONDS)
                 continue
             with suppress(TimeoutError):

@@ -5,6 +5,7 @@ import os
 from runs.agents.conversation import Failure, Model, Wire
 from runs.models import ModelTerms, Provider
 from runs.projects.secrets import decrypt
+from runs.redaction import never_log
 from runs.states import ErrorCode
 
 HOW_TO_ADD = (
@@ -48,4 +49,5 @@ def _key_of(provider: Provider) -> str:
         return ""
     if not key:
         raise Failure(ErrorCode.AUTHENTICATION, f"The key of {provider} {cause}.")
-    return key.strip()
+    never_log(key := key.strip())
+    return key

@@ -11,6 +11,7 @@ from runs.agents.conversation import Failure, Json, Model, Usage
 from runs.agents.meter import BYTES_PER_TOKEN
 from runs.agents.prices import cost_of, is_priced
 from runs.agents.scribe import Scribe
+from runs.database import Row
 from runs.models import Call, Execution, ModelTerms
 from runs.projects.models import Project
 from runs.states import ErrorCode
@@ -63,8 +64,8 @@ class Bill(ABC):
     async def charge(self, usage: Usage | None) -> None:
         self.enter(usage)
 
-    def enter(self, usage: Usage | None) -> tuple[Decimal | None, Decimal]:
-        """Store a Call. Gives its cost, and what it counts for against caps."""
+    def enter(self, usage: Usage | None) -> Decimal | None:
+        """Store a Call, and give its cost."""
         if usage and max(usage) > MOST_TOKENS:
             usage = None
         cost = counted = None
@@ -73,14 +74,17 @@ class Bill(ABC):
             guess = Usage(self.characters // BYTES_PER_TOKEN)
             counted = cost_of(guess, self.model, self.terms) if cost is None else cost
         account = self.account
-        self.scribe.add_call(
+        self.file(
             {"project_id": account.project, "run_id": account.run, "job": account.job}
             | {"execution_id": account.execution, "attempt": account.attempt}
             | {"provider": self.model.provider, "model": self.model.name}
             | (usage or Usage())._asdict()
             | {"cost_usd": cost, "counted_usd": counted or 0, "created_at": timezone.now()}
         )
-        return cost, counted or Decimal()
+        return cost
+
+    def file(self, call: Row) -> None:
+        self.scribe.add_call(call)
 
     async def waiting(self, note: str) -> None:
         if self.account.execution:

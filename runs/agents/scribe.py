@@ -1,19 +1,22 @@
 """The one thread that stores what a worker's conversations say and spend."""
 
 import asyncio
+import logging
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from django.db import DatabaseError, connection, transaction
+from django.db import Error, InterfaceError, OperationalError, connection, transaction
 
 from runs.database import Row, insert_many
 from runs.models import Call, Topic, TranscriptEvent
 
+logger = logging.getLogger(__name__)
 T = TypeVar("T")
 LIVE_SECONDS = 0.2
 """How far a live transcript may lag."""
+RETRY_SECONDS = 0.5
 
 
 class Scribe:
@@ -34,17 +37,30 @@ class Scribe:
         self._calls.append(row)
 
     async def then(self, work: Callable[[], T]) -> T:
-        """Do `work` on the scribe's thread, once all that has been added is stored."""
+        """Do `work` on the scribe's thread, once all that has been added is stored.
+
+        It is done again for as long as the database is away, unless the caller is being cancelled.
+        """
 
         def write_then_work() -> T:
             self._write()
             try:
                 return work()
-            except DatabaseError:
+            except Error:
                 connection.close()
                 raise
 
-        return await asyncio.wrap_future(self._thread.submit(write_then_work))
+        failures = 0
+        while True:
+            try:
+                return await asyncio.wrap_future(self._thread.submit(write_then_work))
+            except (OperationalError, InterfaceError) as error:
+                if failures and (task := asyncio.current_task()) and task.cancelling():
+                    raise
+                if failures == 1:  # The first may be only a connection from before a restart.
+                    logger.warning("Calls to models wait for the database: %s", error)
+                await asyncio.sleep(RETRY_SECONDS if failures else 0)
+                failures += 1
 
     def close(self) -> None:
         self._thread.submit(self._write)
@@ -61,7 +77,7 @@ class Scribe:
             return
         try:
             with transaction.atomic(durable=True):
-                insert_many(TranscriptEvent, events)
+                insert_many(TranscriptEvent, events, "ON CONFLICT DO NOTHING")
                 insert_many(Call, calls)
                 Topic.touch(Topic.of_log(row["execution_id"]) for row in events)
         except Exception:

@@ -6,6 +6,7 @@ from functools import partial
 from django.utils import timezone
 
 from runs.agents.conversation import Budget, Failure
+from runs.agents.review.brief import runs_commands
 from runs.agents.review.prompt import instruction_of
 from runs.agents.review.verdict import Judgment
 from runs.agents.reviewing import Assignment
@@ -14,10 +15,10 @@ from runs.agents.tools.kit import Kit
 from runs.agents.tools.reach import Reach, View
 from runs.agents.tools.text import file_name
 from runs.agents.tools.toolbox import Toolbox
+from runs.convergence.asking import Terms, Workbench
 from runs.convergence.endings import in_brief, survivors_of
 from runs.convergence.memory import TRUSTED
 from runs.convergence.models import Convergence, Status
-from runs.convergence.panel import Terms, Workbench
 from runs.convergence.places import Places
 from runs.convergence.rules.findings import Severity, digest
 from runs.convergence.rules.items import MOST_ITEMS
@@ -33,13 +34,13 @@ from runs.trees.tree import Entry
 
 
 async def judge(board: Switchboard, assignment: Assignment) -> Judgment:
-    sitting = await asyncio.to_thread(_prepare, board, assignment)
+    sitting = await asyncio.to_thread(prepare, board, assignment)
     if sitting.convergence.is_open:  # An earlier attempt may have died just after it ended.
         await sitting.sit()
     return await asyncio.to_thread(_judgment, sitting.convergence.pk)
 
 
-def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
+def prepare(board: Switchboard, assignment: Assignment) -> Sitting:
     request = assignment.load_request()
     run, criteria, store = request.run, request.criteria, Store(request.run.project_id)
     given = {name: criteria[name] for name in NAMES if name in criteria} | request.job["caps"]
@@ -79,7 +80,10 @@ def _prepare(board: Switchboard, assignment: Assignment) -> Sitting:
         lambda seen: {path: readable.get(path, "") for path in map(target.shown, seen)},
     )
     budget = Budget(*request.job["budget"])
-    terms = Terms(models, assignment.account(run), budget, instruction_of(criteria), bench)
+    # Commands need its worker's label and toolchain, and must end before its mutex is let go.
+    stays = runs_commands(request.job["brief"]) or bool(request.runs_on or request.mutex)
+    account, instruction = assignment.account(run), instruction_of(criteria)
+    terms = Terms(models, account, budget, instruction, bench, spreads=not stays)
     return Sitting(
         board,
         convergence,

@@ -12,9 +12,10 @@ from runs.agents.conversation import Failure, Model
 from runs.agents.providers import find_model
 from runs.agents.switchboard import Switchboard
 from runs.convergence import endings
+from runs.convergence.asking import Asker, Terms
 from runs.convergence.memory import Recollection
 from runs.convergence.models import Convergence, ConvergenceQuerySet, Dismissal, Ruling, Status
-from runs.convergence.panel import StoredPanel, Terms
+from runs.convergence.panel import StoredPanel
 from runs.convergence.places import Places
 from runs.convergence.rules.results import Result
 from runs.convergence.rules.rounds import converge
@@ -56,15 +57,18 @@ class Sitting:
     """The last that judged the same Eval by the same criteria."""
 
     async def sit(self) -> None:
-        """Returns once the Convergence has ended. Raises NoLongerHeld."""
-        panel = await asyncio.to_thread(StoredPanel, self.board, self.convergence, self.terms)
-        await self.board.scribe.then(partial(self._change, status=Status.RUNNING))
-        try:
-            # If a dismissal comes or goes meanwhile, the stored answers are counted again.
-            while not await self._play(panel):
-                pass
-        finally:
-            await panel.store()
+        """Returns once the Convergence has ended. Raises NoLongerHeld.
+
+        If the worker drains, it cancels itself as soon as none of its calls is in flight.
+        """
+        asker = Asker(self.board, self.convergence, self.terms)
+        with self.board.engaged_in(self.convergence.pk):
+            panel = await asyncio.to_thread(StoredPanel, asker, self.settings, self.places.items)
+            await self.board.scribe.then(partial(self._change, status=Status.RUNNING))
+            async with panel.in_session():
+                # If a dismissal comes or goes meanwhile, the stored answers are counted again.
+                while not await self._play(panel):
+                    pass
 
     async def _play(self, panel: StoredPanel) -> bool:
         memory = await asyncio.to_thread(Recollection, self.convergence, self.places)
@@ -74,6 +78,8 @@ class Sitting:
         try:
             rest, told = NEWS_SECONDS, None
             while not (await asyncio.wait([rounds], timeout=rest))[0]:
+                if panel.has_drained:
+                    raise asyncio.CancelledError
                 news, began = panel.news, time.monotonic()
                 so_far = news.result() if news and news is not told else None
                 await self.board.scribe.then(partial(self._report, so_far, memory))

@@ -20,7 +20,7 @@ from runs.iterations.playing import ending
 from runs.iterations.playing.batches import divide
 from runs.iterations.reports.report import Overview
 from runs.iterations.reports.report_file import read_report
-from runs.iterations.tasks import wake_players
+from runs.iterations.tasks import play_live, wake_players
 from runs.models.columns import new_id
 from runs.projects.access import Actor, Rights
 from runs.projects.models import Project, Role
@@ -179,7 +179,7 @@ def _start(
         Batch.objects.bulk_create(work)
         iteration.announce()
         # If this is lost, the sweep finds Batches that nobody holds.
-        transaction.on_commit(wake_players, robust=True)
+        transaction.on_commit(play_live if manifest.is_live else wake_players, robust=True)
     return iteration
 
 

@@ -4,7 +4,7 @@ import json
 from concurrent.futures import Future
 
 from runs.iterations.actions import start_iteration
-from runs.iterations.live.player import see_through
+from runs.iterations.live.player import take_part
 from runs.iterations.models import Iteration
 from runs.projects.access import Actor
 from runs.snapshots.actions import upload_archive
@@ -25,14 +25,13 @@ def start_live(user, project, files, **options):
     return start_iteration(Actor(user), project, snapshot.digest, **options)
 
 
-def take_up(engine, iteration, worker_id="worker-test"):
-    """As the task does. The Future is done once the player has let go."""
-    assert iteration.batches.take(worker_id)
-    held, over = iteration.batches.held_by(worker_id), Future()
+def take_up(engine, iteration):
+    """As `join` does. The Future is done once the player has let go."""
+    over = Future()
 
     async def job(board):
         try:
-            await see_through(iteration.pk, held, board)
+            await take_part(iteration.pk, board)
         finally:
             over.set_result(None)
 

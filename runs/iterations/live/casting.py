@@ -12,9 +12,10 @@ from runs.errors import Refusal
 from runs.iterations.cells import Spot
 from runs.iterations.live.kinds import kind_of
 from runs.iterations.live.play import Play
-from runs.iterations.live.purse import Month, unpriced
+from runs.iterations.live.purse import unpriced
 from runs.iterations.live.setting import Seat, Setting
 from runs.iterations.manifests.manifest import Scenario, Variant
+from runs.projects.models import Project
 
 KEY_VERSION = 1
 """Raise it when the same determinants would give another Answer, or other findings."""
@@ -72,7 +73,7 @@ def _require_prices(setting: Setting) -> None:
     manifest, shared_cap = setting.manifest, None
     if manifest.budget.max_cost_usd is not None:
         shared_cap = "The budget's max_cost_usd"
-    elif Month.of(setting.project_id).cap_usd is not None:
+    elif Project.objects.filter(pk=setting.project_id).exclude(monthly_cap_usd=None).exists():
         shared_cap = "The Project's monthly cap"
     capped = [(shared_cap, setting.judge)]
     for variant in manifest.variants:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from runs.database import batches
 from runs.iterations.cases.rubric import JudgeTask, judge_task
-from runs.iterations.live.casting import LiveCell, key_of
+from runs.iterations.live.casting import LiveCell, cast, key_of
 from runs.iterations.live.setting import Setting
-from runs.iterations.models import Answer
+from runs.iterations.models import Answer, Iteration
 
 RECALLED_SAMPLES = 1000
 """So many are looked up at once."""
@@ -53,6 +54,11 @@ class Progress:
     def is_complete(self) -> bool:
         return self.answer is not None and not self.unheard
 
+    def is_free_for(self, iteration_id: str) -> bool:
+        """Others have paid for all of it."""
+        kept = filter(None, [self.answer, *self.judgements.values()])
+        return self.is_complete and all(each.iteration_id != iteration_id for each in kept)
+
     def note_answer(self, answer: Kept, setting: Setting) -> None:
         """A judgement is of one stored answer, so a new answer is always judged anew."""
         self.answer, case = answer, self.cell.scenario.case
@@ -85,6 +91,18 @@ def recall(
         keys = (each.key for each in sample.hearings)
         sample.judgements = {key: judgements[key] for key in keys if key in judgements}
     return by_cell
+
+
+def end_of_runs(setting: Setting, iteration: Iteration) -> int:
+    """The position of the first cell that needs a call which `max_runs` does not allow."""
+    runs = 0
+    for cells in batches(cast(setting), cells_at_once(setting)):
+        for cell in recall(setting, cells, iteration.reuses_since):
+            if not all(each.is_free_for(iteration.pk) for each in cell):
+                if runs == setting.manifest.budget.max_runs:
+                    return cell[0].cell.spot.position
+                runs += 1
+    return iteration.total
 
 
 def _newest(setting: Setting, keys: Iterable[str], since: datetime | None) -> dict[str, Kept]:

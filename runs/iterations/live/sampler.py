@@ -49,7 +49,9 @@ class Sampler:
         # What a cheap model costs says nothing of a dear one, nor a judgement of an answer.
         scenario = progress.cell.scenario
         rubrics = len(scenario.case.rubrics) if scenario.case else 0
-        sort = progress.cell.variant.id, scenario.kind, rubrics, progress.answer is None
+        sort = (
+            f"{progress.cell.spot.variant_position} {scenario.kind} {rubrics} {not progress.answer}"
+        )
         async with self._purse.admitting(sort):
             if reason := self._purse.refusal() or self._out_of_time():
                 return self.skipped(progress, reason)

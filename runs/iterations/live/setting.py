@@ -19,6 +19,7 @@ from runs.projects.access import Rights
 from runs.snapshots.store import Store
 
 T = TypeVar("T")
+_MUCH = Usage(input_tokens=1_000_000, output_tokens=100_000)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,9 +80,16 @@ class Setting:
         judge = self.manifest.judge
         return self.once(_seat, *judge) if judge else None
 
+    def seats(self) -> list[Seat]:
+        return list(filter(None, [self.judge, *map(self.seat_of, self.manifest.variants)]))
+
+    def dear_sample_usd(self) -> float:
+        """More than nearly any sample costs."""
+        return float(max((seat.cost_of(_MUCH) or 0 for seat in self.seats()), default=0))
+
     def load_prices(self) -> None:
         """The first look at the published list is slow, and must not be left to the event loop."""
-        for seat in filter(None, [self.judge, *map(self.seat_of, self.manifest.variants)]):
+        for seat in self.seats():
             is_priced(seat.model, seat.terms)
 
 

@@ -10,6 +10,7 @@ from runs.agents.records import Account, Bill
 from runs.agents.switchboard import Switchboard
 from runs.agents.transcript import Feedback
 from runs.artifacts.evals import AGENT_TIMEOUT_MS
+from runs.database import Row
 from runs.iterations.audit.events import Event
 from runs.iterations.live.purse import Purse
 from runs.iterations.live.setting import Seat
@@ -27,7 +28,7 @@ class OwnLimit(Exception):
 
 @dataclass
 class Desk:
-    """What the takes of one Iteration share."""
+    """What the takes of one Iteration share on one worker."""
 
     board: Switchboard
     account: Account
@@ -93,9 +94,9 @@ class Take:
         self.desk.note(self.seat, None)
         return answer
 
-    def count(self, usd: float) -> None:
+    def count(self, usd: float, call: Row | None = None) -> None:
         self.counted_usd += usd
-        self.desk.purse.spent_usd += usd
+        self.desk.purse.charge(usd, call)
 
     def limit_reached(self) -> str | None:
         """Why the variant may make no further call."""
@@ -133,11 +134,14 @@ class _Witness(Bill):
             raise Failure(ErrorCode.PROVIDER_BUDGET_EXCEEDED, refusal)
 
     async def charge(self, usage: Usage | None) -> None:
-        cost, counted = self.enter(usage)
+        cost = self.enter(usage)
         self._charged_usd = None if cost is None else float(cost)
-        self._take.count(float(counted))
         self._take.spent_usd += self._charged_usd or 0
         self._take.spent_known &= cost is not None
+
+    def file(self, call: Row) -> None:
+        """It is stored in one commit with its Answer and the Iteration's total."""
+        self._take.count(float(call["counted_usd"]), call)
 
     def keep(self, event: Json) -> None:
         take, now_ms = self._take, event["emitted_at_ms"]

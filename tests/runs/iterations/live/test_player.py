@@ -251,10 +251,11 @@ def test_neither_a_death_nor_a_cancellation_loses_a_stored_sample(play, provider
     files = cases("a", "b", "c", repeats=2, concurrency=1)
     iteration = start_live(team.member, team.project, files, force=True)
 
-    over = take_up(engine, iteration, "worker-dead")
+    over = take_up(engine, iteration)
     stalled = provider.wait_for_requests(4)[-1]
     eventually(lambda: Answer.objects.filter(iteration=iteration).count() == 3)
     assert outcomes(iteration) == ["PASSED"]
+    Batch.objects.exclude(holder="").update(holder="worker-dead")
     Batch.objects.free_from_the_dead()
     over.result(PATIENCE)
     assert stalled.wait_for_hang_up()
