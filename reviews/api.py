@@ -8,9 +8,10 @@ from typing_extensions import TypedDict
 from reviews import actions, drafts, rows
 from reviews.answers import Answer, Comment
 from reviews.models import Draft
-from reviews.queue import Filters, Queue, claim_next, waiting_signoffs
+from reviews.queue import Queue, claim_next, waiting_signoffs
 from reviews.reports import DraftReport, ReviewReport, report_draft, report_review
 from reviews.review import Review
+from reviews.waitlist import Filters
 from runs.api.common import Call, Page, Paging, Text, answer, page_of
 from runs.errors import Refusal
 from runs.lookups import request_for
@@ -81,10 +82,10 @@ def list_queue(
     section: Literal["todo", "mine", "taken", "elsewhere"] | None = None,
 ) -> HttpResponse:
     """The reviews that wait in all your Projects, oldest first. An `each` is one review."""
-    queue = Queue(request.auth, narrowing.filters(request.auth))
+    queue = Queue.of(request.auth, narrowing.filters(request.auth))
     entries = getattr(queue, section or "entries")
     shown = entries[paging.offset : paging.offset + paging.limit]
-    return answer({"items": rows.describe(queue, shown), "count": len(entries)})
+    return answer({"items": rows.describe(queue.waitlist, shown), "count": len(entries)})
 
 
 @router.get("/queue/done", response=Page[rows.DoneRow])

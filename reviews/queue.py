@@ -1,37 +1,25 @@
-"""The sign-offs that wait for people, as reviews, and where one person stands with each."""
+"""Where one person stands with each review that waits."""
 
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cache, cached_property
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, Self
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
-from django.utils import timezone
+from django.db.models import OuterRef, QuerySet, Subquery
 
 from reviews.actions import claim
 from reviews.policy import Person, Standing, foremost, obstacle
 from reviews.signoffs import (
-    Approval,
-    Holder,
-    Signoff,
     acting_in,
-    askers,
-    holders,
-    pending_approvals,
-    signoff_of,
 )
-from runs.artifacts.model import family_of
+from reviews.waitlist import NO_FILTERS, Filters, Waiting, Waitlist
 from runs.errors import Conflict, Forbidden
 from runs.lookups import request_for
-from runs.models import Claim, Execution, Request, Submission
-from runs.models.requests import CRITERIA_TEXT, policy_in
+from runs.models import Execution, Request
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 
 MOST_COUNTED = 100
-_OLDEST_FIRST = "execution__started_at", "run__created_at", "position"
 
 
 def waiting_signoffs(projects: QuerySet[Project] | list[Project]) -> QuerySet[Request]:
@@ -43,39 +31,6 @@ def waiting_signoffs(projects: QuerySet[Project] | list[Project]) -> QuerySet[Re
     return Request.objects.filter(pk__in=listed).order_by("execution__started_at", "eval", "pk")
 
 
-@dataclass(frozen=True)
-class Filters:
-    project: str = ""
-    submitter: str = ""
-    q: str = ""
-    """Words, each of which must be in the Eval's id or title, the Lane or the submitter's name."""
-
-    def on(self, request: str = "") -> Q:
-        """`request` is the path from the queried model to its Request, with the final `__`."""
-        searched = "eval", "title", "run__lane__name", "run__submitter__username"
-        exact = {"run__project__name": self.project, "run__submitter__username": self.submitter}
-        condition = Q(**{request + column: value for column, value in exact.items() if value})
-        for word in self.q.split()[:10]:
-            anywhere = {f"{request}{column}__icontains": word for column in searched}
-            condition &= Q(**anywhere, _connector=Q.OR)
-        return condition
-
-
-NO_FILTERS = Filters()
-
-
-class Waiting(NamedTuple):
-    """A Request that waits, in the few columns that sorting thousands of them takes."""
-
-    request: str
-    run: str
-    eval: str
-    execution: str
-    work: str
-    project: int
-    criteria: str
-
-
 class Entry(NamedTuple):
     """One review."""
 
@@ -85,154 +40,126 @@ class Entry(NamedTuple):
     """The one to open."""
 
 
-class Queue:
-    """Each list is oldest first."""
+class Entries(Sequence[Entry]):
+    """Oldest first. Of thousands, only those that are looked at are made."""
 
-    def __init__(self, actor: Actor, filters: Filters = NO_FILTERS) -> None:
-        self.actor, self.filters = actor, filters
-        self.projects = actor.projects().in_bulk()
+    def __init__(self, places: Iterable[int], entry_at: Callable[[int], Entry]) -> None:
+        self._places, self._entry_at = sorted(places), entry_at
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        places = self._places[index]
+        return (
+            list(map(self._entry_at, places))
+            if isinstance(index, slice)
+            else self._entry_at(places)
+        )
+
+
+class Queue:
+    """One person's. `people` is that person, as each of their Projects sees them."""
+
+    def __init__(self, waitlist: Waitlist, people: Mapping[int, Person]) -> None:
+        self.waitlist, self.people = waitlist, people
+        self._places: dict[Standing, list[int]] = {each: [] for each in Standing}
+        for (project, policy), places in waitlist.untouched.items():
+            if project in people:
+                self._places[obstacle(policy, people[project], ()) or Standing.OPEN] += places
+        for place in waitlist.touched:
+            if waitlist.reviews[place][0].project in people:
+                self._places[self._entry_at(place).standing].append(place)
+
+    @classmethod
+    def of(cls, actor: Actor, filters: Filters = NO_FILTERS) -> Self:
+        projects = actor.projects().in_bulk()
+        return cls(
+            Waitlist(projects, [actor.user.pk], filters), acting_in(actor, projects.values())
+        )
 
     @property
-    def todo(self) -> list[Entry]:
+    def entries(self) -> Entries:
+        return self._with(*Standing)
+
+    @property
+    def todo(self) -> Entries:
         return self._with(Standing.OPEN)
 
     @property
-    def mine(self) -> list[Entry]:
+    def mine(self) -> Entries:
         return self._with(Standing.CLAIMED)
 
     @property
-    def taken(self) -> list[Entry]:
+    def taken(self) -> Entries:
         """Claimed by others."""
         return self._with(Standing.TAKEN)
 
     @property
-    def elsewhere(self) -> list[Entry]:
+    def elsewhere(self) -> Entries:
         """Waiting for other people. Each entry's `standing` says why."""
         return self._with(Standing.ANSWERED, Standing.OWN_RUN, Standing.NOT_ASKED, Standing.VIEWER)
 
-    def _with(self, *standings: Standing) -> list[Entry]:
-        return [each for each in self.entries if each.standing in standings]
+    @property
+    def answerable(self) -> int:
+        return sum(len(places) for each, places in self._places.items() if each.may_answer)
 
-    @cached_property
-    def entries(self) -> list[Entry]:
-        return self._entries(self._waiting.order_by(*_OLDEST_FIRST))
-
-    def count_answerable(self, most: int) -> int:
-        """In a long queue, a small part usually has `most` already."""
-        if not self.has_a_say:
-            return 0
-        for size in (most + most // 4, most * 8):
-            found = _answerable(self._entries(self._waiting[:size]))
-            if found >= most or not self._waiting[size:].exists():
-                return min(found, most)
-        return min(_answerable(self.entries), most)
-
-    def _entries(self, requests: QuerySet[Request]) -> list[Entry]:
-        columns = "pk", "run", "eval", "execution", "work", "execution__project"
-        rows = requests.values_list(*columns, CRITERIA_TEXT)
-        if not rows:
-            return []
-        standing_with, entries = self._judge(), []
-        for members in reviews_among(map(Waiting._make, rows)):
-            first = members[0]
-            if len(members) > 1:
-                standings = list(map(standing_with, members))
-                first = members[standings.index(foremost(standings))]
-            entries.append(Entry(members, standing_with(first), first.request))
-        return entries
-
-    def _judge(self) -> Callable[[Waiting], Standing]:
-        """Nearly all of a long queue is untouched, and then only its policy matters."""
-        people, claims, involved = self._people, self._claims, {*self._pending, *self._barred}
-
-        @cache
-        def untouched(project: int, criteria: str) -> Standing:
-            return obstacle(policy_in(criteria), people[project], barred=()) or Standing.OPEN
-
-        def standing_with(waiting: Waiting) -> Standing:
-            if waiting.execution in claims or waiting.work in involved:
-                return self.signoff(waiting).standing_of(people[waiting.project])
-            return untouched(waiting.project, waiting.criteria)
-
-        return standing_with
-
-    def signoff(self, waiting: Waiting) -> Signoff:
-        return signoff_of(
-            policy_in(waiting.criteria),
-            self._claims.get(waiting.execution, ()),
-            self._pending.get(waiting.work, ()),
-            self._barred.get(waiting.work, ()),
+    def _with(self, *standings: Standing) -> Entries:
+        return Entries(
+            chain.from_iterable(self._places[each] for each in standings), self._entry_at
         )
 
-    @cached_property
-    def _people(self) -> dict[int, Person]:
-        return acting_in(self.actor, self.projects.values())
-
-    @property
-    def has_a_say(self) -> bool:
-        return any((each.role or 0) >= Role.MEMBER for each in self._people.values())
-
-    @property
-    def _waiting(self) -> QuerySet[Request]:
-        waiting = Request.objects.waiting_for_people()
-        return waiting.filter(self.filters.on(), execution__project__in=list(self.projects))
-
-    @cached_property
-    def _claims(self) -> dict[str, list[Holder]]:
-        claims = Claim.objects.held(timezone.now())
-        return holders(claims.filter(execution__project__in=list(self.projects)))
-
-    @cached_property
-    def _pending(self) -> dict[str, list[Approval]]:
-        return pending_approvals(Submission.objects.pending().filter(project__in=self.projects))
-
-    @cached_property
-    def _barred(self) -> dict[str, set[int]]:
-        """Only this person, and those who have approved something, matter here."""
-        forbidding = [pk for pk, project in self.projects.items() if project.forbid_self_approval]
-        if not forbidding:
-            return {}
-        approvers = {each.person.id for pending in self._pending.values() for each in pending}
-        waiting = Request.objects.deferred().filter(run__project__in=forbidding)
-        return askers(waiting, among={self.actor.user.pk, *approvers})
+    def _entry_at(self, place: int) -> Entry:
+        members = self.waitlist.reviews[place]
+        person = self.people[members[0].project]
+        standings = [self.waitlist.signoff(each).standing_of(person) for each in members]
+        standing = foremost(standings)
+        return Entry(members, standing, members[standings.index(standing)].request)
 
 
 def queue_count(actor: Actor) -> int:
     """The reviews that this person has claimed or could. Every page asks, so it stops at 100."""
-    return Queue(actor).count_answerable(MOST_COUNTED)
+    projects = actor.projects().in_bulk()
+    return queue_counts(projects, {actor.user.pk: acting_in(actor, projects.values())})[
+        actor.user.pk
+    ]
+
+
+def queue_counts(
+    projects: Mapping[int, Project],
+    users: Mapping[int, Mapping[int, Person]],
+    most: int = MOST_COUNTED,
+) -> dict[int, int]:
+    """By user. In a long queue, a small part usually has `most` already."""
+    counts = dict.fromkeys(users, 0)
+    unsure = [user for user, people in users.items() if _has_a_say(people)]
+    for size in (most + most // 4, most * 8, None):
+        if not unsure:
+            break
+        waitlist, found = Waitlist(projects, unsure, most=size), {}
+        for user in unsure:
+            if (viewpoint := waitlist.viewpoint(users[user])) not in found:
+                found[viewpoint] = min(Queue(waitlist, users[user]).answerable, most)
+            counts[user] = found[viewpoint]
+        unsure = [] if waitlist.is_whole else [user for user in unsure if counts[user] < most]
+    return counts
+
+
+def _has_a_say(people: Mapping[int, Person]) -> bool:
+    return any((each.role or 0) >= Role.MEMBER for each in people.values())
 
 
 def claim_next(
     actor: Actor, filters: Filters = NO_FILTERS, skipping: Collection[str] = ()
 ) -> str | None:
     """Claim the oldest review that is free, and return the id of its Request."""
-    queue = Queue(actor, filters)
-    if not queue.has_a_say:
+    queue = Queue.of(actor, filters)
+    if not _has_a_say(queue.people):
         raise Forbidden("Only a member of a Project may sign off.")
     for entry in queue.todo:
         if not any(each.request in skipping for each in entry.members):
-            actor.require_signer(queue.projects[entry.members[0].project])
+            actor.require_signer(queue.waitlist.projects[entry.members[0].project])
             with suppress(Conflict, Forbidden):  # Things have moved on since the queue was read.
                 claim(actor, request_for(actor, entry.request))
                 return entry.request
     return None
-
-
-def _answerable(entries: Iterable[Entry]) -> int:
-    return sum(each.standing.may_answer for each in entries)
-
-
-def reviews_among(waiting: Iterable[Waiting]) -> list[list[Waiting]]:
-    """Those of one family in one Run, unless a larger or an earlier review has them all too."""
-    reviews: dict[tuple[str, str], list[Waiting]] = defaultdict(list)
-    for each in waiting:
-        reviews[each.run, family_of(each.eval)].append(each)
-    kept: dict[str, tuple[set[str], ...]] = {}
-    for name in sorted(reviews, key=lambda name: -len(reviews[name])):
-        executions = {each.execution for each in reviews[name]}
-        if any(map(executions.issubset, kept.get(reviews[name][0].execution, ()))):
-            del reviews[name]
-            continue
-        for execution in executions:
-            kept[execution] = (*kept.get(execution, ()), executions)
-    return list(reviews.values())

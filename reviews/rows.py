@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 
 from reviews.baselines import last_approved
 from reviews.policy import Standing
-from reviews.queue import NO_FILTERS, Entry, Filters, Queue
+from reviews.queue import Entry
 from reviews.signoffs import Holder
+from reviews.waitlist import NO_FILTERS, Filters, Waitlist
 from runs.artifacts.model import family_of, file_of
 from runs.database import batches
 from runs.models import Receipt, Request, Submission
@@ -81,7 +82,7 @@ def report_claims(holders: Iterable[Holder]) -> list[ClaimReport]:
     ]
 
 
-def describe(queue: Queue, entries: Sequence[Entry]) -> list[QueueRow]:
+def describe(waitlist: Waitlist, entries: Sequence[Entry]) -> list[QueueRow]:
     requests = _requests(each.request for each in entries)
     approved = last_approved(requests.values())
     sizes = _changed_files([r for r in requests.values() if not file_of(r.eval)], approved)
@@ -95,7 +96,7 @@ def describe(queue: Queue, entries: Sequence[Entry]) -> list[QueueRow]:
             started[execution] = since
 
     def row(entry: Entry) -> QueueRow:
-        request, signoffs = requests[entry.request], list(map(queue.signoff, entry.members))
+        request, signoffs = requests[entry.request], list(map(waitlist.signoff, entry.members))
         executions = [each.execution for each in entry.members]
         return {
             **_heading(request, len(entry.members)),

@@ -1,4 +1,4 @@
-"""Notices what other processes have committed, by polling the Topics that someone here watches."""
+"""Notices what other processes have committed, by reading the watched Topics at each bell."""
 
 import logging
 import threading
@@ -9,11 +9,15 @@ from dataclasses import dataclass
 
 from django.db import DatabaseError, connection
 
-from runs.database import batches
+from runs import bells
 from runs.models import Topic
 
 logger = logging.getLogger(__name__)
 RETRY_SECONDS = 1
+LOOK_SECONDS = 1
+"""Without a bell, since one may have been lost."""
+REST_SECONDS = 0.004
+"""Between looks, however often it rings."""
 
 
 @dataclass(eq=False)
@@ -24,15 +28,19 @@ class Watch:
     """Changes closer together than this are told as one."""
     revision: int | None = None
     due: float = 0
+    rings: int | None = None
+    """How many there had been when its Topic was last read."""
 
 
 class Relay:
-    """Every watch is told once at its start, so no change just before it can be missed."""
+    """A watch without a revision is told at its start, so no change just before it is missed."""
 
     def __init__(self) -> None:
         self._watches: set[Watch] = set()
         self._changed = threading.Condition()
         self._thread: threading.Thread | None = None
+        self._rings = 0
+        self._next_look = 0.0
         self.closing = False
 
     def add(self, watch: Watch) -> None:
@@ -46,10 +54,18 @@ class Relay:
     def remove(self, watch: Watch) -> None:
         with self._changed:
             self._watches.discard(watch)
+            if not self._watches:
+                self._changed.notify()
 
     def end_waits(self) -> None:
         """Long polls hold threads, and a process cannot exit before its threads have ended."""
         self.closing = True
+        self._ring()
+
+    def _ring(self) -> None:
+        with self._changed:
+            self._rings += 1
+            self._changed.notify()
 
     @contextmanager
     def watching(self, topic: str, interval: float) -> Iterator[threading.Event]:
@@ -61,13 +77,15 @@ class Relay:
             self.remove(watch)
 
     def _run(self) -> None:
-        while due := self._await_due():
-            try:
-                self._poll(due)
-            except DatabaseError:
-                logger.exception("The relay cannot read the database.")
-                connection.close()
-                time.sleep(RETRY_SECONDS)
+        with bells.listening({bells.TOPICS: self._ring}):
+            while due := self._await_due():
+                try:
+                    self._poll(due)
+                except DatabaseError:
+                    logger.exception("The relay cannot read the database.")
+                    connection.close()
+                    time.sleep(RETRY_SECONDS)
+                time.sleep(REST_SECONDS)
         connection.close()
 
     def _await_due(self) -> list[Watch]:
@@ -75,21 +93,24 @@ class Relay:
         with self._changed:
             while self._watches:
                 now = time.monotonic()
-                # Those nearly due come along, so that many watches share one query.
-                if min(watch.due for watch in self._watches) <= now:
-                    return [each for each in self._watches if each.due <= now + each.interval / 2]
-                self._changed.wait(min(watch.due for watch in self._watches) - now)
+                if now >= self._next_look:
+                    self._rings, self._next_look = self._rings + 1, now + LOOK_SECONDS
+                rung = [each for each in self._watches if each.rings != self._rings]
+                soonest = min((each.due for each in rung), default=self._next_look)
+                if soonest <= now:
+                    # Those nearly due come along, so that many watches share one query.
+                    return [each for each in rung if each.due <= now + each.interval / 2]
+                self._changed.wait(soonest - now)
             self._thread = None
             return []
 
     def _poll(self, watches: list[Watch]) -> None:
-        revisions: dict[str, int] = {}
-        for names in batches({watch.topic for watch in watches}):
-            revisions.update(Topic.objects.filter(pk__in=names).values_list("name", "revision"))
+        rings, topics = self._rings, list({watch.topic for watch in watches})
+        revisions = dict(Topic.objects.filter(name__among=topics).values_list("name", "revision"))
         for watch in watches:
-            watch.due = time.monotonic() + watch.interval
+            watch.rings = rings
             if watch.revision != (revision := revisions.get(watch.topic, 0)) or self.closing:
-                watch.revision = revision
+                watch.revision, watch.due = revision, time.monotonic() + watch.interval
                 try:
                     watch.notify()
                 except Exception:  # One watcher's fault must not silence all the others.
@@ -106,11 +127,10 @@ def wait_until(topic: str, settled: Callable[[], bool], seconds: float, interval
         return
     with relay.watching(topic, interval) as changed:
         while True:
-            if not changed.wait(min(RETRY_SECONDS, deadline - time.monotonic())):
-                # A long wait should not hold one of PostgreSQL's few connections.
-                connection.close()
-                if not changed.wait(deadline - time.monotonic()):
-                    return
+            if connection.vendor == "postgresql" and not connection.in_atomic_block:
+                connection.close()  # A wait should not hold one of the pool's few.
+            if not changed.wait(deadline - time.monotonic()):
+                return
             changed.clear()
             if relay.closing or settled() or time.monotonic() >= deadline:
                 return

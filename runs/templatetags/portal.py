@@ -1,11 +1,14 @@
 import json
+import pickle
 import shlex
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 from typing import Any
 
 from django import template
 from django.core.paginator import Page
+from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
@@ -32,6 +35,18 @@ _DEEDS: dict[str, str] = {Kind.RUNTIME: "run", Kind.HUMAN: "signed"}
 _EVERYONE = {MEMBERS: "any member", MAINTAINERS: "a maintainer"}
 _SWITCHES = ("recursive", "force", "speculate", "request_review")
 _SETTINGS = ("profile", "jobs", "max_executions", "max_cost_usd")
+
+
+@register.simple_tag
+def remembered(name: str, **data: object) -> str:
+    """`include … only`, for rows of plain data. Most are as they were when last drawn."""
+    return _draw(name, pickle.dumps(data), timezone.now().replace(second=0, microsecond=0))
+
+
+@lru_cache(maxsize=2000)
+def _draw(name: str, data: bytes, _minute: datetime) -> str:
+    """The minute keeps `when` true."""
+    return render_to_string(name, pickle.loads(data))
 
 
 @register.simple_tag

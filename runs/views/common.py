@@ -7,7 +7,7 @@ from typing import Any, Concatenate, TypeVar
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
@@ -16,8 +16,8 @@ from runs.projects.access import Actor
 from runs.projects.models import User
 
 T = TypeVar("T")
-View = Callable[..., HttpResponse]
-ActorView = Callable[Concatenate[HttpRequest, Actor, ...], HttpResponse]
+View = Callable[..., HttpResponseBase]
+ActorView = Callable[Concatenate[HttpRequest, Actor, ...], HttpResponseBase]
 
 PAGE_SIZE = 50
 
@@ -50,7 +50,7 @@ def _personal(view: ActorView) -> View:
 
 def _with_actor(view: ActorView) -> View:
     @wraps(view)
-    def with_actor(request: HttpRequest, /, **parameters: object) -> HttpResponse:
+    def with_actor(request: HttpRequest, /, **parameters: object) -> HttpResponseBase:
         assert isinstance(request.user, User)
         return view(request, Actor(request.user), **parameters)
 

@@ -3,12 +3,12 @@
 from itertools import accumulate
 
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.urls import register_converter, reverse
 from django.urls.converters import PathConverter
 
-from runs.downloads import LARGEST_RESPONSE, attachment, download, embeddable, file_in
+from runs.downloads import attachment, download, embeddable, file_in
 from runs.errors import NotFound
 from runs.lookups import run_for
 from runs.models import Run
@@ -51,7 +51,7 @@ def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -
         "name": names[-1],
         "folders": zip(names[:-1], accumulate(names, join), strict=False),
         "size": entry.size,
-        "downloadable": entry.is_file and entry.size <= LARGEST_RESPONSE,
+        "downloadable": entry.is_file,
         "shown": None if entry.kind == FOLDER else Viewer(request, run).show([whole])[0],
         "previous": _previous_in_lane(run),
         "children": paginate(request, children),
@@ -60,12 +60,12 @@ def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -
 
 
 @page
-def download_file(request: HttpRequest, actor: Actor, run_id: str, path: str) -> HttpResponse:
+def download_file(request: HttpRequest, actor: Actor, run_id: str, path: str) -> HttpResponseBase:
     return download(request, run_for(actor, run_id).snapshot, path)
 
 
 @page
-def show_raw(request: HttpRequest, actor: Actor, run_id: str, path: str) -> HttpResponse:
+def show_raw(request: HttpRequest, actor: Actor, run_id: str, path: str) -> HttpResponseBase:
     """By path, so that what a document names is found beside it."""
     run = run_for(actor, run_id)
     entry = file_in(run.snapshot, path)
@@ -78,7 +78,7 @@ def show_raw(request: HttpRequest, actor: Actor, run_id: str, path: str) -> Http
 @page
 def show_blob(
     request: HttpRequest, actor: Actor, name: str, digest: str, path: str
-) -> HttpResponse:
+) -> HttpResponseBase:
     """By digest, so that it is the very content that a Key covers. `path` only names it."""
     store = Store(project_for(actor, name).pk)
     if (size := store.sizes([digest]).get(digest)) is None:
@@ -96,7 +96,7 @@ def _previous_in_lane(run: Run) -> str | None:
     return others.values_list("pk", flat=True).last()
 
 
-def _show_changes(request: HttpRequest, run: Run, since: Run, path: str) -> HttpResponse:
+def _show_changes(request: HttpRequest, run: Run, since: Run, path: str) -> HttpResponseBase:
     if since.project_id != run.project_id:
         raise NotFound(f"{run.project} has no Run {since.pk}.")
     store = Store(run.project_id)

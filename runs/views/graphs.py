@@ -127,7 +127,7 @@ class RunGraph:
         """A template would take longer over these than over all the rest of the page."""
         folder = reverse("artifact", args=[self.run.id, "-"]).removesuffix("-")
         return SafeString(
-            "".join(
+            "\n".join(  # A live update sends the lines that have changed.
                 f'<a href="{folder}{name}" title="{name}: {state}" data-status="{state}" '
                 'tabindex="-1"></a>'
                 for name, state in ((escape(each), self.states[each]) for each in self.tiled)

@@ -7,7 +7,6 @@ from urllib.parse import quote
 from django.urls import reverse
 from django.utils.safestring import mark_safe
 
-from runs.downloads import LARGEST_RESPONSE
 from runs.models import Run
 from runs.viewers import markdown, tables
 from runs.viewers.contents import Content
@@ -94,7 +93,7 @@ class Renderer:
         ]
 
     def _download(self, content: Content) -> str:
-        if not content.entry.is_file or content.entry.size > LARGEST_RESPONSE:
+        if not content.entry.is_file:
             return ""
         name = content.path.rpartition("/")[2].replace("\n", " ")
         return f"{self._blobs}{content.entry.ref}/{quote(name)}?download"

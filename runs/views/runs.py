@@ -1,6 +1,7 @@
 """A Run's page."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from django.db.models import F
@@ -11,14 +12,16 @@ from django.shortcuts import redirect, render
 from runs.actions.repeats import run_again
 from runs.actions.runs import cancel_run, may_cancel
 from runs.forge.reports import candidate_of
+from runs.live.listeners import Onlooker
+from runs.live.painters import Viewpoints, draw, paints
 from runs.lookups import run_for
-from runs.models import Log, Receipt
+from runs.models import Log, Receipt, Run
 from runs.projects.access import Actor
-from runs.projects.models import Role
+from runs.projects.models import Role, User
 from runs.reports.gate import gate_of
 from runs.reports.money import spent_and_saved
 from runs.reports.requests import requests_of
-from runs.reports.runs import summarize_run
+from runs.reports.runs import SUMMARY_RELATIONS, summarize_run
 from runs.reports.types import Blocker, Gate, RequestReport
 from runs.states import Kind, RequestStatus, RunStatus
 from runs.views.common import action, page, paginate
@@ -46,6 +49,34 @@ class Turn(NamedTuple):
 @page
 def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
     run = run_for(actor, run_id)
+    return render(request, "runs/run.html", _contents(request, run) | _buttons(actor, run))
+
+
+@paints("run")
+def paint_run(request: HttpRequest, onlookers: Sequence[Onlooker], run_id: str) -> list[list[str]]:
+    run = Run.objects.select_related(*SUMMARY_RELATIONS).get(pk=run_id)
+    owners = run.submitter_id, run.repeated_by_id
+    viewpoints = Viewpoints(
+        onlookers, lambda each: (each.roles[run.project_id], each.id if each.id in owners else None)
+    )
+    users = User.objects.in_bulk([each.id for each in viewpoints.samples])
+    buttons = (_buttons(Actor(users[each.id]), run) for each in viewpoints.samples)
+    return [
+        [draw(request, "runs/run_live.html", _contents(request, run))] * len(onlookers),
+        viewpoints.spread(draw(request, "runs/run_heading.html", each) for each in buttons),
+    ]
+
+
+def _buttons(actor: Actor, run: Run) -> dict[str, object]:
+    return {
+        "run": run,
+        "may_cancel": run.is_open and may_cancel(actor, run),
+        "may_run_again": not run.is_open and actor.has_role(run.project, Role.MEMBER),
+    }
+
+
+def _contents(request: HttpRequest, run: Run) -> dict[str, object]:
+    """The same for everyone who can see the Run."""
     requests = requests_of(run)
     gate = gate_of(run, requests)
     ranked = standings(requests, gate)
@@ -62,7 +93,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
     turns = _turns(gate)
     spent, saved = spent_and_saved(run)
     later = run.project.runs.filter(created_at__gte=run.created_at)  # Which an index finds.
-    context = {
+    return {
         "project": run.project,
         "run": run,
         "idle_until": summarize_run(run)["idle_until"],
@@ -83,10 +114,7 @@ def show_run(request: HttpRequest, actor: Actor, run_id: str) -> HttpResponse:
         "standings": paginate(request, shown),
         "repeat": later.filter(repeats=run).defer("reused").first(),
         "candidate": candidate_of(run),
-        "may_cancel": run.is_open and may_cancel(actor, run),
-        "may_run_again": not run.is_open and actor.has_role(run.project, Role.MEMBER),
     }
-    return render(request, "runs/run.html", context)
 
 
 @action

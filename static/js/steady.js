@@ -32,16 +32,18 @@ export function steadily(change) {
   }
 }
 
-/** `offer` shows while a list is out of order. `redraw` fetches the page and applies it. */
+const outOfOrder = () => [...document.querySelectorAll("[data-out-of-order]")];
+
+export function redrawn(offer) {
+  released = false;
+  offer.hidden = !outOfOrder().length;
+}
+
+/** `offer` shows while a list is out of order. `redraw` applies the newest page again. */
 export function catchUp(offer, redraw) {
-  const outOfOrder = () => [...document.querySelectorAll("[data-out-of-order]")];
   const look = () => {
     if (outOfOrder().some((list) => !isHeld(list))) redraw();
   };
-  document.addEventListener("htmx:afterRequest", () => {
-    released = false;
-    offer.hidden = !outOfOrder().length;
-  });
   offer.addEventListener("click", () => {
     released = true;
     redraw();

@@ -1,4 +1,4 @@
-"""Every page of a Project with a long past and a long queue, and how soon open pages hear."""
+"""Every page of a Project with a long past and a long queue, and how soon open pages change."""
 
 import asyncio
 import json
@@ -12,12 +12,14 @@ import httpx
 
 from tests.support.checkouts import Checkout
 from tests.support.declarations import artf, command, signoff
+from tests.support.patches import Held
 from tests.support.servers import PATIENCE
 
 RECEIPTS, SIGNOFFS, OPEN_PAGES = 100_000, 5000, 500
 PAGE_GOAL_MS, NEWS_GOAL_MS = 100, 200
 VIEWS, CHANGES = 40, 10
 QUIET_SECONDS = 1
+PING, PONG, MASKED = 0x89, 0x8A, 0x80
 
 
 def pages(server, scratch, artifacts):
@@ -26,8 +28,8 @@ def pages(server, scratch, artifacts):
     print(f"\nPages with {RECEIPTS:,} Receipts and {SIGNOFFS:,} waiting sign-offs, milliseconds")
     print(f"{'':<35}{'median':>11}{'p95':>11}")
     slowest = max(_time_page(server, sessions[0], *each) for each in addresses.items())
-    delays = asyncio.run(_time_news(checkout, sessions, signoff_id))
-    latest = _report(f"a claim, told to {OPEN_PAGES} open pages", delays)
+    delays = asyncio.run(_time_news(checkout, sessions, addresses, signoff_id))
+    latest = _report(f"a claim, held by {OPEN_PAGES} open pages", delays)
     return slowest < PAGE_GOAL_MS and latest < NEWS_GOAL_MS
 
 
@@ -70,7 +72,7 @@ def fill(checkout, artifacts, receipts=RECEIPTS, days=28):
         )
     red = verify("trouble", troubled, 1)
 
-    last, signoff_id = executed["requests"][-1], waiting["requests"][-1]["id"]
+    last, signoff_id = executed["requests"][-1], waiting["requests"][0]["id"]
     addresses = {
         "Projects": "/",
         "Project": f"/projects/{project}",
@@ -103,49 +105,83 @@ def _time_page(server, session, name, address):
     return _report(name, times)
 
 
-async def _time_news(checkout, sessions, signoff_id):
-    """From the start of the API call to the last socket. Each page then fetches itself."""
-    server, delays = checkout.server, []
-    sockets = [await _open_socket(checkout, session) for session in sessions]
-    heard = {}
+async def _time_news(checkout, sessions, addresses, signoff_id):
+    """From the start of the API call until the last page holds the text that shows it.
 
-    async def listen(reader):
-        while await reader.readuntil(b"changed"):
-            heard.setdefault(reader, time.perf_counter())
-
-    listening = [asyncio.create_task(listen(reader)) for reader, _ in sockets]
+    Each page is another member's. Half are the queue, and half the Run with the sign-off.
+    """
+    server, delays, run = checkout.server, [], signoff_id.rpartition("-")[0]
+    kinds = [("/live", addresses["Queue"]), (f"/live/runs/{run}", f"/runs/{run}")]
+    pages = [OpenPage() for _ in sessions]
+    for number, (page, session) in enumerate(zip(pages, sessions, strict=True)):
+        await page.open(server, session, *kinds[number % 2])
     with server.api(server.signers(1)[0]) as api:
         for step in ["claim", "unclaim"] * (CHANGES // 2):
             await asyncio.sleep(QUIET_SECONDS)
-            heard.clear()
+            for page in pages:
+                page.catch_up()
             started = time.perf_counter()
             (await asyncio.to_thread(api.post, f"requests/{signoff_id}/{step}")).raise_for_status()
-            while len(heard) < len(sockets):
-                assert time.perf_counter() - started < PATIENCE, "Some pages never heard."
-                await asyncio.sleep(0.01)
-            delays.append(max(heard.values()) - started)
-    for task, (_, writer) in zip(listening, sockets, strict=True):
-        task.cancel()
-        writer.close()
+            await asyncio.sleep(QUIET_SECONDS)  # Reading sooner would take the server's CPU.
+            arrivals = [await page.arrival("reviewer0", step == "claim") for page in pages]
+            delays.append(max(arrivals) - started)
+    for page in pages:
+        page.transport.close()
     return delays
 
 
-async def _open_socket(checkout, session):
-    server = checkout.server
-    reader, writer = await asyncio.open_connection("127.0.0.1", server.port)
-    lines = [
-        f"GET /live/projects/{checkout.project} HTTP/1.1",
-        f"Host: 127.0.0.1:{server.port}",
-        f"Origin: http://127.0.0.1:{server.port}",
-        f"Cookie: artifactize_session={session}",
-        "Connection: Upgrade",
-        "Upgrade: websocket",
-        "Sec-WebSocket-Version: 13",
-        f"Sec-WebSocket-Key: {'A' * 22}==",
-    ]
-    writer.write("\r\n".join([*lines, "", ""]).encode())
-    await reader.readuntil(b"changed")
-    return reader, writer
+class OpenPage(asyncio.Protocol):
+    """As much of a browser as it takes to hold a page's text. It notes when each patch came."""
+
+    def __init__(self):
+        self.held, self.patches, self.unread = Held(), asyncio.Queue(), b""
+        self.accepted = asyncio.Event()
+
+    async def open(self, server, session, path, address):
+        loop = asyncio.get_running_loop()
+        self.transport, _ = await loop.create_connection(lambda: self, "127.0.0.1", server.port)
+        lines = [
+            f"GET {path}?page={address} HTTP/1.1",
+            f"Host: 127.0.0.1:{server.port}",
+            f"Origin: http://127.0.0.1:{server.port}",
+            f"Cookie: artifactize_session={session}",
+            "Connection: Upgrade",
+            "Upgrade: websocket",
+            "Sec-WebSocket-Version: 13",
+            f"Sec-WebSocket-Key: {'A' * 22}==",
+        ]
+        self.transport.write("\r\n".join([*lines, "", ""]).encode())
+        await asyncio.wait_for(self.accepted.wait(), PATIENCE)
+
+    def data_received(self, data):
+        self.unread += data
+        if not self.accepted.is_set():
+            head, _, self.unread = self.unread.partition(b"\r\n\r\n")
+            assert head.startswith(b"HTTP/1.1 101"), head
+            self.accepted.set()
+        while len(self.unread) >= 2:
+            kind, size = self.unread[:2]
+            start = 2 + {126: 2, 127: 8}.get(size, 0)
+            end = start + (int.from_bytes(self.unread[2:start]) or size)
+            if len(self.unread) < end:
+                return
+            body, self.unread = self.unread[start:end], self.unread[end:]
+            if kind == PING:
+                self.transport.write(bytes([PONG, MASKED | size, 0, 0, 0, 0]) + body)
+            else:
+                self.patches.put_nowait((time.perf_counter(), body))
+
+    def catch_up(self):
+        while not self.patches.empty():
+            self.held.apply(self.patches.get_nowait()[1])
+
+    async def arrival(self, words, are_there):
+        """When the patch came after which its text had the words, or had them no more."""
+        while True:
+            moment, patch = await asyncio.wait_for(self.patches.get(), PATIENCE)
+            self.held.apply(patch)
+            if (words in self.held.text) == are_there:
+                return moment
 
 
 def _report(name, seconds):

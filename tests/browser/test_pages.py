@@ -127,3 +127,49 @@ def test_a_live_update_leaves_the_row_that_is_pointed_at_in_place(page, checkout
     page.mouse.move(0, 0)
     expect(rows).to_contain_text(["RED", "GREEN"])
     expect(page.get_by_role("button", name="The list has changed")).to_be_hidden()
+
+
+def test_the_queue_and_a_run_are_redrawn_without_being_fetched(
+    page, new_page, owner_login, checkout, server, signer
+):
+    evals = {name: signoff() for name in ("first", "second")}
+    checkout.write({"index.artf": artf("guide", evals)})
+    with server.api() as api:
+        api.post("projects", json={"name": checkout.project}).raise_for_status()
+        limits = {"signoff_idle_grace_seconds": 3600}
+        api.patch(f"projects/{checkout.project}/limits", json=limits).raise_for_status()
+    run, watching, fetches = (
+        checkout.json("verify", "--all"),
+        new_page(storage_state=owner_login),
+        [],
+    )
+    first, second = (each["id"] for each in run["requests"])
+    watching.goto(run["url"])
+    page.goto(f"{server.url}/queue?project={checkout.project}")
+    for each in (page, watching):
+        each.on("request", lambda made: made.resource_type == "xhr" and fetches.append(made.url))
+    expect(page).to_have_title("(2) Queue · artifactize")
+    aim = page.locator(f"#{second} .name")
+    aim.hover()
+    place = aim.bounding_box()
+
+    with server.api(signer) as api:
+        api.post(f"requests/{first}/claim").raise_for_status()
+        expect(page.locator("#taken")).to_contain_text("claimed by reviewer0")
+        expect(page).to_have_title("(1) Queue · artifactize")
+        assert aim.bounding_box() == pytest.approx(place, abs=1)
+        page.mouse.move(0, 0)
+        expect(page.locator("#todo li")).to_have_count(1)
+        expect(watching.locator(f"#{first}")).to_contain_text("Claimed by reviewer0")
+
+        api.post(f"requests/{second}/claim").raise_for_status()
+        for each in (first, second):
+            api.post(f"requests/{each}/submit", json={"verdict": "GREEN"}).raise_for_status()
+    expect(watching).to_have_title(f"GREEN · {run['run']} · artifactize")
+    receipt = checkout.json("cache", "list")[0]["id"]
+    checkout.json("cache", "revoke", str(receipt), "--reason", "Too hasty.")
+    expect(watching.get_by_role("heading", name="its Gate is INCOMPLETE now")).to_be_visible()
+    assert not fetches
+
+    watching.get_by_role("button", name="Run again").click()  # A form that came down the socket.
+    expect(watching.get_by_text("Repeats")).to_be_visible()

@@ -4,7 +4,9 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from reviews.queue import Queue, Waiting, queue_count, reviews_among
+from reviews.queue import queue_count, queue_counts
+from reviews.signoffs import acting_in
+from reviews.waitlist import Waiting, reviews_among
 from runs.projects.access import Actor
 from runs.projects.actions import ensure_project
 from runs.projects.models import Project
@@ -47,7 +49,9 @@ def test_each_review_is_in_one_section_oldest_first(team, engine, people):
         ["answered", "theirs"],
     ]
     assert [queue_count(Actor(user)) for user in (first.user, team.viewer)] == [3, 0]
-    assert [Queue(Actor(first.user)).count_answerable(most) for most in (1, 2, 4)] == [1, 2, 3]
+    projects, user = {team.project.pk: team.project}, first.user.pk
+    users = {user: acting_in(Actor(first.user), [team.project])}
+    assert [queue_counts(projects, users, most)[user] for most in (1, 2, 4)] == [1, 2, 3]
     rows = dict(zip(asked, first.queue(), strict=True))
     assert [each["user"] for each in rows["taken"]["claims"]] == ["second"]
     assert (rows["answered"]["answered"], rows["answered"]["approvals"]) == (1, 2)

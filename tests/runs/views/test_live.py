@@ -1,18 +1,26 @@
 """The socket, with the real relay. Each scenario runs on an event loop of its own."""
 
-from contextlib import asynccontextmanager
+import random
+import re
+from contextlib import AsyncExitStack, asynccontextmanager
+from urllib.parse import quote
 
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.testing import WebsocketCommunicator
 
 from artifactize.asgi import application
-from runs import consumers
-from runs.listeners import Listener, audible_topics
+from runs.live import audiences
+from runs.live.listeners import Listener, hearings
+from runs.live.patches import patch
 from runs.models import Topic
-from runs.projects.models import User
+from runs.projects.actions import ensure_project
+from runs.projects.models import Project, Role, User
 from tests.runs.views.pages import client_of, guide
+from tests.support.patches import Held, patched
 from tests.support.servers import PATIENCE
+from tests.support.signers import Signer
+from tests.support.signers import guide as signed_guide
 
 pytestmark = pytest.mark.django_db(transaction=True)
 CHANGED = {"type": "websocket.send", "text": "changed"}
@@ -20,8 +28,7 @@ CHANGED = {"type": "websocket.send", "text": "changed"}
 
 @pytest.fixture(autouse=True)
 def prompt_relay(monkeypatch):
-    monkeypatch.setattr(consumers, "POLL_SECONDS", 0.02)
-    monkeypatch.setattr(consumers, "PAUSE_SECONDS", 0)
+    monkeypatch.setattr(audiences, "PAUSE_SECONDS", 0)
 
 
 @asynccontextmanager
@@ -42,11 +49,10 @@ async def is_accepted(client, path, **options):
 
 
 @async_to_sync
-async def heard_after(change, client, path, topics=1):
+async def heard_after(change, client, path):
     async with socket_of(client, path) as socket:
-        # Once for connecting, and once as each Topic's watch starts.
-        for _ in range(1 + topics):
-            assert await socket.receive_output(PATIENCE) == CHANGED
+        assert await socket.receive_output(PATIENCE) == CHANGED
+        await socket.send_to("fetched")
         await sync_to_async(change)()
         return await socket.receive_output(PATIENCE)
 
@@ -57,7 +63,7 @@ def test_a_page_of_another_origin_may_not_listen(team, origin):
 
 
 @pytest.mark.parametrize("path", ["/live", "/live/projects/handbook"])
-def test_a_change_is_told_without_data(team, path):
+def test_a_page_without_a_painter_is_told_to_fetch_itself(team, path):
     topic = Topic.of_project(team.project.pk)
     assert heard_after(lambda: Topic.touch([topic]), client_of(team.viewer), path) == CHANGED
 
@@ -65,7 +71,7 @@ def test_a_change_is_told_without_data(team, path):
 def test_a_request_hears_its_log(team, engine):
     request = engine.verify(team.member, team.project, guide()).requests.get()
     topic, path = Topic.of_log(request.execution_id), f"/live/requests/{request.id}"
-    assert heard_after(lambda: Topic.touch([topic]), client_of(team.viewer), path, 2) == CHANGED
+    assert heard_after(lambda: Topic.touch([topic]), client_of(team.viewer), path) == CHANGED
 
 
 @pytest.mark.parametrize("ending", ["removed", "deactivated", "logged out", "new password"])
@@ -89,7 +95,87 @@ def test_someone_who_has_lost_access_stops_hearing(team, ending):
 def test_open_pages_are_checked_together(team, django_assert_num_queries, size):
     sessions = [client_of(team.viewer).session.session_key for _ in range(size)]
     listeners = [Listener(session, name="handbook") for session in sessions]
-    audible_topics(listeners)
-    with django_assert_num_queries(3):
-        audible = audible_topics(listeners)
-    assert list(audible.values()) == [{Topic.of_project(team.project.pk)}] * size
+    hearings(listeners)
+    with django_assert_num_queries(5):
+        heard = hearings(listeners)
+    assert [set(each.revisions) for each in heard.values()] == [
+        {Topic.of_project(team.project.pk)}
+    ] * size
+
+
+def test_a_patch_makes_the_new_text_and_is_small():
+    chance = random.Random(3)
+    for _ in range(500):
+        old, new = ("\n".join(chance.choices(["", *"abcd"], k=chance.randrange(9))) for _ in "12")
+        assert "\n".join(patched(old.split("\n"), patch(old, new))) == new
+    long = "\n".join(map(str, range(1000)))
+    assert patch(long, long.replace("\n500\n", "\nx\n")) == [[0, 500], "x", [501, 1000]]
+
+
+def gist(page):
+    """Without what differs between two drawings of it."""
+    return re.sub(r'<time.*?</time>|<input type="hidden" name="csrf[^>]*>|\s', "", page)
+
+
+def elements_of(held):
+    return re.split(r"(?=<[^>]*hx-swap-oob)", gist(held.text))
+
+
+def test_each_person_is_sent_the_page_that_they_would_fetch(team, engine):
+    """However their Projects, roles, groups, claims and answers differ."""
+    Project.objects.update(forbid_self_approval=True)
+    names = "author", "claimant", "approver", "named", "grouped", "plain"
+    author, claimant, approver, _, grouped, _ = people = [Signer(team.project, n) for n in names]
+    grouped.user.groups.create(name="editors")
+    people += [
+        Signer(team.project, "boss", Role.MAINTAINER),
+        Signer(team.project, "v", Role.VIEWER),
+    ]
+    people.append(stranger := Signer(ensure_project("secret"), "stranger"))
+    stranger.ask(engine, signed_guide(name="hidden"))
+    files = signed_guide(name="pair", approvals=2) | signed_guide(name="free")
+    files |= signed_guide(name="chosen", reviewers=["named", "@editors", "@maintainers"])
+    asked = author.ask(engine, files)
+    run = asked["free/tone"].rpartition("-")[0]
+    clients = [client_of(each.user) for each in people]
+    pages = [(each, "/live", "/queue") for each in clients]
+    pages += [(each, f"/live/runs/{run}", f"/runs/{run}?q=e") for each in clients[:-1]]
+    held = [Held() for _ in pages]
+
+    def change():
+        approver.answer(asked["pair/tone"], comment="Blind words.")
+        claimant.do("claim", asked["free/tone"])
+        engine.settle()
+        return [gist(client.get(address).text) for client, _, address in pages]
+
+    @async_to_sync
+    async def follow():
+        async with AsyncExitStack() as stack:
+            sockets = [
+                await stack.enter_async_context(socket_of(client, f"{path}?page={quote(address)}"))
+                for client, path, address in pages
+            ]
+            for socket, page in zip(sockets, held, strict=True):
+                page.apply(await socket.receive_from(PATIENCE))
+            fetched = await sync_to_async(change)()
+            for socket, page, wanted in zip(sockets, held, fetched, strict=True):
+                while not all(each in wanted for each in elements_of(page)):
+                    page.apply(await socket.receive_from(PATIENCE))
+
+    follow()
+    *members, outsider = (each.text for each in held[: len(people)])
+    assert ["claimed by you" in each for each in members] == [e is claimant for e in people[:-1]]
+    assert "hidden" in outsider
+    assert not re.search("handbook|claimed", outsider)
+    assert not any(re.search("hidden/|secret|Blind words", each) for each in members)
+    assert all("Claimed by claimant" in each.text for each in held[len(people) :])
+
+
+def test_a_socket_is_not_sent_a_page_about_something_else(team, engine):
+    run = engine.verify(team.member, team.project, guide())
+    stranger = client_of(Signer(secret := ensure_project("secret"), "stranger").user)
+    for path in ("/live", "/live/projects/secret"):
+        heard = heard_after(
+            lambda: Topic.touch([Topic.of_project(secret.pk)]), stranger, f"{path}?page=/runs/{run}"
+        )
+        assert heard == CHANGED
