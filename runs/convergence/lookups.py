@@ -2,6 +2,7 @@
 
 from runs.convergence.models import Answer, Convergence
 from runs.errors import NotFound
+from runs.lookups import missing
 from runs.projects.access import Actor
 
 RELATIONS = "project", "submitter", "execution__origin"
@@ -11,7 +12,7 @@ def convergence_for(actor: Actor, convergence_id: str) -> Convergence:
     visible = Convergence.objects.filter(project__in=actor.projects(), pk=convergence_id)
     if found := visible.select_related(*RELATIONS).defer("items").first():
         return found
-    raise NotFound(f"There is no Convergence {convergence_id} that you can see.")
+    raise missing(actor, "Convergence", convergence_id)
 
 
 def answer_in(convergence: Convergence, number: int) -> Answer:

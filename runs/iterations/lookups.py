@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from runs.errors import NotFound
 from runs.iterations.models import Baseline, Cell, Iteration, Share
-from runs.lookups import the_one
+from runs.lookups import missing, the_one
 from runs.projects.access import Actor
 from runs.projects.models import Project
 
@@ -14,7 +14,9 @@ PINNED = "pinned"
 def iteration_for(actor: Actor, iteration_id: str) -> Iteration:
     visible = Iteration.objects.light().filter(project__in=actor.projects())
     found = visible.select_related("project", "submitter", "snapshot").filter(pk=iteration_id)
-    return the_one(found, f"Iteration {iteration_id}")
+    if iteration := found.first():
+        return iteration
+    raise missing(actor, "Iteration", iteration_id)
 
 
 def cell_in(iteration: Iteration, position: int) -> Cell:

@@ -11,13 +11,16 @@ from runs.iterations.cells import Recording, live_transcript, rows_of, scores_of
 from runs.iterations.models import Cell, Iteration
 from runs.iterations.reports.diff import Diff, Score, Side, diff
 from runs.iterations.reports.report import Overview, Report
+from runs.models import Tombstone
 from runs.snapshots.store import Store
 
 
 def report_of(iteration: Iteration) -> Report:
     iteration.require_report()
     overview: Overview = iteration.overview
-    return {**overview, "runs": list(rows_of(iteration))}
+    report: Report = {**overview, "runs": list(rows_of(iteration))}
+    _require_unpruned(iteration)
+    return report
 
 
 def transcript_of(cell: Cell, repeat: int = 1) -> list[Event]:
@@ -44,7 +47,15 @@ def diff_of(
     baseline_variant: str | None = None,
     candidate_variant: str | None = None,
 ) -> Diff:
-    return diff(_side(baseline, baseline_variant), _side(candidate, candidate_variant))
+    compared = diff(_side(baseline, baseline_variant), _side(candidate, candidate_variant))
+    _require_unpruned(baseline, candidate)
+    return compared
+
+
+def _require_unpruned(*read: Iteration) -> None:
+    """Call it after reading cells. Some may have gone meanwhile, and a regression with them."""
+    if stone := Tombstone.objects.filter(pk__in=[each.pk for each in read]).first():
+        raise NotFound(f"{stone} has just been pruned.", code="pruned")
 
 
 def _side(iteration: Iteration, variant: str | None) -> Side:

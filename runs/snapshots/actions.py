@@ -8,7 +8,7 @@ from django.utils import timezone
 from runs.errors import NotFound
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
-from runs.snapshots.blobs import join_blobs, store_blobs
+from runs.snapshots.blobs import join_blobs, lacking, store_blobs
 from runs.snapshots.folders import links_below, store_folders, totals_of
 from runs.snapshots.models import SizeLimits, Snapshot
 from runs.snapshots.reservations import reserve
@@ -55,7 +55,7 @@ def upload_archive(actor: Actor, project: Project, body: bytes) -> Snapshot:
         entry.ref for tree in archive.trees.values() for entry in tree.values() if entry.is_file
     }
     reserve(store, blobs=files)
-    wanted = archive.contents(files - store.sizes(files).keys())
+    wanted = archive.contents(lacking(store, files))
     shipment = Shipment(pieces for _, pieces in wanted)
     for blobs in by_size(shipment.blobs(), PIECE_BYTES):
         store_blobs(store, blobs)

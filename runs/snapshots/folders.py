@@ -106,7 +106,7 @@ def _reserve_new(
     tree_of: Callable[[str], Tree],
     covers: Collection[str] = (),
 ) -> dict[str, Tree]:
-    """Those that are not stored. From now on, no prune takes any of the others or of their parts."""
+    """Those that are not stored. From now on, no prune takes any of them or of their parts."""
     while True:
         stored = totals_of(store, digests)
         new = {digest: tree_of(digest) for digest in digests if digest not in stored}

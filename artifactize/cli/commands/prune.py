@@ -21,11 +21,13 @@ def _prune(options: Options) -> int:
     if options.project:
         raise Refusal("The period is for all Projects, so leave out --project.", code="usage")
     open_installation(state.state_folder(options.state_dir))
+    from artifactize.hosts.agreement import check_storage
     from runs.retention.actions import forecast_prune, prune
     from runs.retention.wording import describe
 
     if options.keep_all or options.set_days is not None:
         return _set(options)
+    check_storage()
     summary = forecast_prune(options.days) if options.dry_run else prune()
     if options.json:
         print_json(summary)

@@ -27,7 +27,11 @@ class Answer(models.Model):
     id = models.CharField(primary_key=True, max_length=32)
     project = models.ForeignKey(Project, models.PROTECT, related_name="+", db_index=False)
     iteration = models.ForeignKey(
-        Iteration, models.PROTECT, related_name="+", help_text="The one that paid for it."
+        Iteration,
+        models.DO_NOTHING,
+        related_name="+",
+        db_constraint=False,
+        help_text="The one that paid for it, which may have been pruned.",
     )
     key = models.CharField(
         max_length=64, blank=True, help_text="Blank if it broke, so that it is never reused."

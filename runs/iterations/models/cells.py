@@ -59,7 +59,10 @@ class CellQuerySet(models.QuerySet["Cell"]):
 class Cell(models.Model):
     """One scenario under one variant. One that is still to be played has no row."""
 
-    iteration = models.ForeignKey(Iteration, models.PROTECT, related_name="cells", db_index=False)
+    # A prune deletes the Iteration first, and then its cells a few at a time.
+    iteration = models.ForeignKey(
+        Iteration, models.DO_NOTHING, related_name="cells", db_index=False, db_constraint=False
+    )
     position = models.PositiveIntegerField(help_text="In the report's rows, from 0.")
     scenario_position = models.PositiveIntegerField()
     variant_position = models.PositiveIntegerField()
