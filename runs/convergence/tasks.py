@@ -67,10 +67,6 @@ def recover(at: datetime) -> None:
     _end_with_their_executions()
 
 
-def holds(worker_id: str) -> bool:
-    return _unfinished().held_by(worker_id).exists() or Question.objects.held_by(worker_id).exists()
-
-
 def hand_back(worker_id: str) -> None:
     _unfinished().hand_back(worker_id)
     Question.objects.hand_back(worker_id)

@@ -67,7 +67,8 @@ def recover(at: datetime) -> None:
 
 
 def holds(worker_id: str) -> bool:
-    return Batch.objects.held_by(worker_id).exists()
+    """Cells that an outage may have broken off. Live ones wait for the database to return."""
+    return Batch.objects.held_by(worker_id).filter(live=False).exists()
 
 
 def hand_back(worker_id: str) -> None:

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from runs.actions.lanes import end_lane
-from runs.actions.savings import tally_savings
+from runs.actions.savings import Tally
 from runs.convergence import tasks as convergences
 from runs.iterations import tasks as iterations
 from runs.models import Lane, Notice, Request, Run, Worker
@@ -22,7 +22,7 @@ from runs.worker.subscribers import Lookout
 
 
 def every_workers() -> list[Chore]:
-    return []
+    return [Chore(join_held_work, 0.25)]
 
 
 def leaders() -> list[Chore]:
@@ -34,7 +34,7 @@ def leaders() -> list[Chore]:
         Chore(retry_preparations, DELIVERY.total_seconds()),
         Chore(recover_held_work, DELIVERY.total_seconds()),
         Chore(end_idle_lanes, 60),
-        Chore(tally_savings, 5, idle_seconds=15),
+        Chore(Tally().add_up, 5, idle_seconds=15),
         Chore(prune_if_due, 60),
     ]
 
@@ -50,6 +50,11 @@ def retry_preparations(at: datetime) -> None:
             prepare_run(run_id)
 
 
+def join_held_work(at: datetime) -> None:
+    convergences.join()
+    iterations.join()
+
+
 def recover_held_work(at: datetime) -> None:
     convergences.recover(at)
     iterations.recover(at)
@@ -60,7 +65,7 @@ def is_preparing(worker_id: str) -> bool:
 
 
 def holds_work(worker_id: str) -> bool:
-    return is_preparing(worker_id)
+    return is_preparing(worker_id) or iterations.holds(worker_id)
 
 
 def hand_back_held_work(worker_id: str) -> None:

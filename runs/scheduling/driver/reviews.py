@@ -9,6 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 from runs.agents.conversation import Failure
+from runs.agents.readers import Readers
 from runs.agents.reviewing import Assignment, review
 from runs.agents.strict_json import storable
 from runs.agents.switchboard import Switchboard
@@ -37,6 +38,7 @@ class Reviews:
         self._jobs: set[asyncio.Task[None]] = set()
         self._pending: set[Future[Result]] = set()
         self._loop = asyncio.new_event_loop()
+        self._loop.set_default_executor(Readers(thread_name_prefix="reader"))
         self._thread = threading.Thread(target=self._loop.run_forever, name="reviews", daemon=True)
         self._thread.start()
 
