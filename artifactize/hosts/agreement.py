@@ -47,8 +47,11 @@ def adopt() -> Installation:
     installation = Installation.objects.first() or Installation(mark=token_hex(16))
     installation.key_check = _key_check()
     installation.save()
-    if not _is_marked(installation):
-        save_file(f"{MARKS}/{installation.mark}", b"artifactize knows its storage by this file.\n")
+    try:
+        if not _is_marked(installation):
+            save_file(f"{MARKS}/{installation.mark}", b"artifactize knows its storage by this.\n")
+    except OSError as error:
+        raise unusable(error) from None
     return installation
 
 

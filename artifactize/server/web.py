@@ -1,5 +1,6 @@
-"""Daphne, with a limit on bodies: it would hold any amount before Django could refuse it."""
+"""Daphne, made to hold little: it would take any body, and any answer for a slow reader."""
 
+import asyncio
 import json
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +9,20 @@ from daphne.server import Server  # isort: skip  # It has to install its reactor
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.http_protocol import HTTPFactory, WebRequest
 
+from artifactize.server import draining
 from runs.errors import TooLargeBody
 from runs.relay import relay
 from runs.trees.limits import MIB
 
 LINGER_SECONDS = 5
 """Closing at once would reset the connection before a client that is still sending had read."""
+
+
+class Valve(asyncio.Event):
+    """A Twisted producer, which is set while the connection can take more."""
+
+    pauseProducing = asyncio.Event.clear  # noqa: N815
+    resumeProducing = stopProducing = asyncio.Event.set  # noqa: N815
 
 
 class LimitedRequest(WebRequest):  # type: ignore[misc]
@@ -23,6 +32,7 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         # curl labels an archive as a form, and Django parses real forms itself.
         super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
+        draining.channels.add(self.channel)
 
     def gotLength(self, length: int | None) -> None:  # noqa: N802
         self.channel.transport.setTcpNoDelay(True)
@@ -44,6 +54,24 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
         else:
             super().process()
 
+    async def send_part(self, message: dict[str, Any]) -> None:
+        """Return once the reader has taken enough to make room for the next."""
+        self.registerProducer(valve := Valve(), streaming=True)
+        valve.set()
+        try:
+            self.handle_reply(message)
+            await valve.wait()
+        finally:
+            if self.channel:
+                self.unregisterProducer()
+
+    def handle_exception(self, exception: BaseException) -> None:
+        """Daphne would begin a second answer, fail, and never tidy up after any request again."""
+        if self._response_started:
+            self.channel.transport.abortConnection()
+        else:
+            super().handle_exception(exception)
+
     def _refuse(self) -> None:
         self.refused = True
         body = json.dumps(TooLargeBody().report()).encode()
@@ -64,12 +92,33 @@ class LimitedFactory(HTTPFactory):  # type: ignore[misc]
 
 class WebServer(Server):  # type: ignore[misc]
     def __init__(self, application: object, host: str, port: int, ready: Callable[[], None]):
-        endpoints = build_endpoint_description_strings(host=host, port=port)
-        super().__init__(application, endpoints, request_buffer_size=MIB)
+        [endpoint] = build_endpoint_description_strings(host=host, port=port)
+        # Past Twisted's 50 connections not yet accepted, a client has to try again a second later.
+        super().__init__(application, [f"{endpoint}:backlog=1024"], request_buffer_size=MIB)
         self._ready = ready
+
+    async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
+        if message.get("more_body") and protocol.channel:
+            await protocol.send_part(message)
+        else:
+            await super().handle_reply(protocol, message)
 
     def listen_success(self, port: Any) -> None:
         port.factory = LimitedFactory(self)
         port.factory.doStart()
-        port.reactor.addSystemEventTrigger("before", "shutdown", relay.end_waits)
         port.reactor.callWhenRunning(self._ready)
+        self._port = port
+
+    def kill_all_applications(self) -> Any:
+        """Daphne's last step, on SIGINT or SIGTERM."""
+        relay.end_waits()
+        return draining.drain(self._port).addCallback(lambda _: self._cancel_the_rest())
+
+    def _cancel_the_rest(self) -> Any:
+        # Daphne would trip over a connection whose application has been reaped.
+        self.connections = {
+            protocol: details
+            for protocol, details in self.connections.items()
+            if "application_instance" in details
+        }
+        return super().kill_all_applications()

@@ -58,8 +58,12 @@ def store_blobs(store: Store, contents: Iterable[bytes]) -> None:
 def lacking(store: Store, digests: Collection[str]) -> set[str]:
     """Those that the store does not have whole. It reads each that lies in storage."""
     sizes = store.sizes(digests)
-    damaged = {each for each in sizes if sizes[each] > INLINE_BYTES and not _is_whole(store, each)}
-    return set(digests) - sizes.keys() | damaged
+    large = (digest for digest, size in sizes.items() if size > INLINE_BYTES)
+    try:
+        damaged = {digest for digest in large if not is_whole(store, digest)}
+    except OSError as error:
+        raise NotStored(error) from error
+    return damaged | (set(digests) - sizes.keys())
 
 
 def join_blobs(store: Store, pieces: Sequence[str], limits: Limits) -> str:
@@ -97,14 +101,12 @@ def save_file(name: str, content: bytes) -> str:
     return name
 
 
-def _is_whole(store: Store, digest: str) -> bool:
+def is_whole(store: Store, digest: str) -> bool:
     try:
         for _ in store.pieces(digest):
             pass
     except DamagedContent:
         return False
-    except OSError as error:
-        raise NotStored(error) from error
     return True
 
 

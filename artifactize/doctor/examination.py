@@ -1,0 +1,73 @@
+"""The order of the checks. Each runs if those that it builds on found no problem."""
+
+import os
+import sqlite3
+from collections.abc import Callable, Generator, Iterable, Iterator
+
+import django
+
+from artifactize.doctor import machine
+from artifactize.doctor.diagnosis import Diagnosis, Health, problem
+from artifactize.server.setup import prepare_environment
+from runs.errors import Refusal
+from runs.redaction import redact
+
+Check = Callable[[], Iterable[Diagnosis]]
+Report = tuple[str, Diagnosis]
+
+
+def examine(folder: str, *, deep: bool = False) -> Iterator[Report]:
+    """It takes no lock and upgrades nothing, so that it answers whatever else is stuck."""
+    yield from _run("confinement", machine.confinement)
+    yield from _run("disk", lambda: machine.disks(folder))
+    if not (yield from _run("settings", lambda: _settings(folder))):
+        return
+    from artifactize.doctor import content, database, providers, workers
+
+    yield from _run("web", lambda: machine.web_server(folder))
+    if not (yield from _run("database", database.reach)):
+        return
+    yield from _run("database", lambda: database.condition(deep))
+    if not (yield from _run("migrations", database.migrations)):
+        return
+    yield from _run("secret key", content.secret_key)
+    yield from _run("storage", lambda: content.storage(deep))
+    yield from _run("workers", workers.workers)
+    yield from _run("providers", providers.providers)
+
+
+def _run(name: str, check: Check) -> Generator[Report, None, bool]:
+    """Returns whether it found no problem."""
+    found = []
+    try:
+        for diagnosis in check():
+            found.append(diagnosis)
+    except Exception as error:
+        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        fix = "Fix the other problems, and run `artifactize doctor` again."
+        found.append(problem(f"The check failed. {cause}", fix))
+    for each in found:
+        yield name, each._replace(detail=redact(each.detail))
+    return all(each.health != Health.PROBLEM for each in found)
+
+
+def _settings(folder: str) -> Iterator[Diagnosis]:
+    sqlite = os.path.join(folder, "artifactize.sqlite3")
+    if not os.environ.get("DATABASE_URL") and not os.path.exists(sqlite):
+        yield problem(
+            f"There is no installation in {folder}, and DATABASE_URL is not set.",
+            "Give the server's --state-dir and environment, or start one with `artifactize serve`.",
+        )
+        return
+    try:
+        prepare_environment(folder)
+        django.setup()
+        yield from machine.addresses()
+    except Refusal as refusal:
+        yield problem(refusal.detail, "Correct that in this host's environment.")
+    except (OSError, sqlite3.Error) as error:
+        yield problem(
+            f"The state folder, {folder}, cannot be used: {error}.",
+            "Run it as the server's account, and see that the disk has room. If queue.sqlite3 is "
+            "damaged, delete it while the server is stopped.",
+        )
