@@ -19,7 +19,7 @@ Scripts = Mapping[str, Command]
 
 def scripts_by_label(scope: Scope) -> dict[str | None, Scripts]:
     """A toolchain is asked where the Evals that use it will run, if such a worker is up."""
-    up = Worker.objects.alive().labels()
+    up = Worker.objects.taking_work().labels()
     groups: defaultdict[str | None, dict[str, Command]] = defaultdict(dict)
     for name, command in scope.scripts.items():
         groups[command.runs_on if command.runs_on in up else None][name] = command

@@ -5,7 +5,7 @@ happened while no worker ran is told when one starts.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import NamedTuple
 
 from django.db import transaction
@@ -13,13 +13,11 @@ from django.db.models import F, Q, QuerySet
 
 from runs.models import GateWatch, KeyNews, Receipt, Request, Run, Sighting, Topic
 from runs.models.lanes import LANE_LIFE
+from runs.models.runs import SLOWEST_SUBMISSION
 from runs.reports.gate import gate_of
 from runs.reports.runs import SUMMARY_RELATIONS, is_busy
 from runs.reports.types import Gate
 from runs.states import OPEN_RUN, Kind, RunStatus, Verdict
-
-SLOWEST_SUBMISSION = timedelta(hours=1)
-"""A Run is dated before it is planned, and so before it is committed."""
 
 
 class Change(NamedTuple):

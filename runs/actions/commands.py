@@ -44,5 +44,5 @@ def run_tool(run: Run, command: Command) -> ToolOutcome:
 
 
 def _require_worker(work: str) -> None:
-    if not Worker.objects.alive().exists():
+    if not Worker.objects.taking_work().exists():
         raise Unavailable(f"Only a worker can run {work}, and none is running.")

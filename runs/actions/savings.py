@@ -3,28 +3,42 @@
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Sum
+from django.db.models import Min, Sum
 
 from runs.database import batches
 from runs.models import Execution, Run, Saving, Topic
+from runs.models.runs import SLOWEST_SUBMISSION
 from runs.projects.models import Project
 from runs.reports.money import spent_and_saved
 from runs.reports.trends import DAYS
 from runs.states import Kind
 
 RUNS_AT_ONCE = 20
-"""The scheduler stands still meanwhile."""
 
 
-def tally_savings(at: datetime) -> None:
+class Tally:
+    """Once it has caught up, it looks only at the Runs that may have ended since."""
+
+    def __init__(self) -> None:
+        self._since: datetime | None = None
+
+    def add_up(self, at: datetime) -> None:
+        oldest_open = Run.objects.open().aggregate(at=Min("created_at"))["at"] or at
+        if tally_savings(at, self._since) < RUNS_AT_ONCE:
+            self._since = min(oldest_open, at - SLOWEST_SUBMISSION)
+
+
+def tally_savings(at: datetime, since: datetime | None = None) -> int:
+    """Returns how many Runs it has added up."""
     # Naming the Projects lets the database use its index of each one's newest Runs.
-    projects, since = Project.objects.values("pk"), at - timedelta(days=DAYS)
+    projects, since = Project.objects.values("pk"), since or at - timedelta(days=DAYS)
     recent = Run.objects.filter(project__in=projects, created_at__gte=since)
     untallied = recent.filter(saving=None).exclude(ended_at=None).order_by()
     if savings := [_saving_of(run) for run in untallied[:RUNS_AT_ONCE]]:
         with transaction.atomic():
             Saving.objects.bulk_create(savings, ignore_conflicts=True)
             Topic.touch(Topic.of_project(each.project_id) for each in savings)
+    return len(savings)
 
 
 def _saving_of(run: Run) -> Saving:

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import Self
 
 from django.db import models
@@ -10,6 +11,9 @@ from runs.projects.access import Rights
 from runs.projects.models import Project, User
 from runs.snapshots.models import Snapshot
 from runs.states import OPEN_RUN, RunStatus
+
+SLOWEST_SUBMISSION = timedelta(hours=1)
+"""A Run is dated before it is planned, and so before it is committed."""
 
 
 class Agenda(models.Model):

@@ -16,8 +16,8 @@ class Obstacles:
 
     @cached_property
     def labels(self) -> list[list[str]]:
-        """Of each worker that is up."""
-        return list(Worker.objects.alive().values_list("labels", flat=True))
+        """Of each worker that is up, and not draining."""
+        return list(Worker.objects.taking_work().values_list("labels", flat=True))
 
     @cached_property
     def under_way(self) -> list[tuple[str, str, list[str]]]:

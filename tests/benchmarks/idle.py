@@ -1,0 +1,36 @@
+"""What a default `serve` uses while nothing happens: fresh, and after a Run."""
+
+import time
+
+from tests.benchmarks.timing import generate, ours, processes_of
+from tests.support.servers import eventually
+
+SETTLE_SECONDS = 8
+SECONDS = 20
+MOST_PERCENT = 3
+MOST_MIB = 300
+
+
+def idle(server, scratch, artifacts):
+    database = "PostgreSQL" if "DATABASE_URL" in server.env else "SQLite"
+    print(f"\nThe idle server on {database}: Daphne, the worker and its launchers")
+    eventually(lambda: any(server.state.glob("workers/*")))
+    is_met = _measure(server, "Fresh")
+    ours(server, generate(scratch / "idle", "artf", artifacts), "idle", "verify")
+    return _measure(server, f"After a Run of {artifacts:,} Evals") and is_met
+
+
+def _measure(server, title):
+    time.sleep(SETTLE_SECONDS)
+    processes = processes_of(server)
+    before = _cpu_seconds(processes)
+    time.sleep(SECONDS)
+    percent = 100 * (_cpu_seconds(processes) - before) / SECONDS
+    mib = [each.memory_info().rss / 2**20 for each in processes]
+    parts = " + ".join(f"{each:.0f}" for each in mib)
+    print(f"{title:<30}{percent:.1f} % of a core, {sum(mib):.0f} MiB ({parts})", flush=True)
+    return percent < MOST_PERCENT and sum(mib) < MOST_MIB
+
+
+def _cpu_seconds(processes):
+    return sum(sum(each.cpu_times()[:2]) for each in processes)
