@@ -2,15 +2,17 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from threading import Condition
+from threading import Condition, Timer
 
 from runs.states import ErrorCode
 from runs.workspaces.confinement.policy import Confinement, confinement_available, rules_for
+from runs.workspaces.disk import default_cap, evictions, size_of
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
 from runs.workspaces.launches import Provisions
 from runs.workspaces.orphans import own_subfolder, reap_orphans, remove_abandoned
@@ -19,6 +21,8 @@ from runs.workspaces.workspace import Lost, NotPrepared, Workspace
 __all__ = ["Pool", "confinement_available", "reap_orphans"]
 
 logger = logging.getLogger(__name__)
+STILL_IN_USE_SECONDS = 10.0
+"""Between two commands of a Run, nothing is given up that the next would have to make again."""
 
 
 class Pool:
@@ -26,6 +30,8 @@ class Pool:
 
     It keeps `max_idle` workspaces, or as many as were ever busy at once if that is more. One that
     needs more than `max_watches` inotify watches is scanned instead, and cannot trace.
+
+    Past `max_bytes` in all, idle workspaces, caches and setups go, least recently used first.
 
     Where `confinement_available()` is false, commands run unconfined: the caller decides whose may.
     """
@@ -47,6 +53,7 @@ class Pool:
         self._max_watches = max_watches
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(own_subfolder(folder))
+        self._max_bytes = max_bytes or default_cap(self._folder)
         self._provisions = Provisions(setup_environment, setup_files)
         self._confinement = None
         if confinement is not None and confinement_available():
@@ -58,6 +65,8 @@ class Pool:
         self._numbers = count(1)
         self._state = Condition()
         self._idle: list[Workspace] = []  # The longest idle comes first.
+        self._busy: set[Workspace] = set()
+        self._next_trim: Timer | None = None
         self._running: set[Control] = set()
         self._closed = False
 
@@ -80,6 +89,8 @@ class Pool:
         """Stop every job, wait for it, and delete the workspaces."""
         with self._state:
             self._closed = True
+            if self._next_trim:
+                self._next_trim.cancel()
             for control in self._running:
                 control.stop()
             self._state.wait_for(lambda: not self._running)
@@ -94,10 +105,14 @@ class Pool:
         workspace = kept
         try:
             workspace = kept or self._open(job)
+            with self._state:
+                self._busy.add(workspace)
             ending = workspace.run(job, control, self._content_of(job.project))
         except Exception as error:
             if workspace:
                 workspace.close()
+                with self._state:
+                    self._busy.discard(workspace)
             if kept and not isinstance(error, Lost):
                 return self._attempt(job, control, None)  # A new one may fare better.
             return _failure(error, control)
@@ -119,9 +134,35 @@ class Pool:
 
     def _keep(self, workspace: Workspace) -> None:
         with self._state:
+            workspace.used_at = time.monotonic()
+            self._busy.remove(workspace)
             self._idle.append(workspace)
             if len(self._idle) > self._max_idle:
                 self._janitor.submit(self._idle.pop(0).close)
+            self._trim()
+
+    def _trim(self) -> None:
+        """Call it with the lock. It reads no disk: each workspace knows its size."""
+        excess = sum(map(size_of, (*self._idle, *self._busy))) - self._max_bytes
+        if excess <= 0 or self._closed:
+            return
+        idle = list(self._idle)
+        for each in evictions(idle, excess, time.monotonic() - STILL_IN_USE_SECONDS):
+            workspace, excess = idle[each.place], excess - each.size
+            if each.is_whole:
+                self._idle.remove(workspace)
+                self._janitor.submit(workspace.close)
+            else:
+                workspace.discard(each.shelf)
+        if excess > 0 and self._idle and not self._next_trim:
+            self._next_trim = Timer(STILL_IN_USE_SECONDS, self._trim_again)
+            self._next_trim.daemon = True
+            self._next_trim.start()
+
+    def _trim_again(self) -> None:
+        with self._state:
+            self._next_trim = None
+            self._trim()
 
 
 def _failure(error: Exception, control: Control) -> Ending:

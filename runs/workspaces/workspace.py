@@ -2,7 +2,7 @@
 
 import subprocess
 import sys
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from multiprocessing.connection import Pipe
 from pathlib import Path
@@ -12,10 +12,12 @@ from runs.trees.tree import FOLDER, compare, join, walk
 from runs.workspaces import environment
 from runs.workspaces.confinement.grants import Rules
 from runs.workspaces.confinement.hints import hint
+from runs.workspaces.disk import bytes_on_disk
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job, Outputs
 from runs.workspaces.launcher.messages import (
     Blobs,
     Change,
+    Discard,
     Ended,
     Failed,
     Launch,
@@ -63,6 +65,8 @@ class Workspace:
         self._snapshot: str | None = None
         self._setups: set[tuple[str, ...]] = set()
         self._cache_owners: set[str] = set()
+        self.used_at, self.tree_bytes = 0.0, 0
+        self.shelves: Mapping[str, tuple[int, float]] = {}
         self._folder = folder
         self._is_confined = rules is not None
         self._launches = Launches(str(folder), provisions)
@@ -100,10 +104,16 @@ class Workspace:
                 return STOPPED
             answer = self._launch(launch, control)
             if isinstance(answer, Ended):
+                self.shelves = answer.shelves or {}
                 ending = self._conclude(job, answer, content, control)
                 return _masked(ending, launch.secrets) if launch.secrets else ending
             self._supply(answer.blobs, content, control)
         raise NotPrepared("its files keep changing")
+
+    def discard(self, shelf: str) -> None:
+        self.shelves = {name: each for name, each in self.shelves.items() if name != shelf}
+        with suppress(NotPrepared):  # Its next job finds out.
+            self._send(Discard(shelf))
 
     def hang_up(self) -> None:
         """Tell the launcher to end its command, delete the workspace and exit."""
@@ -126,6 +136,7 @@ class Workspace:
         for path, old, new in compare(content, self._snapshot, snapshot):
             if old and new and old.kind == new.kind == FOLDER:
                 continue
+            self.tree_bytes += bytes_on_disk(new) - bytes_on_disk(old)
             if old:
                 change.removed.append(path)
             if new:

@@ -11,6 +11,7 @@ from runs.workspaces.launcher.launching import Launcher
 from runs.workspaces.launcher.messages import (
     Blobs,
     Change,
+    Discard,
     Failed,
     Launch,
     Open,
@@ -43,7 +44,9 @@ def serve(worker: Connection, workspace: str, watcher: Watcher, rules: Rules | N
                     case Settle():
                         launcher.checkout.settle()
                     case Launch() as launch:
-                        send(worker, launcher.launch(launch))
+                        send(worker, launcher.answer(launch))
+                    case Discard(shelf):
+                        launcher.discard(shelf)
     except OSError as error:
         launched = launcher is not None and launcher.launched
         send(worker, Failed(str(error).replace(f"{workspace}/tree/", ""), launched))
