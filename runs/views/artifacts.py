@@ -1,13 +1,17 @@
 """An Artifact's page: its Evals as one Run has them, its neighbours, and its verdicts so far."""
 
+from collections import defaultdict
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from runs.artifacts.model import Input
+from runs.artifacts.components import reachable
+from runs.artifacts.model import Input, family_of
 from runs.errors import NotFound
 from runs.lookups import run_for
 from runs.models import Receipt, Run
 from runs.models.covers import Inputs
+from runs.planning import plan_of
 from runs.projects.access import Actor
 from runs.projects.models import Role
 from runs.states import Kind
@@ -27,7 +31,7 @@ def show_artifact(request: HttpRequest, actor: Actor, run_id: str, artifact: str
     run = run_for(actor, run_id)
     structure = structure_of(run.agenda)
     if artifact not in structure.positions:
-        raise NotFound(f"{run} has no Evals of an Artifact {artifact!r}.")
+        return _show_unjudged(request, run, artifact)
     own = structure.positions[artifact]
     sides = structure.needs[artifact], structure.needed_by[artifact]
     neighbours = {name for side in sides for name in sorted(side)[:MOST_NEIGHBOURS]}
@@ -53,6 +57,34 @@ def show_artifact(request: HttpRequest, actor: Actor, run_id: str, artifact: str
         "history": paginate_receipts(request, history, "history"),
     }
     return render(request, "runs/artifact.html", context)
+
+
+def _show_unjudged(request: HttpRequest, run: Run, name: str) -> HttpResponse:
+    """A basis, a whole that has only parts, or an Artifact that the Run did not need."""
+    plan = plan_of(run.snapshot)
+    if not (artifact := plan.artifacts.get(name)):
+        raise NotFound(f"{run} has no Artifact {name!r}.")
+    wholes = defaultdict(list)
+    for each in plan.artifacts.values():
+        for part in each.parts:
+            wholes[part].append(each.name)
+    around = reachable({name}, wholes.__getitem__)
+    covering = {
+        each.id
+        for each in plan.evals.values()
+        if not around.isdisjoint(each.inputs if each.each else (each.artifact, *each.inputs))
+    }
+    evals = enumerate(run.agenda.evals)
+    positions = [at for at, (eval_id, *_) in evals if family_of(eval_id) in covering]
+    context = {
+        "project": run.project,
+        "run": run,
+        "artifact": artifact,
+        "wholes": sorted(wholes[name]),
+        "parts": paginate(request, artifact.parts, "parts"),
+        "standings": paginate(request, standings_at(run, positions)),
+    }
+    return render(request, "runs/unjudged_artifact.html", context)
 
 
 def _inputs(run: Run, positions: list[int]) -> Inputs:

@@ -2,11 +2,13 @@
 
 import shlex
 from functools import cached_property
+from typing import get_args
 
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
+from runs.artifacts.model import ArtifactKind
 from runs.models import Evidence, Execution, Receipt, Request, Run
 from runs.models.signoffs import Signer, signers_of
 from runs.projects.access import Actor
@@ -76,6 +78,12 @@ class SubjectPage:
     @cached_property
     def covered(self) -> list[CoveredFile]:
         return covered_files(self.store, self.subject.inputs if self.subject else {}, self.artifact)
+
+    @cached_property
+    def declared(self) -> set[str]:
+        """The Artifacts among its inputs, which have pages, as paths and setups do not."""
+        inputs = self.subject.inputs if self.subject else {}
+        return {name for name, (kind, *_) in inputs.items() if kind in get_args(ArtifactKind)}
 
     @cached_property
     def fileless(self) -> list[tuple[str, str, str | None]]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from runs.actions.savings import tally_savings
 from runs.database import insert_many
-from runs.models import Execution, Receipt, Request, Run, Saving
+from runs.models import Execution, Receipt, Run
 from runs.projects.actions import ensure_member, ensure_user
 from runs.projects.models import Role
 
@@ -29,15 +29,16 @@ def lengthen(run_id, receipts, logins, days=28):
     with connection.cursor() as cursor:
         if connection.vendor == "sqlite":
             cursor.execute("PRAGMA cache_size = -1000000")
+        else:
+            cursor.execute("SET session_replication_role = replica")  # No foreign keys are checked.
         # Requests and Executions name each other, which SQLite checks in quadratic time.
         with connection.constraint_checks_disabled(), transaction.atomic():
             for copy in range(copies):
                 _copy(run, copy, run.created_at - timedelta(days=days) * (1 - copy / copies))
         if connection.vendor == "postgresql":
             cursor.execute("VACUUM ANALYZE")  # As its daemon would have done long since.
-    ended = run.project.runs.exclude(ended_at=None)
-    while Saving.objects.filter(project=run.project).count() < ended.count():
-        tally_savings(timezone.now())
+    while tally_savings(timezone.now()):
+        pass
     with transaction.atomic():
         print(json.dumps([_log_in(run.project, f"member{number}") for number in range(logins)]))
 

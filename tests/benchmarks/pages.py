@@ -95,14 +95,21 @@ def fill(checkout, artifacts, receipts=RECEIPTS, days=28):
     return addresses, signoff_id, sessions
 
 
+def browser_of(server, session=None):
+    cookies = {"artifactize_session": session} if session else {}
+    return httpx.Client(base_url=server.url, cookies=cookies, trust_env=False)
+
+
+def seconds_to_get(client, address, views):
+    for _ in range(views):
+        started = time.perf_counter()
+        client.get(address, timeout=PATIENCE).raise_for_status()
+        yield time.perf_counter() - started
+
+
 def _time_page(server, session, name, address):
-    cookies, times = {"artifactize_session": session}, []
-    with httpx.Client(base_url=server.url, cookies=cookies, trust_env=False) as browser:
-        for _ in range(VIEWS):
-            started = time.perf_counter()
-            browser.get(address, timeout=PATIENCE).raise_for_status()
-            times.append(time.perf_counter() - started)
-    return _report(name, times)
+    with browser_of(server, session) as browser:
+        return _report(name, list(seconds_to_get(browser, address, VIEWS)))
 
 
 async def _time_news(checkout, sessions, addresses, signoff_id):

@@ -72,3 +72,22 @@ def test_an_artifact_shows_its_evals_neighbours_and_every_verdict(team, engine):
     around = dict(re.findall(BOX, client.get(f"/runs/{run.id}/artifacts/guide").text))
     assert around == {"terms": "GREEN", "guide": "GREEN", "book": "DEFERRED"}
     assert client.get(f"/runs/{run.id}/artifacts/atlas").status_code == 404
+
+
+def test_a_basis_has_a_page_with_the_evals_that_cover_it(team, engine):
+    files = {
+        "terms/index.artf": artf("terms", basis=True),
+        "terms/list.txt": "bloom",
+        "book/index.artf": artf("book"),
+        "book/guide/index.artf": artf("guide", {"words": command("true", needs=["terms"])}),
+        "logo/index.artf": artf("logo", {"size": command("true")}),
+    }
+    run = engine.verify(team.member, team.project, files)
+    client, address = client_of(team.viewer), f"/runs/{run.id}/artifacts/terms"
+    page = read(team.viewer, address)
+    assert "A basis is accepted without review" in page
+    assert "GREEN guide/words" in page
+    assert "logo/size" not in page
+    assert f'href="/runs/{run.id}/files/terms"' in client.get(address).text
+    assert address in client.get(run.requests.get(eval="guide/words").get_absolute_url()).text
+    assert "Parts 1 guide" in read(team.viewer, f"/runs/{run.id}/artifacts/book")
