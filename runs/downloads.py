@@ -1,20 +1,23 @@
-"""Sending a Snapshot's file. Daphne would buffer a whole response, so large ones go by Range."""
+"""Sending a Snapshot's file. A large one goes a piece at a time, as its reader takes it."""
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 
-from django.http import HttpRequest, HttpResponse
+from asgiref.sync import sync_to_async
+from django.db import connection
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
-from runs.errors import LimitExceeded, NotFound, Refusal
+from runs.errors import NotFound, Refusal
 from runs.snapshots.models import Snapshot
 from runs.snapshots.store import Store
-from runs.trees.limits import MIB, PIECE_BYTES
+from runs.trees.limits import PIECE_BYTES
 from runs.trees.tree import Entry, find
 from runs.viewers.contents import MEDIA_TYPES, suffix_of
 
-LARGEST_RESPONSE = 64 * MIB
+_STREAMED_BYTES = 2 * PIECE_BYTES
 _RANGE = re.compile(r"bytes=(\d{1,18})-(\d{0,18})")
 # Never a script's type: the portal's own pages may run any script of their origin.
 _EMBEDDED = MEDIA_TYPES | {
@@ -37,25 +40,24 @@ def file_in(snapshot: Snapshot, path: str) -> Entry:
     return entry
 
 
-def download(request: HttpRequest, snapshot: Snapshot, path: str) -> HttpResponse:
+def download(request: HttpRequest, snapshot: Snapshot, path: str) -> HttpResponseBase:
     return attachment(request, Store(snapshot.project_id), file_in(snapshot, path), path)
 
 
 def attachment(
     request: HttpRequest, store: Store, entry: Entry, path: str, longest_range: int | None = None
-) -> HttpResponse:
+) -> HttpResponseBase:
     """As a file that a browser saves, and will not run."""
     start, end = 0, entry.size
     if asked := _RANGE.fullmatch(request.headers.get("Range", "")):
         start = int(asked[1])
-        longest = longest_range or LARGEST_RESPONSE
+        longest = longest_range or entry.size
         end = min(int(asked[2]) + 1 if asked[2] else end, end, start + longest)
         if start >= end:
             raise BadRange(f"{path} has {entry.size:,} bytes.")
-    elif end > LARGEST_RESPONSE:
-        raise LimitExceeded(f"{path} has more than {LARGEST_RESPONSE:,} bytes. Ask for a Range.")
-    content = b"".join(_between(store, entry.ref, start, end))
-    response = HttpResponse(content, "application/octet-stream", 206 if asked else 200)
+    response = response_of(_between(store, entry.ref, start, end), end - start)
+    response.status_code = 206 if asked else 200
+    response["Content-Type"] = "application/octet-stream"
     if asked:
         response["Content-Range"] = f"bytes {start}-{end - 1}/{entry.size}"
     response["Accept-Ranges"] = "bytes"
@@ -66,7 +68,7 @@ def attachment(
 
 def embeddable(
     request: HttpRequest, store: Store, entry: Entry, path: str, neighbours: str = ""
-) -> HttpResponse:
+) -> HttpResponseBase:
     """For a page to show. It runs no script, and loads only from the address `neighbours`."""
     suffix = suffix_of(path)
     if suffix not in _EMBEDDED:
@@ -94,10 +96,31 @@ def embeddable(
     return response
 
 
+def response_of(parts: Iterator[bytes], size: int) -> HttpResponseBase:
+    if size <= _STREAMED_BYTES:
+        return HttpResponse(b"".join(parts))
+    headers = {"Content-Length": size, "X-Accel-Buffering": "no"}
+    return StreamingHttpResponse(_streamed(next(parts), parts), headers=headers)
+
+
 def transcript_file(request_id: str, events: Iterable[object]) -> HttpResponse:
     lines = "".join(f"{json.dumps(event)}\n" for event in events)
     disposition = content_disposition_header(True, f"event_log-{request_id}.jsonl")
     return HttpResponse(lines, "application/x-ndjson", headers={"Content-Disposition": disposition})
+
+
+async def _streamed(part: bytes, rest: Iterator[bytes]) -> AsyncIterator[bytes]:
+    """A fault in the first part was still told as an error. A later one cuts the answer short."""
+    while part:
+        yield part
+        part = await sync_to_async(_next_of)(rest)
+
+
+def _next_of(parts: Iterator[bytes]) -> bytes:
+    try:
+        return next(parts, b"")
+    finally:
+        connection.close()  # A slow reader should not hold one of PostgreSQL's few connections.
 
 
 def _between(store: Store, digest: str, start: int, end: int) -> Iterator[bytes]:
