@@ -38,6 +38,7 @@ def covered_files(files, name):
 
 
 def test_keys_never_change_between_versions():
+    """Before you touch a pin, read tests/upgrades/test_pinned_keys.py, which has the others."""
     files = {
         "app/index.artf": artf("app", evals={"a": agent(), "h": human(), "r": runtime("{lib}")}),
         "lib/index.artf": artf("lib"),
