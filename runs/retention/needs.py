@@ -11,10 +11,20 @@ from django.db.models import Case, Exists, F, OuterRef, Q, QuerySet, Value, When
 
 from runs.convergence.models import OPEN, Convergence, Ruling
 from runs.database import batches
-from runs.forge.models import Candidate, CommitStatus
+from runs.forge.models import Candidate
 from runs.forge.rules import Entry, deciding
 from runs.iterations.models import Baseline, Iteration, Share
-from runs.models import Execution, GateWatch, KeyNews, Receipt, Request, Run, Sighting, Submission
+from runs.models import (
+    Execution,
+    GateWatch,
+    KeyNews,
+    Lane,
+    Receipt,
+    Request,
+    Run,
+    Sighting,
+    Submission,
+)
 from runs.models.lanes import LANE_LIFE
 from runs.reports.trends import DAYS
 from runs.states import OPEN_EXECUTION, Kind, RequestStatus
@@ -153,16 +163,14 @@ def _for_receipts() -> list[tuple[Need, Q]]:
 def _in_use(at: datetime) -> list[tuple[Need, Q]]:
     requests = Request.objects.filter(run=_RUN)
     unfinished = Q(status=RequestStatus.DEFERRED) | Q(execution__state__in=OPEN_EXECUTION)
-    newer = Run.objects.filter(lane=OuterRef("lane"), created_at__gt=OuterRef("created_at"))
-    # Most Lanes that are in use have a later Run, which the Project's index finds at once.
-    newer = newer.filter(project=OuterRef("project"))
+    newest = Lane.objects.filter(pk=OuterRef("lane"), used_at__lte=OuterRef("created_at"))
     sighted = Exists(Sighting.objects.filter(run=_RUN))
     pending = Delivery.objects.filter(due_at__isnull=False).values("subject")
     return [
         (Need.WORK, Q(Exists(requests.filter(unfinished)))),
         (Need.WORK, Q(pk__in=Execution.objects.open().values("origin__run"))),
         (Need.DRAFT, Q(pk__in=Draft.objects.values("request__run"))),
-        (Need.LANE, Q(lane__isnull=False) & (Q(lane__closed_at=None) | sighted) & ~Exists(newer)),
+        (Need.LANE, Q(Exists(newest.open())) | Q(Exists(newest), sighted)),
         (Need.WATCH, _watched(at)),
         (Need.MESSAGE, Q(pk__in=pending)),
         (Need.MESSAGE, Q(pk__in=Letter.objects.filter(due_at__isnull=False).values("run"))),
@@ -184,11 +192,11 @@ def _remembered(at: datetime) -> list[tuple[Need, Q]]:
     # Forgetting a survivor of a panel that never finished could turn the next one GREEN.
     ruled = Exists(Ruling.objects.filter(convergence=OuterRef("pk")))
     telling = Convergence.objects.filter(Q(ruled) | Q(afresh=True) | Q(status__in=OPEN))
-    posted = CommitStatus.objects.exclude(run=None).values("run")
+    posted = Candidate.objects.filter(run=_RUN, status__run=_RUN)
     return [
         (Need.ASKER, Q(Exists(signoffs), project__forbid_self_approval=True) | Exists(waiting)),
         (Need.FINDINGS, _has_request(telling.filter(execution__origin=OuterRef("pk")))),
-        (Need.STATUS, Q(pk__in=posted)),
+        (Need.STATUS, Q(Exists(posted))),
         (Need.CHART, Q(saving=None, created_at__gte=at - timedelta(days=DAYS))),
     ]
 

@@ -12,6 +12,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from typing_extensions import TypedDict
 
+from runs.database import batches
 from runs.errors import Conflict
 from runs.retention.models import Retention
 from runs.snapshots.models import Reservation
@@ -77,13 +78,11 @@ class Pruning:
         if self.dry_run:
             counted[what] += rows.count()
             return
-        left = rows.order_by("pk").values_list("pk", flat=True)
-        page = list(left[:ROWS_A_STEP])
-        while page:
+        listed = list(rows.order_by("pk").values_list("pk", flat=True).iterator())
+        for some in batches(listed, ROWS_A_STEP):
             with self.step():
-                count = erase(rows.filter(pk__in=page))
+                count = erase(rows.filter(pk__in=some))
             counted[what] += count
-            page = list(left.filter(pk__gt=page[-1])[:ROWS_A_STEP])
 
     def summary(self) -> Summary:
         return {

@@ -41,8 +41,7 @@ logger = logging.getLogger(__name__)
 PRUNED_LOG = "[This log, and any files that the command left, were pruned. It made no Receipt.]\n"
 _ROWS_A_RUN = 10
 """What a Run itself counts as, since its list of reused Receipts can be long."""
-_FEW = 50
-"""For one step, of things that may be megabytes each."""
+_LOGS_A_STEP = 100
 
 
 def drop_runs(pruning: Pruning, project: Project) -> None:
@@ -94,7 +93,7 @@ def drop_logs(pruning: Pruning, project: Project) -> None:
     listed = [
         each for each in failed.values_list("pk", flat=True) if each not in pruning.as_if_gone
     ]
-    for some in batches(listed, 4 * _FEW):
+    for some in batches(listed, _LOGS_A_STEP):
         found = unneeded(some)
         if pruning.dry_run:
             pruning.as_if_gone.update(execution for execution, _ in found)
