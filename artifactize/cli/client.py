@@ -1,13 +1,17 @@
 """The JSON API over one kept-alive connection."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterator, Mapping
-from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode, urlsplit
 
 from artifactize.cli.credentials import Credentials
 from runs.errors import Refusal, Unavailable
+
+if TYPE_CHECKING:
+    from http.client import HTTPConnection, HTTPResponse
 
 CONNECT_SECONDS = 10
 ANSWER_SECONDS = 900
@@ -41,11 +45,26 @@ def route(*segments: object) -> str:
 class Client:
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
-        address = urlsplit(credentials.url)
-        kind = HTTPSConnection if address.scheme == "https" else HTTPConnection
-        self._connection = kind(address.netloc, timeout=CONNECT_SECONDS)
-        self._prefix = f"{address.path}/api/v1/"
+        self._address = urlsplit(credentials.url)
+        self._connection: HTTPConnection | None = None
+        self._prefix = f"{self._address.path}/api/v1/"
         self.has_met_server = False
+
+    def get_ready(self) -> HTTPConnection:
+        """This takes a tenth of a short command, so a scan does it while others read the disk."""
+        from http.client import HTTPConnection, HTTPSConnection
+
+        if self._connection is None:
+            kind = HTTPSConnection if self._address.scheme == "https" else HTTPConnection
+            self._connection = kind(self._address.netloc, timeout=CONNECT_SECONDS)
+        return self._connection
+
+    def twin(self) -> Client:
+        """With a connection of its own, for another thread."""
+        return Client(self._credentials)
+
+    def close(self) -> None:
+        self.get_ready().close()
 
     def get(self, path: str, **query: object) -> Any:
         return self._call("GET", _with_query(path, query))
@@ -96,7 +115,9 @@ class Client:
             "Authorization": f"Bearer {self._credentials.token}",
             "Content-Type": "application/octet-stream" if is_raw else "application/json",
         }
-        connection = self._connection
+        from http.client import HTTPException
+
+        connection = self.get_ready()
         while True:
             was_idle = connection.sock is not None
             try:

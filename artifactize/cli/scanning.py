@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, cast
 
@@ -20,8 +20,8 @@ if TYPE_CHECKING:
 _MOST_NAMED = 5
 
 
-def scan_root(root: str, limits: Limits) -> Checkout:
-    checkout = scan(root, user_cache_dir("artifactize", appauthor=False), limits)
+def scan_root(root: str, limits: Limits, meanwhile: Callable[[], object] = tuple) -> Checkout:
+    checkout = scan(root, user_cache_dir("artifactize", appauthor=False), limits, meanwhile)
     if held := checkout.held_back:
         more = f" and {len(held) - _MOST_NAMED:,} more" if len(held) > _MOST_NAMED else ""
         warn(

@@ -1,6 +1,9 @@
 """Getting a checkout's Snapshot to the server, by sending only what the server lacks."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
+from itertools import chain, cycle, islice
 from typing import Any, Protocol
 
 from artifactize.cli.client import Refused
@@ -15,6 +18,10 @@ BLOB_PACK_BYTES = 4 * MIB
 TREE_PACK_BYTES = 16 * MIB
 RESCANS = 3
 DEFAULT_LIMITS = Limits()
+_UNASKED_FILES = 100
+_UNASKED_BYTES = MIB // 4
+_CONNECTIONS = 2
+"""The server takes in one pack while it waits for its disk with another."""
 
 
 def post_snapshot(
@@ -32,13 +39,16 @@ def post_snapshot(
         return checkout.root, context.creating_project(lambda: ask(checkout, body))
 
     def ask(checkout: Checkout, body: Mapping[str, object]) -> Any:
-        if not checkout.changed:
+        if checkout.is_first or not checkout.changed:
             try:
                 return client.post(context.route(name), body)
             except Refused as refusal:
                 if refusal.code != "unknown_snapshot":
                     raise
-        Upload(context, checkout).send()
+        upload = Upload(context, checkout)
+        if not checkout.is_first and _is_little(fresh := checkout.fresh_files):
+            upload.store_blobs(fresh)
+        upload.send()
         return client.post(context.route(name), body)
 
     with explaining_ignored(context.root):
@@ -51,9 +61,14 @@ def post_snapshot(
         return attempt()
 
 
+def _is_little(sizes: Mapping[str, int]) -> bool:
+    """Sending these is quicker than asking whether the server has them."""
+    return len(sizes) <= _UNASKED_FILES and sum(sizes.values()) <= _UNASKED_BYTES
+
+
 def scan_project(context: Context) -> Checkout:
     try:
-        return scan_root(context.root, DEFAULT_LIMITS)
+        return scan_root(context.root, DEFAULT_LIMITS, context.client.get_ready)
     except LimitExceeded:
         limits = context.creating_project(lambda: context.client.get(context.route("limits")))
         allowed = Limits(*(limits["sizes"][name] for name in Limits._fields))
@@ -93,27 +108,37 @@ class Upload:
             if lacking["missing_trees"]:
                 return False
             if lacking["missing_blobs"]:
-                self._store_blobs(lacking["missing_blobs"])
+                self.store_blobs(lacking["missing_blobs"])
                 self._post(trees, "trees")
         return True
 
-    def _store_blobs(self, digests: Iterable[str]) -> None:
+    def store_blobs(self, digests: Iterable[str]) -> None:
         shipment = Shipment(map(self._checkout.pieces, digests))
-        for blobs in _read_ahead(map(pack, by_size(shipment.blobs(), BLOB_PACK_BYTES))):
-            self._post(blobs, "blobs")
+        packs = map(pack, by_size(shipment.blobs(), BLOB_PACK_BYTES))
+        first = list(islice(packs, 2))
+        if len(first) == 1:
+            self._post(first[0], "blobs")
+        elif first:
+            self._post_side_by_side(chain(first, packs))
         for piece_digests in shipment.joins:
             self._post({"pieces": piece_digests}, "blobs", "join")
 
+    def _post_side_by_side(self, packs: Iterator[bytes]) -> None:
+        from concurrent.futures import Future, ThreadPoolExecutor
+
+        own, path = self._context.client, self._context.route("blobs")
+        clients = [own.twin() for _ in range(_CONNECTIONS)]
+        with ExitStack() as stack:
+            for client in clients:
+                stack.callback(client.close)
+            senders = stack.enter_context(ThreadPoolExecutor(_CONNECTIONS))
+            under_way: deque[Future[Any]] = deque()
+            for client, blobs in zip(cycle(clients), packs):
+                if len(under_way) == _CONNECTIONS:
+                    under_way.popleft().result()  # That frees this client.
+                under_way.append(senders.submit(client.post, path, blobs))
+            for each in under_way:
+                each.result()
+
     def _post(self, body: Mapping[str, object] | bytes, *segments: str) -> Any:
         return self._context.client.post(self._context.route(*segments), body)
-
-
-def _read_ahead(packs: Iterator[bytes]) -> Iterator[bytes]:
-    """Read each pack from disk while the server stores the one before."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1) as reader:
-        reading = reader.submit(next, packs, b"")
-        while current := reading.result():
-            reading = reader.submit(next, packs, b"")
-            yield current

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.core.files.storage import default_storage
 
-from runs.database import batches
 from runs.snapshots.models import Blob, Folder
 from runs.trees.tree import Tree, decode, digest_of
 
@@ -58,8 +57,8 @@ class Store:
     def select(
         self, model: type[Blob | Folder], digests: Iterable[str], *columns: str
     ) -> Iterator[Any]:
-        for batch in batches(digests):
-            rows = model.objects.filter(project_id=self.project_id, digest__in=batch)
+        if wanted := list(digests):
+            rows = model.objects.filter(project_id=self.project_id, digest__among=wanted)
             yield from rows.values_list("digest", *columns)
 
 

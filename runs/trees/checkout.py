@@ -1,7 +1,7 @@
 """A folder on disk as a Snapshot."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cached_property
 
 from runs.errors import Refusal
@@ -20,6 +20,8 @@ class Checkout:
         self.folder = folder
         self.root = folders[""].digest
         self.changed = "" not in previous or previous[""].digest != self.root
+        self.is_first = not previous
+        """No earlier scan of this folder is remembered."""
         self._folders = folders
         self._previous = previous
         self._paths: dict[str, str] = {}
@@ -30,6 +32,18 @@ class Checkout:
         """The folders that the previous scan did not have, children first."""
         known = _encoded_trees(self._previous)
         return [digest for digest in self._encoded if digest not in known]
+
+    @property
+    def fresh_files(self) -> dict[str, int]:
+        """The sizes of the blobs that their folders did not have in the previous scan."""
+        fresh: dict[str, int] = {}
+        for path, folder in self._folders.items():
+            before = self._previous[path].encoded if path in self._previous else b""
+            if folder.file_count and folder.encoded != before:
+                known = {entry.ref for entry in decode(before).values()}
+                new = (entry for entry in decode(folder.encoded).values() if entry.ref not in known)
+                fresh.update((entry.ref, entry.size) for entry in new if entry.is_file)
+        return fresh
 
     @property
     def held_back(self) -> list[str]:
@@ -80,15 +94,20 @@ class Checkout:
                     yield entry.ref, join(path, name)
 
 
-def scan(folder: str, cache_folder: str, limits: Limits) -> Checkout:
-    """Take a Snapshot of `folder`, reading only what changed since the last scan."""
+def scan(
+    folder: str, cache_folder: str, limits: Limits, meanwhile: Callable[[], object] = tuple
+) -> Checkout:
+    """Take a Snapshot of `folder`, reading only what changed since the last scan.
+
+    `meanwhile` is called if other processes can go on with the scan while it runs.
+    """
     root = os.path.realpath(folder)
     if not os.path.isdir(root):
         raise Refusal(f"{folder!r} is not a folder.")
     cache_file = statcache.cache_file(cache_folder, root)
     previous = statcache.load(cache_file)
     settings = statcache.settings_digest(limits)
-    touched = previous.touched_folders(root) if previous.rules_hold(settings) else None
+    touched = previous.touched_folders(root, meanwhile) if previous.rules_hold(settings) else None
     if touched is not None and not touched:
         return Checkout(root, previous.folders, previous.folders)
 

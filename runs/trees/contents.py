@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterable, Iterator
 from hashlib import sha256
-from typing import NamedTuple
 
 from runs.errors import Refusal
 from runs.trees.limits import MIB, PIECE_BYTES
@@ -15,14 +14,13 @@ STARTS_BINARY = 2
 TO_LF = 4
 
 _CHUNK_BYTES = MIB // 16
+_NUL, _CR = b"\0\r"
 # O_NONBLOCK, so that a file swapped for a FIFO cannot hang the scan. Each system lacks a flag.
 _OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
 
 
-class Content(NamedTuple):
-    digest: str
-    size: int
-    crlf: int
+Content = tuple[str, int, int]
+"""A file's digest, its size and its flags."""
 
 
 def hash_file(root: str, path: str) -> Content:
@@ -31,16 +29,16 @@ def hash_file(root: str, path: str) -> Content:
     size, has_crlf, binary, previous = 0, False, False, b""
     for chunk in _chunks(root, path):
         hasher.update(chunk)
-        binary = binary if size else b"\0" in chunk
+        binary = binary if size else _NUL in chunk
         has_crlf = (
             has_crlf
-            or (b"\r" in chunk and b"\r\n" in chunk)  # The first search is far quicker.
-            or (previous.endswith(b"\r") and chunk.startswith(b"\n"))
+            or (_CR in chunk and b"\r\n" in chunk)  # The first search is far quicker.
+            or (size > 0 and previous[-1] == _CR and chunk.startswith(b"\n"))
         )
         size += len(chunk)
         previous = chunk
     crlf = HAS_CRLF | (STARTS_BINARY if binary else 0) if has_crlf else 0
-    return Content(hasher.hexdigest(), size, crlf)
+    return hasher.hexdigest(), size, crlf
 
 
 def hash_with_lf(root: str, path: str, crlf: int) -> Content:
@@ -50,7 +48,7 @@ def hash_with_lf(root: str, path: str, crlf: int) -> Content:
     for chunk in _with_lf(_chunks(root, path)):
         hasher.update(chunk)
         size += len(chunk)
-    return Content(hasher.hexdigest(), size, crlf | TO_LF)
+    return hasher.hexdigest(), size, crlf | TO_LF
 
 
 def read_link(root: str, path: str, *, stored_as_file: bool) -> str:
@@ -65,18 +63,20 @@ def read_link(root: str, path: str, *, stored_as_file: bool) -> str:
 
 def checked_pieces(root: str, path: str, digest: str, crlf: int) -> Iterator[bytes]:
     hasher = sha256()
-    pending = bytearray()
+    pending: list[bytes] = []
+    held = 0
     chunks = _chunks(root, path)
     for chunk in _with_lf(chunks) if crlf & TO_LF else chunks:
         hasher.update(chunk)
-        pending += chunk
-        if len(pending) > PIECE_BYTES:
-            yield bytes(pending[:PIECE_BYTES])
-            del pending[:PIECE_BYTES]
+        if (held := held + len(chunk)) > PIECE_BYTES:
+            held -= PIECE_BYTES
+            yield b"".join([*pending, chunk[:-held]])
+            pending, chunk = [], chunk[-held:]
+        pending.append(chunk)
     if hasher.hexdigest() != digest:
         raise _changed(path)
-    if pending:
-        yield bytes(pending)
+    if held:
+        yield b"".join(pending)
 
 
 def unreadable(path: str, error: OSError) -> Refusal:

@@ -61,8 +61,8 @@ class Policy:
             self._stamper.watch(place)  # Its content decides, so an edit must be judged anew.
         return (private or holds_a_key(place)) and not is_let_in(place)
 
-    def kind(self, path: str, kind_on_disk: str) -> str:
-        if owner := self._owner(path.rpartition("/")[0]):
+    def kind(self, folder: str, path: str, kind_on_disk: str) -> str:
+        if owner := self._owner(folder):
             repository, prefix = owner
             return repository.kind(path.removeprefix(prefix), kind_on_disk)
         return kind_on_disk

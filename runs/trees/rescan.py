@@ -2,8 +2,10 @@
 
 import stat
 from collections.abc import Collection, Mapping
+from functools import partial
 
 from runs.trees.contents import TO_LF, Content, hash_file, hash_with_lf, read_link, unreadable
+from runs.trees.errands import share_out
 from runs.trees.limits import Limits
 from runs.trees.listing import Lister, Listing, RulesChanged
 from runs.trees.policy import Policy
@@ -18,6 +20,9 @@ from runs.trees.statcache import (
     pack_stamps,
 )
 from runs.trees.tree import EXECUTABLE, FILE, FOLDER, LINK, Entry, decode, digest_of, encode, join
+
+_BYTES_LIKE_A_FILE = 8192
+"""Hashing this many takes as long as opening a file."""
 
 
 def rescan(
@@ -36,13 +41,15 @@ class _Draft:
     def __init__(self, listing: Listing, stamps: dict[str, Stamp]) -> None:
         self.listing = listing
         self.stamps = stamps
+        self.byte_count = sum([each[1] for each in stamps.values() if stat.S_ISREG(each[0])])
         self.entries: dict[str, Entry] = {}
         self.crlf: dict[str, int] = {}
 
     def put(self, name: str, kind: str, content: Content) -> None:
-        self.entries[name] = Entry(kind, content.digest, content.size)
-        if content.crlf:
-            self.crlf[name] = content.crlf
+        digest, size, crlf = content
+        self.entries[name] = Entry(kind, digest, size)
+        if crlf:
+            self.crlf[name] = crlf
 
     def finish(self, subfolders: Mapping[str, Entry]) -> Folder:
         encoded = encode({**self.entries, **subfolders})
@@ -55,7 +62,7 @@ class _Draft:
             crlf=self.crlf,
             links={name: entry.ref for name, entry in self.entries.items() if entry.kind == LINK},
             file_count=len(self.stamps),
-            byte_count=_byte_count(self.stamps),
+            byte_count=self.byte_count,
             digest=digest_of(encoded),
             encoded=encoded,
         )
@@ -76,40 +83,46 @@ class _Rescan:
             root, self._stamper, self._known.keys() - _with_parents(self._touched)
         )
         self._undecided_crlf: dict[str, int] = {}
+        self._unread: list[tuple[str, _Draft, str, str]] = []
+        """Each file's path, folder, name and kind."""
 
     def run(self) -> tuple[dict[str, Stamp], dict[str, Folder]]:
         if not self._rules_hold:
             self._policy.watch_surroundings()
         lister = Lister(self._root, self._known, self._stamper, self._policy, self._limits)
-        folders = {
-            path: _Draft(found, self._stamp_files(path, found))
-            if isinstance(found, Listing)
-            else found
-            for path, found in lister.list_folders(self._touched).items()
+        found = lister.list_folders(self._touched)
+        listings = [(path, each) for path, each in found.items() if isinstance(each, Listing)]
+        stamps = share_out(self._stamp_files, listings, sum(len(it.files) for _, it in listings))
+        drafts = {
+            path: _Draft(listing, dict(zip(listing.files, own, strict=True)))
+            for (path, listing), own in zip(listings, stamps, strict=True)
         }
-        total = sum(
-            _byte_count(folder.stamps) if isinstance(folder, _Draft) else folder.byte_count
-            for folder in folders.values()
-        )
+        folders = {
+            path: drafts[path] if isinstance(each, Listing) else each
+            for path, each in found.items()
+        }
+        total = sum([folder.byte_count for folder in folders.values()])
         self._limits.check("snapshot_bytes", total, f"The folder {quoted(self._root)}")
-        drafts = {path: folder for path, folder in folders.items() if isinstance(folder, _Draft)}
         for path, draft in drafts.items():
-            self._read_files(path, draft)
+            self._recall_files(path, draft)
+        self._read_files()
         self._settle_line_endings(drafts)
         return self._stamper.rule_files, self._nest(folders)
 
-    def _stamp_files(self, folder: str, listing: Listing) -> dict[str, Stamp]:
-        stamps = {}
+    def _stamp_files(self, listed: tuple[str, Listing]) -> list[Stamp]:
+        folder, listing = listed
+        stamps, most_bytes = [], self._limits.file_bytes
         for name in listing.files:
             try:
-                stamp = stamps[name] = self._stamper.stamp(f"{self._root}/{folder}/{name}")
+                stamps.append(stamp := self._stamper.stamp(f"{self._root}/{folder}/{name}"))
             except OSError as error:
                 raise unreadable(join(folder, name), error) from error
-            if stamp[1] > self._limits.file_bytes:
+            if stamp[1] > most_bytes:
                 self._limits.check("file_bytes", stamp[1], f"The file {quoted(join(folder, name))}")
         return stamps
 
-    def _read_files(self, folder: str, draft: _Draft) -> None:
+    def _recall_files(self, folder: str, draft: _Draft) -> None:
+        """Take over the files that have not changed, and note the others as unread."""
         old = self._previous.get(folder)
         old_stamps, old_entries = (old.stamps(), decode(old.encoded)) if old else ({}, {})
         for name, stamp in draft.stamps.items():
@@ -121,21 +134,29 @@ class _Rescan:
             elif self._rules_hold and old_stamp[:1] == (mode,):
                 kind = old_entries[name].kind  # So that a mere edit asks git nothing.
             else:
-                kind = self._policy.kind(path, EXECUTABLE if mode & stat.S_IXUSR else FILE)
+                kind = self._policy.kind(folder, path, EXECUTABLE if mode & stat.S_IXUSR else FILE)
 
             if kind == LINK:
                 target = read_link(self._root, path, stored_as_file=not stat.S_ISLNK(mode))
                 check_target(target, path)
                 draft.entries[name] = Entry(LINK, target)
-                continue
-            if old and is_unchanged(old_stamp, stamp) and (entry := old_entries[name]).is_file:
-                content = Content(entry.ref, entry.size, old.crlf.get(name, 0))
-                is_decided = self._rules_hold
+            elif old and is_unchanged(old_stamp, stamp) and (entry := old_entries[name]).is_file:
+                crlf = old.crlf.get(name, 0)
+                draft.put(name, kind, (entry.ref, entry.size, crlf))
+                if crlf and not self._rules_hold:
+                    self._undecided_crlf[path] = crlf
             else:
-                content, is_decided = hash_file(self._root, path), False
+                self._unread.append((path, draft, name, kind))
+
+    def _read_files(self) -> None:
+        paths = [path for path, _, _, _ in self._unread]
+        size = sum([draft.stamps[name][1] for _, draft, name, _ in self._unread])
+        worth = len(paths) + size // _BYTES_LIKE_A_FILE
+        contents = share_out(partial(hash_file, self._root), paths, worth)
+        for (path, draft, name, kind), content in zip(self._unread, contents, strict=True):
             draft.put(name, kind, content)
-            if content.crlf and not is_decided:
-                self._undecided_crlf[path] = content.crlf
+            if crlf := content[2]:
+                self._undecided_crlf[path] = crlf
 
     def _settle_line_endings(self, drafts: Mapping[str, _Draft]) -> None:
         converted = self._policy.converted(self._undecided_crlf)
@@ -171,10 +192,6 @@ def _subtrees(folders: Mapping[str, Folder], parent: str, names: list[str]) -> d
         for name in names
         if (folder := folders[join(parent, name)]).encoded
     }
-
-
-def _byte_count(stamps: Mapping[str, Stamp]) -> int:
-    return sum([size for mode, size, *_ in stamps.values() if stat.S_ISREG(mode)])
 
 
 def _with_parents(folders: Collection[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """What a Snapshot may hold, so that writing it to a disk can touch nothing outside its folder."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
@@ -9,7 +10,8 @@ from runs.trees.tree import FOLDER, LINK, Entry, Tree, decode, digest_of, encode
 NAME_BYTES = 255
 LINK_TARGET_BYTES = 4095
 
-_HEX_DIGITS = "0123456789abcdef"
+_is_digest = re.compile(r"[0-9a-f]{64}").fullmatch
+_is_plain_name = re.compile(rf"\w[\w. -]{{0,{NAME_BYTES - 1}}}", re.ASCII).fullmatch
 _EMPTY_FOLDER = digest_of(encode({}))
 
 
@@ -55,6 +57,8 @@ def quoted(path: str) -> str:
 
 def check_name(name: str, path: str) -> None:
     """Refuse `path` unless `name`, one of its steps, is safe to create on a disk."""
+    if _is_plain_name(name):
+        return
     if not name:
         fault = "has an empty name"
     elif name in (".", "..") or is_git_folder(name):
@@ -98,15 +102,17 @@ def _text_fault(text: str, noun: str, allowed_bytes: int) -> str:
 
 
 def _check_entry(name: str, entry: Entry) -> None:
-    if entry.kind == LINK:
-        check_target(entry.ref, name)
-    elif not entry.is_file and entry.kind != FOLDER:
-        raise Refusal(f"The entry {quoted(name)} has the unknown kind {quoted(entry.kind)}.")
-    elif len(entry.ref) != 64 or entry.ref.strip(_HEX_DIGITS):
+    kind, ref, size = entry
+    is_file = entry.is_file
+    if kind == LINK:
+        check_target(ref, name)
+    elif not is_file and kind != FOLDER:
+        raise Refusal(f"The entry {quoted(name)} has the unknown kind {quoted(kind)}.")
+    elif not _is_digest(ref):
         raise Refusal(f"The entry {quoted(name)} needs a digest of 64 lowercase hex digits.")
-    elif entry.kind == FOLDER and entry.ref == _EMPTY_FOLDER:
+    elif kind == FOLDER and ref == _EMPTY_FOLDER:
         raise Refusal(f"The folder {quoted(name)} is empty. A Snapshot leaves empty folders out.")
-    if not 0 <= entry.size < (2**63 if entry.is_file else 1):
+    if not 0 <= size < (2**63 if is_file else 1):
         raise Refusal(f"The entry {quoted(name)} has an impossible size.")
 
 

@@ -9,9 +9,12 @@ import os
 import stat
 import time
 import zlib
+from collections.abc import Callable
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
+from runs.trees.errands import share_out
 from runs.trees.tree import digest_of
 
 RACY_NS = 2_000_000_000
@@ -65,25 +68,27 @@ class Cache(NamedTuple):
             rule_stamp(path) == stamp for path, stamp in self.rule_files.items()
         )
 
-    def touched_folders(self, root: str) -> set[str]:
+    def touched_folders(self, root: str, meanwhile: Callable[[], object] = tuple) -> set[str]:
         """The folders in which a name, a file or a link may have changed."""
-        touched = set()
-        lstat = os.lstat
-        for path, folder in self.folders.items():
+
+        def is_touched(path: str) -> bool:
+            folder, lstat = self.folders[path], os.lstat
             place = os.fsencode(f"{root}/{path}")
             prefix = place + b"/"
             try:
                 stamps = [
                     stamp_of(lstat(prefix + n)) for n in folder.packed_names.split(b"\0")[:-1]
                 ]
-                if (
+                return (
                     stamp_of(lstat(place)) != folder.stamp
                     or pack_stamps(stamps) != folder.packed_stamps
-                ):
-                    touched.add(path)
+                )
             except OSError:
-                touched.add(path)
-        return touched
+                return True
+
+        paths = list(self.folders)
+        files = sum([folder.file_count for folder in self.folders.values()])
+        return set(compress(paths, share_out(is_touched, paths, files, meanwhile)))
 
 
 class Stamper:
@@ -101,7 +106,9 @@ class Stamper:
             self.rule_files.setdefault(place, self._spoil_if_racy(rule_stamp(place)))
 
     def _spoil_if_racy(self, stamp: Stamp) -> Stamp:
-        return stamp[:2] if stamp[3:] and max(stamp[3:]) >= self._racy_from else stamp
+        racy_from = self._racy_from
+        is_racy = len(stamp) > 3 and (stamp[3] >= racy_from or stamp[4] >= racy_from)
+        return stamp[:2] if is_racy else stamp
 
 
 def is_unchanged(old: Stamp, new: Stamp) -> bool:

@@ -6,6 +6,7 @@ are stored with Receipts, so the encoding can never change.
 
 from collections.abc import Collection, Iterator, Mapping
 from hashlib import sha256
+from itertools import repeat
 from typing import NamedTuple, Protocol
 
 FILE = "f"
@@ -50,11 +51,10 @@ def encode(tree: Tree) -> bytes:
 
 
 def decode(encoded: bytes) -> Tree:
-    fields = iter(encoded.decode().split("\0")[:-1])
-    return {
-        name: Entry(kind, ref, int(size))
-        for name, kind, ref, size in zip(fields, fields, fields, fields, strict=True)
-    }
+    fields = encoded.decode().split("\0")[:-1]
+    rows = zip(fields[1::4], fields[2::4], map(int, fields[3::4]), strict=True)
+    # `Entry(*row)`, without a call to Python for each.
+    return dict(zip(fields[::4], map(tuple.__new__, repeat(Entry), rows), strict=True))
 
 
 def join(folder: str, name: str) -> str:
