@@ -45,7 +45,7 @@ class Cluster:
         self.content, self.outside = folder / "content", folder / "outside"
         self.content.mkdir(parents=True)
         self.outside.mkdir()
-        self._env, self._secret_key = env or {}, token_urlsafe(50)
+        self._env = {state.KEY_VARIABLE: token_urlsafe(50), **(env or {})}
         self._closing = ExitStack()
         self.postgres = postgres or (None if os.environ.get("DATABASE_URL") else Postgres())
         if self.postgres:
@@ -80,8 +80,8 @@ class Cluster:
         host.env |= self._env
         host.outside = self.outside
         state.create(host.state)
-        state.write_private(host.state / "secret_key", self._secret_key)
-        (host.state / "content").symlink_to(self.content)
+        if "ARTIFACTIZE_STORAGE_URL" not in self._env:
+            (host.state / "content").symlink_to(self.content)
         return host
 
     def has_joined(self, worker):

@@ -7,6 +7,8 @@ import pytest
 
 from artifactize import state
 from artifactize.cli import waiting
+from artifactize.cli.client import Client
+from tests.support.declarations import artf, command
 
 GATE = {
     "run": "run-1",
@@ -103,10 +105,29 @@ def test_a_wait_outlasts_a_restart(offline, impostor):
     impostor.answers += [
         (200, GATE | {"open": True, "pending": True}, {}),
         (502, "", {}),
+        (503, {"code": "database_unavailable", "detail": "Later."}, {"Retry-After": 2}),
         (200, GATE, {}),
     ]
     done = offline("gate", "run-1", "--wait")
     assert (done.code, "Lost the server" in done.err) == (0, True)
+
+
+def test_verify_submits_once_though_the_answer_is_lost(cli, checkout, monkeypatch):
+    checkout.write({"index.artf": artf("app", {"check": command("true")})})
+    read, lost = Client._read, []
+
+    def losing(client, response):
+        answer = read(client, response)
+        if "run" in (answer or ()) and not lost:
+            lost.append(answer["run"])
+            raise TimeoutError
+        return answer
+
+    monkeypatch.setattr(Client, "_read", losing)
+    assert cli("verify", "--all").code == 0
+    with checkout.server.api() as api:
+        runs = api.get(f"projects/{checkout.project}/runs").json()["items"]
+    assert [each["run"] for each in runs] == lost
 
 
 def test_a_wait_gives_up_on_a_server_that_stays_away(offline, impostor, monkeypatch):

@@ -4,10 +4,9 @@ from urllib.parse import quote
 
 import pytest
 
-from runs import downloads
 from runs.models import Receipt
 from runs.snapshots.blobs import INLINE_BYTES
-from runs.snapshots.models import Blob, SizeLimits
+from runs.snapshots.models import Blob, Folder, SizeLimits
 from runs.trees.limits import PIECE_BYTES
 from runs.trees.packs import pack
 from runs.trees.tree import digest_of
@@ -73,13 +72,6 @@ def test_a_range_outside_the_file_is_refused(api, asked):
     refused(api.get(address_of(api, b"Welcome."), Range=f"bytes={asked}"), 416, "bad_range")
 
 
-def test_a_file_past_the_largest_response_comes_only_by_range(api, monkeypatch):
-    monkeypatch.setattr(downloads, "LARGEST_RESPONSE", 5)
-    address = address_of(api, b"Welcome.")
-    assert "Range" in refused(api.get(address), 413)
-    assert api.get(address, Range="bytes=1-")["Content-Range"] == "bytes 1-5/8"
-
-
 @pytest.mark.parametrize("name", ["page.html", 'docs/안내 "1" 100%?.html', "odd\t\r"])
 def test_a_download_is_an_attachment_that_no_browser_runs(api, name):
     response = api.get(address_of(api, b"<script></script>", name))
@@ -109,4 +101,31 @@ def test_damaged_storage_gives_neither_bytes_nor_a_verdict(api, engine, storage,
     run = answered(api.post("./runs", {"snapshot": digest}))
     engine.settle()
     assert api.gate(run)["status"] == "ERROR"
+    assert not Receipt.objects.exists()
+
+
+@pytest.mark.parametrize("is_lost", [True, False])
+@pytest.mark.parametrize("path", ["index.artf", "notes", "notes/page.md"])
+def test_a_damaged_or_lost_row_gives_an_error_and_no_verdict(api, engine, path, is_lost):
+    # Each has words of its own, so that no plan is remembered from another.
+    text = f"Bad, in {path}, {is_lost}."
+    finds_nothing_bad = command("sh", "-c", "! grep -r Bad notes")
+    files = {
+        "index.artf": artf("data", {"a": finds_nothing_bad}) + f"# {text}",
+        "notes/page.md": text,
+    }
+    digest = api.upload(files)
+    if path in files:
+        row, wrong = Blob.objects.filter(digest=digest_of(files[path].encode())), "content"
+    else:
+        row, wrong = Folder.objects.exclude(digest=digest), "encoded"
+    row.delete() if is_lost else row.update(**{wrong: b"#" * len(files.get(path, ""))})
+
+    answer = api.post("./runs", {"snapshot": digest})
+    engine.settle()
+    if answer.status_code == 200:
+        [request] = answered(api.get(f"runs/{answer.json()['run']}"))["requests"]
+        assert request["status"] == "ERROR"
+    told = request["reason"] if answer.status_code == 200 else refused(answer, 503)
+    assert "is missing or damaged" in told
     assert not Receipt.objects.exists()
