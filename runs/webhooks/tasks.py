@@ -26,7 +26,8 @@ def deliver(webhook_id: int) -> None:
 
 def wake_senders(at: datetime) -> None:
     """The leader's chore. An idle server only reads."""
-    due = Delivery.objects.due(at).order_by().values_list("webhook", flat=True).distinct()
+    # With DISTINCT, SQLite would walk every Delivery there has been.
+    due = Delivery.objects.due(at).order_by().values_list("webhook", flat=True)
     wanted = Webhook.objects.unattended(at).filter(pk__in={*due, *stirred_webhooks()})
     for webhook_id in wanted.values_list("pk", flat=True):
         deliver(webhook_id)
