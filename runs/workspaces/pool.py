@@ -16,6 +16,7 @@ from runs.workspaces.disk import default_cap, evictions, size_of
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
 from runs.workspaces.launches import Provisions
 from runs.workspaces.orphans import own_subfolder, reap_orphans, remove_abandoned
+from runs.workspaces.supplies import Supplies
 from runs.workspaces.workspace import Lost, NotPrepared, Workspace
 
 __all__ = ["Pool", "confinement_available", "reap_orphans"]
@@ -55,6 +56,7 @@ class Pool:
         self._folder = self._cleanup.enter_context(own_subfolder(folder))
         self._max_bytes = max_bytes or default_cap(self._folder)
         self._provisions = Provisions(setup_environment, setup_files)
+        self._supplies = Supplies()
         self._confinement = None
         if confinement is not None and confinement_available():
             denied = *confinement.denied, str(self._folder.parent)  # All other workspaces.
@@ -122,7 +124,7 @@ class Pool:
     def _open(self, job: Job) -> Workspace:
         folder = self._folder / str(next(self._numbers))
         rules = rules_for(self._confinement) if self._confinement else None
-        return Workspace(folder, job, rules, self._provisions, self._max_watches)
+        return Workspace(folder, job, rules, self._provisions, self._supplies, self._max_watches)
 
     def _take_idle(self, job: Job) -> Workspace | None:
         own = [workspace for workspace in reversed(self._idle) if workspace.may_run(job)]
@@ -169,7 +171,7 @@ def _failure(error: Exception, control: Control) -> Ending:
     if isinstance(error, Lost):
         code, message = ErrorCode.ABNORMAL_EXIT, f"The command has no result: {error}."
     else:
-        reason = str(error) if isinstance(error, NotPrepared) else repr(error)
+        reason = str(error) if isinstance(error, NotPrepared | OSError) else repr(error)
         code, message = ErrorCode.PREPARATION_FAILED, f"Could not prepare the workspace: {reason}."
     logger.warning("%s", message, exc_info=error)
     return Ending(None, code, message, 0, control.log(), b"")
