@@ -12,7 +12,6 @@ from runs.convergence.rules.findings import Finding, Severity, identity
 from runs.convergence.rules.items import Item
 from runs.convergence.rules.panel import Down, Memory
 from runs.convergence.rules.results import Fate
-from runs.database import batches
 
 P = TypeVar("P", bound=PinnedFinding)
 TRUSTED = Q(execution__receipt__revocation=None) | Q(reopened=True)
@@ -108,8 +107,7 @@ class Recollection(Memory):
 
     def _about_the_items(self, rulings: QuerySet[Ruling]) -> Iterator[Ruling]:
         """For each item, the newest first."""
-        for sources in batches(self._ids):
-            yield from rulings.filter(source__in=sources).order_by("-pk").iterator()
+        return rulings.filter(source__among=list(self._ids)).order_by("-pk").iterator()
 
     def _unchanged(self, pinned: Iterable[P]) -> Iterator[tuple[str, Finding, P]]:
         for each in pinned:

@@ -21,7 +21,6 @@ from runs.convergence.types import (
     FindingReport,
     Survivor,
 )
-from runs.database import batches
 from runs.models import Run
 from runs.models.covers import Inputs
 from runs.reports.money import spent_by
@@ -120,10 +119,10 @@ def survivors_for(run: Run, inputs: Inputs) -> list[Survivor]:
 def _judged_in(run: Run) -> Iterator[Convergence]:
     panels = [at for at, (*_, kind) in enumerate(run.agenda.evals) if kind == Kind.CONVERGE]
     judged = Convergence.objects.filter(status=Status.JUDGED).defer("items")
-    for positions in batches(panels if run.prepared else ()):
-        own = run.requests.filter(position__in=positions).values("execution")
-        reused = [run.reused[at] for at in positions]
-        yield from judged.filter(Q(execution__in=own) | Q(execution__receipt__in=reused))
+    if panels and run.prepared:
+        own = run.requests.filter(position__among=panels).values("execution")
+        reused = [receipt for at in panels if (receipt := run.reused[at])]
+        yield from judged.filter(Q(execution__in=own) | Q(execution__receipt__id__among=reused))
 
 
 def _dismissals_in(convergence: Convergence) -> Iterator[tuple[str, DismissalReport]]:

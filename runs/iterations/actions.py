@@ -30,39 +30,22 @@ from runs.snapshots.store import Store
 
 PROMPT_CELLS = 10_000
 """A larger Iteration that is cancelled takes too long to conclude while the caller waits."""
+_SOLE = Place("")
 
 
 def start_iteration(
-    actor: Actor,
-    project: Project,
-    digest: str,
-    manifest: str | None = None,
-    working_dir: str = "",
-    root: str | None = None,
-    *,
-    force: bool = False,
+    actor: Actor, project: Project, digest: str, place: Place = _SOLE, *, force: bool = False
 ) -> Iteration:
-    """`manifest` is a path in the Snapshot `digest`. Without it, there must be only one."""
-    actor.require(project, Role.MEMBER, "start an Iteration")
-    snapshot = ensure_snapshot(actor, project, digest)
-    setting = _read(actor, project, snapshot, manifest, working_dir, root)
+    """`place` is in the Snapshot `digest`. If it names no manifest, there must be only one."""
+    snapshot, setting = _read(actor, project, digest, place, "start")
     return _start(actor, project, snapshot, setting, reuses_since=timezone.now() if force else None)
 
 
 def forecast_iteration(
-    actor: Actor,
-    project: Project,
-    digest: str,
-    manifest: str | None = None,
-    working_dir: str = "",
-    root: str | None = None,
-    *,
-    force: bool = False,
+    actor: Actor, project: Project, digest: str, place: Place = _SOLE, *, force: bool = False
 ) -> Forecast:
     """What `start_iteration` would do. It refuses whatever that would."""
-    actor.require(project, Role.MEMBER, "forecast an Iteration")
-    snapshot = ensure_snapshot(actor, project, digest)
-    setting = _read(actor, project, snapshot, manifest, working_dir, root)
+    _, setting = _read(actor, project, digest, place, "forecast")
     if not setting.manifest.is_live:
         return forecast_replay(setting.manifest)
     require_playable(setting)
@@ -137,16 +120,14 @@ def cancel_iteration(actor: Actor, iteration: Iteration) -> None:
 
 
 def _read(
-    actor: Actor,
-    project: Project,
-    snapshot: Snapshot,
-    manifest: str | None,
-    working_dir: str,
-    root: str | None,
-) -> Setting:
+    actor: Actor, project: Project, digest: str, place: Place, deed: str
+) -> tuple[Snapshot, Setting]:
+    actor.require(project, Role.MEMBER, f"{deed} an Iteration")
+    snapshot = ensure_snapshot(actor, project, digest)
     files = SnapshotFiles(Store(project.pk), snapshot.digest)
-    plan = read_plan(files, Place(manifest or find_manifest(files), working_dir, root))
-    return Setting(plan.manifest, plan.fixtures, files, snapshot.digest, actor.rights_in(project))
+    plan = read_plan(files, place._replace(manifest=place.manifest or find_manifest(files)))
+    rights = actor.rights_in(project)
+    return snapshot, Setting(plan.manifest, plan.fixtures, files, snapshot.digest, rights)
 
 
 def _start(

@@ -1,9 +1,9 @@
 """A report's row as the columns of a Cell, and back."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from runs.database import batches
 from runs.iterations.audit.events import Event
 from runs.iterations.models import Answer, Cell, Iteration, Outcome
 from runs.iterations.reports import ranking
@@ -59,9 +59,8 @@ def live_transcript(cell: Cell, repeat: int) -> list[Event]:
 def live_transcripts(cells: Iterable[Cell]) -> list[list[list[Event]]]:
     """For each cell, those of its samples."""
     answers = [cell.transcript or [] for cell in cells]
-    found: dict[str, list[Event] | None] = {}
-    for some in batches(id for own in answers for id in own if id):
-        found.update(Answer.objects.filter(pk__in=some).values_list("pk", "transcript"))
+    wanted = Answer.objects.filter(pk__among=[id for own in answers for id in own if id])
+    found = dict(wanted.values_list("pk", "transcript"))
     return [[found.get(id) or [] for id in own] for own in answers]
 
 
@@ -70,9 +69,21 @@ def row_of(cell: Cell) -> Row:
     return row
 
 
-def rows_of(iteration: Iteration) -> Iterator[Row]:
-    for row, findings in iteration.cells.values_list("row", "findings").iterator():
-        yield row | {"findings": findings}
+@dataclass(frozen=True)
+class Rows:
+    """They are read anew for each pass over them, a few at a time."""
+
+    iteration: Iteration
+    by_scenario: bool = False
+    """The rows of an imported report may be in any order."""
+
+    def __iter__(self) -> Iterator[Row]:
+        cells = self.iteration.cells.values_list("row", "findings")
+        if self.by_scenario and self.iteration.imported:
+            cells = cells.order_by("scenario_position", "position")
+        for row, findings in cells.iterator(chunk_size=200):
+            row["findings"] = findings
+            yield row
 
 
 def outcomes_of(iteration: Iteration) -> Iterator[ranking.Outcome]:

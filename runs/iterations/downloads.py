@@ -1,19 +1,25 @@
-"""Reports, diffs and transcripts as files."""
+"""Reports, diffs and transcripts as files. A large one is never in memory whole."""
 
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping
+from functools import partial
+from tempfile import SpooledTemporaryFile
+from typing import IO, Literal
 
 import msgspec
-from django.http import HttpResponse
+from django.conf import settings
+from django.http.response import HttpResponseBase
 from django.utils.http import content_disposition_header
 
+from runs.downloads import response_of
 from runs.iterations.audit.events import write_transcript
-from runs.iterations.cells import rows_of
-from runs.iterations.display.standalone import render_standalone
-from runs.iterations.exports.markdown import diff_markdown, report_markdown
-from runs.iterations.exports.spreadsheet import diff_csv, report_csv
+from runs.iterations.cells import Rows
+from runs.iterations.display.standalone import standalone_parts
+from runs.iterations.exports.markdown import diff_lines, report_lines
+from runs.iterations.exports.spreadsheet import diff_records, report_records
 from runs.iterations.models import Cell, Iteration
-from runs.iterations.reading import report_of, transcript_of
+from runs.iterations.reading import require_unpruned, transcript_of
 from runs.iterations.reports.diff import Diff
+from runs.trees.limits import MIB
 
 ReportFormat = Literal["json", "markdown", "csv", "html"]
 DiffFormat = Literal["json", "markdown", "csv"]
@@ -27,35 +33,60 @@ _TYPES = {
 }
 
 
-def report_file(iteration: Iteration, format: ReportFormat) -> HttpResponse:
+def report_file(iteration: Iteration, format: ReportFormat) -> HttpResponseBase:
     iteration.require_report()
+    overview, name = iteration.overview, iteration.pk
+    rows = Rows(iteration, by_scenario="live" in overview)
     match format:
         case "json":
-            return _attachment(iteration.pk, "json", msgspec.json.encode(report_of(iteration)))
+            file = _attachment(name, "json", _json_with(overview, "runs", Rows(iteration)))
         case "markdown":
-            return _attachment(iteration.pk, "md", report_markdown(report_of(iteration)))
+            file = _attachment(name, "md", report_lines(overview, rows))
         case "csv":
-            return _attachment(iteration.pk, "csv", report_csv(rows_of(iteration)))
+            file = _attachment(name, "csv", report_records(rows))
         case "html":
-            return _attachment(iteration.pk, "html", render_standalone(iteration))
+            file = _attachment(name, "html", standalone_parts(iteration))
+    require_unpruned(iteration)
+    return file
 
 
-def diff_file(diff: Diff, format: DiffFormat) -> HttpResponse:
+def diff_file(diff: Diff, format: DiffFormat) -> HttpResponseBase:
     name = f"{diff['baseline_path']}-to-{diff['candidate_path']}"
     match format:
         case "json":
-            return _attachment(name, "json", msgspec.json.encode(diff))
+            return _attachment(name, "json", _json_with(diff, "entries", diff["entries"]))
         case "markdown":
-            return _attachment(name, "md", diff_markdown(diff))
+            return _attachment(name, "md", diff_lines(diff))
         case "csv":
-            return _attachment(name, "csv", diff_csv(diff))
+            return _attachment(name, "csv", diff_records(diff))
 
 
-def transcript_file(cell: Cell, repeat: int = 1) -> HttpResponse:
+def transcript_file(cell: Cell, repeat: int = 1) -> HttpResponseBase:
     name = f"event_log-{cell.iteration_id}-{cell.position}{f'-{repeat}' * (repeat != 1)}"
-    return _attachment(name, "jsonl", write_transcript(transcript_of(cell, repeat)))
+    return _attachment(name, "jsonl", [write_transcript(transcript_of(cell, repeat))])
 
 
-def _attachment(name: str, extension: str, content: str | bytes) -> HttpResponse:
-    disposition = content_disposition_header(True, f"{name}.{extension}")
-    return HttpResponse(content, _TYPES[extension], headers={"Content-Disposition": disposition})
+def _json_with(members: Mapping[str, object], name: str, many: Iterable[object]) -> Iterator[bytes]:
+    """An object whose last member is a long array."""
+    rest = {key: value for key, value in members.items() if key != name}
+    yield msgspec.json.encode(rest | {name: []}).removesuffix(b"]}")
+    for index, each in enumerate(many):
+        yield b"," * bool(index) + msgspec.json.encode(each)
+    yield b"]}"
+
+
+def _attachment(name: str, extension: str, content: Iterable[str | bytes]) -> HttpResponseBase:
+    """It is written out whole first, so that a fault is an error, and not a report cut short."""
+    file = SpooledTemporaryFile(MIB, dir=settings.STATE_DIR)  # noqa: SIM115
+    for part in content:
+        file.write(part.encode() if isinstance(part, str) else part)
+    response = response_of(_pieces_of(file), file.tell())
+    response["Content-Type"] = _TYPES[extension]
+    response["Content-Disposition"] = content_disposition_header(True, f"{name}.{extension}") or ""
+    return response
+
+
+def _pieces_of(file: IO[bytes]) -> Iterator[bytes]:
+    with file:
+        file.seek(0)
+        yield from iter(partial(file.read, MIB), b"")

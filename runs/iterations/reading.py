@@ -7,7 +7,7 @@ import msgspec
 from runs.errors import NotFound
 from runs.iterations.audit import sweeps
 from runs.iterations.audit.events import Event, read_transcript
-from runs.iterations.cells import Recording, live_transcript, rows_of, scores_of
+from runs.iterations.cells import Recording, Rows, live_transcript, scores_of
 from runs.iterations.models import Cell, Iteration
 from runs.iterations.reports.diff import Diff, Score, Side, diff
 from runs.iterations.reports.report import Overview, Report
@@ -18,8 +18,8 @@ from runs.snapshots.store import Store
 def report_of(iteration: Iteration) -> Report:
     iteration.require_report()
     overview: Overview = iteration.overview
-    report: Report = {**overview, "runs": list(rows_of(iteration))}
-    _require_unpruned(iteration)
+    report: Report = {**overview, "runs": list(Rows(iteration))}
+    require_unpruned(iteration)
     return report
 
 
@@ -48,11 +48,11 @@ def diff_of(
     candidate_variant: str | None = None,
 ) -> Diff:
     compared = diff(_side(baseline, baseline_variant), _side(candidate, candidate_variant))
-    _require_unpruned(baseline, candidate)
+    require_unpruned(baseline, candidate)
     return compared
 
 
-def _require_unpruned(*read: Iteration) -> None:
+def require_unpruned(*read: Iteration) -> None:
     """Call it after reading cells. Some may have gone meanwhile, and a regression with them."""
     if stone := Tombstone.objects.filter(pk__in=[each.pk for each in read]).first():
         raise NotFound(f"{stone} has just been pruned.", code="pruned")
@@ -61,7 +61,7 @@ def _require_unpruned(*read: Iteration) -> None:
 def _side(iteration: Iteration, variant: str | None) -> Side:
     iteration.require_report()
     if "live" in iteration.overview:
-        scores: Iterable[Score] = (msgspec.convert(row, Score) for row in rows_of(iteration))
+        scores: Iterable[Score] = (msgspec.convert(row, Score) for row in Rows(iteration))
     else:
         scores = scores_of(iteration)
     return Side(iteration.overview["id"], iteration.pk, scores, variant)

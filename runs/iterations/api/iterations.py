@@ -29,6 +29,7 @@ from runs.iterations.actions import (
 )
 from runs.iterations.forecasts import Forecast
 from runs.iterations.lookups import iteration_for
+from runs.iterations.manifests.files import Place
 from runs.iterations.models import Iteration, Status
 from runs.models import Topic
 from runs.projects.access import project_for
@@ -49,6 +50,10 @@ class NewIteration(Schema):
         None, description="The absolute path of the Snapshot's root, if the manifest has any."
     )
     force: bool = Field(False, description="Sample every live cell afresh.")
+
+    @property
+    def place(self) -> Place:
+        return Place(self.manifest or "", self.working_dir, self.root)
 
 
 class IterationReport(TypedDict):
@@ -97,8 +102,7 @@ def report_iteration(iteration: Iteration) -> IterationReport:
 def start(request: Call, project: str, body: NewIteration) -> HttpResponse:
     """Run a manifest of a Snapshot. All that is wrong with it is refused before anything runs."""
     found = project_for(request.auth, project)
-    place = body.manifest, body.working_dir, body.root
-    iteration = start_iteration(request.auth, found, body.snapshot, *place, force=body.force)
+    iteration = start_iteration(request.auth, found, body.snapshot, body.place, force=body.force)
     return answer(report_iteration(iteration))
 
 
@@ -106,8 +110,9 @@ def start(request: Call, project: str, body: NewIteration) -> HttpResponse:
 def forecast(request: Call, project: str, body: NewIteration) -> HttpResponse:
     """What starting it would reuse, play and cost. No model is called."""
     found = project_for(request.auth, project)
-    place = body.manifest, body.working_dir, body.root
-    return answer(forecast_iteration(request.auth, found, body.snapshot, *place, force=body.force))
+    return answer(
+        forecast_iteration(request.auth, found, body.snapshot, body.place, force=body.force)
+    )
 
 
 @router.get("/projects/{project}/iterations", response=Page[IterationReport])

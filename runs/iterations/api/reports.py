@@ -3,6 +3,7 @@ from functools import partial
 from typing import Any
 
 from django.http import HttpResponse
+from django.http.response import HttpResponseBase
 from ninja import Query, Router
 
 from runs.api.common import Call, Page, Paging, answer, answers_with, page_of
@@ -27,7 +28,7 @@ JsonObject = dict[str, Any]
     response=JsonObject,
     openapi_extra=answers_with("text/markdown", "text/csv", "text/html"),
 )
-def show_report(request: Call, iteration: str, format: ReportFormat = "json") -> HttpResponse:
+def show_report(request: Call, iteration: str, format: ReportFormat = "json") -> HttpResponseBase:
     """As JSON, it is summary.json. There is none, and the answer is 409, until it has ended."""
     return report_file(iteration_for(request.auth, iteration), format)
 
@@ -65,7 +66,7 @@ def show_cell(request: Call, iteration: str, position: int) -> HttpResponse:
 )
 def show_cell_transcript(
     request: Call, iteration: str, position: int, repeat: int = 1
-) -> HttpResponse:
+) -> HttpResponseBase:
     """The events that were audited, as JSON Lines. A live cell has them for each `repeat`."""
     return transcript_file(cell_in(iteration_for(request.auth, iteration), position), repeat)
 
@@ -82,7 +83,7 @@ def show_diff(
     baseline_variant: str | None = None,
     candidate_variant: str | None = None,
     format: DiffFormat = "json",
-) -> HttpResponse:
+) -> HttpResponseBase:
     """Against another Iteration of its Project. With two variants, it compares only those."""
     candidate = iteration_for(request.auth, iteration)
     before = baseline_for(candidate, baseline)

@@ -9,6 +9,7 @@ from runs.iterations.actions import forecast_iteration, start_iteration
 from runs.iterations.calibration.manifest import Calibration, manifest_of
 from runs.iterations.calibration.signoffs import Past, playable, standing_signoffs
 from runs.iterations.forecasts import Forecast
+from runs.iterations.manifests.files import Place
 from runs.iterations.manifests.manifest_file import InvalidManifest
 from runs.iterations.manifests.writing import write_manifest
 from runs.iterations.models import Iteration
@@ -59,7 +60,7 @@ def forecast_calibration(
 ) -> CalibrationForecast:
     past, manifest, snapshot = prepared
     try:
-        forecast = forecast_iteration(actor, project, snapshot, MANIFEST, force=force)
+        forecast = forecast_iteration(actor, project, snapshot, Place(MANIFEST), force=force)
     except InvalidManifest as invalid:
         raise _in_its_own_terms(invalid) from None
     return {
@@ -80,7 +81,7 @@ def start_calibration(
     running = project.iterations.running().filter(snapshot__digest=prepared.snapshot)
     try:
         return running.first() or start_iteration(
-            actor, project, prepared.snapshot, MANIFEST, force=force
+            actor, project, prepared.snapshot, Place(MANIFEST), force=force
         )
     except InvalidManifest as invalid:
         raise _in_its_own_terms(invalid) from None

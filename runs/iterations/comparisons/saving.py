@@ -14,7 +14,7 @@ from runs.iterations.actions import start_iteration
 from runs.iterations.cases.datasets import ROLES
 from runs.iterations.cases.sheets import Sheet, read_sheet
 from runs.iterations.comparisons.comparison import TRIAL_ROWS, Comparison, manifest_of
-from runs.iterations.manifests.files import SnapshotFiles
+from runs.iterations.manifests.files import Place, SnapshotFiles
 from runs.iterations.manifests.manifest_file import MAX_BYTES
 from runs.iterations.manifests.writing import write_manifest
 from runs.iterations.models import Iteration
@@ -61,7 +61,7 @@ def start_comparison(actor: Actor, project: Project, digest: str, *, trial: bool
     cells = rows * max(len(comparison.prompts), 1) * len(comparison.models)
     running = project.iterations.running().light().filter(snapshot__digest=digest, total=cells)
     manifest = TRIAL if rows < comparison.rows else MANIFEST
-    return running.first() or start_iteration(actor, project, digest, manifest)
+    return running.first() or start_iteration(actor, project, digest, Place(manifest))
 
 
 def comparison_in(snapshot: Snapshot | None) -> Comparison | None:

@@ -2,10 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import count
+from operator import attrgetter
 from pathlib import Path
+from secrets import token_hex
 from typing import Any, NamedTuple
 
 from django.contrib.staticfiles import finders
+from django.db.models import Q
 from django.template.loader import render_to_string
 
 from runs.iterations.audit.types import Finding
@@ -13,9 +17,12 @@ from runs.iterations.display import answers, heat
 from runs.iterations.display.boards import boards_context
 from runs.iterations.display.outline import plots_of
 from runs.iterations.models import Cell, Iteration, Outcome
-from runs.iterations.reports.figures import Figures
+from runs.iterations.models.cells import CellQuerySet
 
 STYLESHEETS = ("base", "components", "states", "charts", "iterations", "answers")
+SHEET_CELLS, LEAST_ROWS = 2000, 10
+"""A large report is read and drawn in tables of about this size."""
+_TROUBLED = Q(outcome__in=(Outcome.FAILED, Outcome.BROKEN)) | Q(outcome=Outcome.PASSED, drift__gt=0)
 
 
 class Trouble(NamedTuple):
@@ -29,45 +36,78 @@ class Trouble(NamedTuple):
         return [(finding, "") for finding in self.cell.findings]  # No event to link to.
 
 
-def render_standalone(iteration: Iteration) -> str:
+def standalone_parts(iteration: Iteration) -> Iterator[str]:
     """With every cell, and the findings or answer of each, but no transcript."""
     iteration.require_report()
-    figures = answers.figures_in(iteration)
-    context = _live_context(iteration, figures) if figures else _drift_context(iteration)
-    context |= {"iteration": iteration, "styles": "\n".join(map(_stylesheet, STYLESHEETS))}
-    return render_to_string("iterations/standalone.html", context)
+    context: dict[str, Any]
+    if figures := answers.figures_in(iteration):
+        is_wide = len(iteration.variant_ids) > 3
+        context = {"is_live": True, "is_wide": is_wide, **boards_context(iteration, figures)}
+        fillings = [_grids(iteration)]
+    else:
+        has_troubles = iteration.cells.filter(_TROUBLED).exists()
+        context = {"rankings": iteration.rankings, "plots": plots_of(iteration.rankings)}
+        context["has_troubles"] = has_troubles
+        fillings = [_maps(iteration), *([_findings(iteration)] if has_troubles else [])]
+    gap, styles = token_hex(16), "\n".join(map(_stylesheet, STYLESHEETS))
+    context |= {"iteration": iteration, "styles": styles, "gap": gap}
+    opening, *rests = render_to_string("iterations/standalone.html", context).split(gap)
+    yield opening
+    for filling, rest in zip(fillings, rests, strict=True):
+        yield from filling
+        yield rest
 
 
-def _live_context(iteration: Iteration, figures: Figures) -> dict[str, Any]:
-    cells = iteration.cells.defer("findings", "transcript").iterator()
-    placed = {(cell.scenario_position, cell.variant_position): cell for cell in cells}
-    grids = [
-        answers.grid_of(iteration, scenarios, band, placed, home=None)
-        for scenarios, band in _bands(iteration, placed)
-    ]
-    return {"is_live": True, "grids": grids, **boards_context(iteration, figures)}
+def _grids(iteration: Iteration) -> Iterator[str]:
+    parts = count(1)
+    is_whole = len(iteration.variant_ids) <= heat.COLUMNS and iteration.total <= SHEET_CELLS
+    for cells in _sheets(iteration, iteration.cells.defer("findings", "transcript")):
+        placed = {(cell.scenario_position, cell.variant_position): cell for cell in cells}
+        for scenarios, band in _bands(iteration, placed):
+            grid = answers.grid_of(iteration, scenarios, band, placed, home=None)
+            part = None if is_whole else next(parts)
+            yield render_to_string("iterations/live/grid.html", {"grid": grid, "part": part})
 
 
-def _drift_context(iteration: Iteration) -> dict[str, Any]:
-    tiles: dict[tuple[int, int], heat.Tile] = {}
-    troubles: dict[tuple[object, ...], Trouble] = {}
-    for cell in iteration.cells.defer("transcript").iterator():
-        href = ""
-        if cell.outcome != Outcome.SKIPPED and (cell.drift or cell.outcome != Outcome.PASSED):
-            trouble = troubles.setdefault(_story_of(cell), Trouble(cell, []))
-            trouble.variants.append(cell.variant_id)
-            href = f"#cell-{trouble.cell.position}"
-        tiles[cell.scenario_position, cell.variant_position] = heat.tile_of(cell, href)
+def _maps(iteration: Iteration) -> Iterator[str]:
     descriptions = heat.descriptions_of(iteration)
-    return {
-        "rankings": iteration.rankings,
-        "plots": plots_of(iteration.rankings),
-        "maps": [
-            heat.heat_map(iteration, *band, tiles, descriptions)
-            for band in _bands(iteration, tiles)
-        ],
-        "troubles": list(troubles.values()),
-    }
+    troubled = _sheets(iteration, iteration.cells.filter(_TROUBLED).defer("transcript"))
+    for cells, faulty in zip(_sheets(iteration, iteration.cells.light()), troubled, strict=True):
+        told_at = {
+            (each.cell.scenario_position, variant): f"#cell-{each.cell.position}"
+            for each in _troubles(faulty)
+            for variant in each.variants
+        }
+        tiles = {
+            (cell.scenario_position, cell.variant_position): heat.tile_of(
+                cell, told_at.get((cell.scenario_position, cell.variant_id), "")
+            )
+            for cell in cells
+        }
+        for band in _bands(iteration, tiles):
+            drawn = heat.heat_map(iteration, *band, tiles, descriptions)
+            yield render_to_string("iterations/parts/heat.html", {"map": drawn})
+
+
+def _findings(iteration: Iteration) -> Iterator[str]:
+    for cells in _sheets(iteration, iteration.cells.filter(_TROUBLED).defer("transcript")):
+        yield render_to_string("iterations/parts/troubles.html", {"troubles": _troubles(cells)})
+
+
+def _sheets(iteration: Iteration, cells: CellQuerySet) -> Iterator[list[Cell]]:
+    """Those of so many scenarios at a time."""
+    rows = max(SHEET_CELLS // max(len(iteration.variant_ids), 1), LEAST_ROWS)
+    for first in range(0, len(iteration.scenario_ids), rows):
+        # Unordered, or SQLite would go through all the cells by position for each sheet.
+        sheet = cells.filter(scenario_position__range=(first, first + rows - 1)).order_by()
+        yield sorted(sheet, key=attrgetter("position"))
+
+
+def _troubles(cells: Iterable[Cell]) -> list[Trouble]:
+    troubles: dict[tuple[object, ...], Trouble] = {}
+    for cell in cells:
+        troubles.setdefault(_story_of(cell), Trouble(cell, [])).variants.append(cell.variant_id)
+    return list(troubles.values())
 
 
 def _story_of(cell: Cell) -> tuple[object, ...]:

@@ -1,6 +1,8 @@
 """Live rows with each scenario's answers side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 from typing import NamedTuple
 
 from runs.iterations.reports.scoring import Row, Sample
@@ -21,11 +23,10 @@ class Line(NamedTuple):
         return next(filter(None, (each["expected_verdict"] for each in samples)), None)
 
 
-def grid_of(rows: Iterable[Row]) -> list[Line]:
-    cells: dict[str, dict[str, Row]] = {}
-    for row in rows:
-        cells.setdefault(row["scenario_id"], {})[row["variant_id"]] = row
-    return [Line(*each) for each in cells.items()]
+def grid_of(rows: Iterable[Row]) -> Iterator[Line]:
+    """Each scenario's rows must follow each other."""
+    for scenario_id, own in groupby(rows, itemgetter("scenario_id")):
+        yield Line(scenario_id, {row["variant_id"]: row for row in own})
 
 
 def answer_of(sample: Sample) -> str:

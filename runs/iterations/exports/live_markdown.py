@@ -7,7 +7,7 @@ from runs.iterations.exports.grid import answer_of, grid_of
 from runs.iterations.reports.diff import Entry
 from runs.iterations.reports.figures import Board, Figures, Noise, Rate, Standing
 from runs.iterations.reports.headline import headline
-from runs.iterations.reports.report import Report, passes_unchecked
+from runs.iterations.reports.report import Overview, passes_unchecked
 from runs.iterations.reports.samples import faults_of, worst_of
 from runs.iterations.reports.scoring import Row, is_judged
 from runs.iterations.reports.words import (
@@ -26,7 +26,7 @@ _BAND = 6
 """Variants side by side in one table."""
 
 
-def live_lines(report: Report, figures: Figures) -> Iterator[str]:
+def live_lines(report: Overview, figures: Figures, rows: Iterable[Row]) -> Iterator[str]:
     yield f"# Iteration: {text(report['name'] or report['id'])}\n"
     passed = "Passed, but nothing was checked" if passes_unchecked(report) else "Passed"
     yield f"**{passed if report['pass'] else 'Failed'}.** {text(headline(report))}\n"
@@ -39,7 +39,7 @@ def live_lines(report: Report, figures: Figures) -> Iterator[str]:
     for noun, board in telling_boards(figures):
         yield from _board(noun, board)
     yield "\nA likely range is a 95% interval. Cost and latency are means of a judged sample."
-    yield from _answers(report["runs"], [each["variant_id"] for each in report["rankings"]])
+    yield from _answers(rows, [each["variant_id"] for each in report["rankings"]])
 
 
 def noise_lines(noise: Noise, entries: Sequence[Entry]) -> Iterator[str]:
@@ -136,7 +136,6 @@ def _share(count: int, of: int, rate: Rate | None) -> str:
 
 def _answers(rows: Iterable[Row], variants: Sequence[str]) -> Iterator[str]:
     yield "\n## Answers"
-    grid = grid_of(rows)
     for start in range(0, len(variants), _BAND):
         band = variants[start : start + _BAND]
         yield ""
@@ -148,7 +147,7 @@ def _answers(rows: Iterable[Row], variants: Sequence[str]) -> Iterator[str]:
                     lines(line.input),
                     *map(_answer, map(line.cells.get, band)),
                 ]
-                for line in grid
+                for line in grid_of(rows)
             ),
         )
 

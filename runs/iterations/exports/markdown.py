@@ -7,20 +7,30 @@ from runs.iterations.exports.live_markdown import live_lines, noise_lines
 from runs.iterations.reports.diff import Diff, Entry
 from runs.iterations.reports.headline import headline
 from runs.iterations.reports.ranking import Ranking
-from runs.iterations.reports.report import Report
+from runs.iterations.reports.report import Overview, Report
 from runs.iterations.reports.scoring import Row, is_judged
 
 
 def report_markdown(report: Report) -> str:
-    lines = live_lines(report, report["live"]) if "live" in report else _report_lines(report)
-    return "".join(f"{line}\n" for line in lines)
+    return "".join(report_lines(report, report["runs"]))
 
 
 def diff_markdown(diff: Diff) -> str:
-    return "".join([f"{line}\n" for line in _diff_lines(diff)])
+    return "".join(diff_lines(diff))
 
 
-def _report_lines(report: Report) -> Iterator[str]:
+def report_lines(report: Overview, rows: Iterable[Row]) -> Iterator[str]:
+    """It passes over `rows` several times."""
+    live = report.get("live")
+    lines = live_lines(report, live, rows) if live else _report_lines(report, rows)
+    return (f"{line}\n" for line in lines)
+
+
+def diff_lines(diff: Diff) -> Iterator[str]:
+    return (f"{line}\n" for line in _diff_lines(diff))
+
+
+def _report_lines(report: Overview, rows: Iterable[Row]) -> Iterator[str]:
     yield f"# Merge Captain iteration: {text(report['name'] or report['id'])}\n"
     yield f"- pass: {_flag(report['pass'])}"
     yield f"- completed: {report['completed']}/{report['total']}"
@@ -42,8 +52,12 @@ def _report_lines(report: Report) -> Iterator[str]:
     yield "\n## Scenario runs\n"
     yield "| scenario | variant | pass | drift | errors | warnings | tools | models | artifact |"
     yield "|---|---|---:|---:|---:|---:|---:|---:|---|"
-    yield from map(_cell_line, report["runs"])
-    yield from _section("Broken cells", _errors(report["runs"]))
+    errors = []
+    for row in rows:
+        yield _cell_line(row)
+        if row["error"] is not None:
+            errors.append(f"{_pair(row)} {text(row['error'])} |")
+    yield from _section("Broken cells", errors)
 
 
 def _cost(ranking: Ranking) -> str:
@@ -60,10 +74,6 @@ def _cell_line(row: Row) -> str:
         f"| {row['drift_score']} | {row['oracle_error_findings']} | {row['oracle_warn_findings']} "
         f"| {row['tool_calls']} | {row['model_calls']} | {text(row['summary_path'])} |"
     )
-
-
-def _errors(rows: Iterable[Row]) -> Iterator[str]:
-    return (f"{_pair(row)} {text(row['error'])} |" for row in rows if row["error"] is not None)
 
 
 def _diff_lines(diff: Diff) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from runs.iterations.audit.types import Finding
 from runs.iterations.exports.grid import answer_of, grid_of
@@ -24,37 +25,47 @@ _MEASURES = (
     "model_calls",
     "event_count",
 )
+_LINES_AT_ONCE = 200
 _OF_A_SAMPLE = "outcome", "answer", "reasons", "cost_usd", "latency_ms"
 
 
 def report_csv(rows: Iterable[Row]) -> bytes:
-    """A cell that was not judged has no numbers, so it is in no sum or mean."""
-    rows = list(rows)
+    return "".join(report_records(rows)).encode()
+
+
+def diff_csv(diff: Diff) -> bytes:
+    return "".join(diff_records(diff)).encode()
+
+
+def report_records(rows: Iterable[Row]) -> Iterator[str]:
+    """It passes over `rows` several times. An unjudged cell has no numbers, so it is in no sum."""
     if any("samples" in row for row in rows):
         return _csv(_side_by_side(rows))
     columns = "scenario_id", "variant_id", "outcome", *_MEASURES, "reasons", "findings", *_LABELS
     return _csv(_picked(columns, map(_record, rows)))
 
 
-def diff_csv(diff: Diff) -> bytes:
+def diff_records(diff: Diff) -> Iterator[str]:
     columns = [key for key in Entry.__annotations__ if key != "noise"]
     if "noise" in diff:
         columns += PairNoise.__annotations__
     return _csv(_picked(columns, map(_change, diff["entries"])))
 
 
-def _side_by_side(rows: Sequence[Row]) -> Iterator[Sequence[object]]:
+def _side_by_side(rows: Iterable[Row]) -> Iterator[Sequence[object]]:
     """A line for each repeat of each scenario, with columns for each variant."""
-    grid = grid_of(rows)
-    variants = list(dict.fromkeys(row["variant_id"] for row in rows))
-    repeats = max(len(row.get("samples", [])) for row in rows)
-    reviews = any(line.expected_verdict for line in grid)
+    variants: dict[str, None] = {}
+    repeats, reviews = 0, False
+    for line in grid_of(rows):
+        variants |= dict.fromkeys(line.cells)
+        repeats = max(repeats, *(len(row.get("samples", [])) for row in line.cells.values()))
+        reviews = reviews or bool(line.expected_verdict)
     columns = [*(["verdict"] if reviews else []), *_OF_A_SAMPLE]
     yield [
         *("scenario_id", "repeat", "input", *(["expected_verdict"] if reviews else [])),
         *(f"{variant}: {column}" for variant in variants for column in columns),
     ]
-    for line in grid:
+    for line in grid_of(rows):
         given = [line.input, line.expected_verdict] if reviews else [line.input]
         for index in range(repeats):
             samples = (_sample(_nth(line.cells.get(variant), index)) for variant in variants)
@@ -120,12 +131,15 @@ def _picked(
         yield [record[column] for column in columns]
 
 
-def _csv(lines: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    # Quoted, text also stays in one cell where a spreadsheet splits at semicolons.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows(map(_inert, line) for line in lines)
-    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel assumes a code page.
+def _csv(lines: Iterable[Sequence[object]]) -> Iterator[str]:
+    yield "\N{BYTE ORDER MARK}"  # Without it, Excel assumes a code page.
+    lines = iter(lines)
+    while some := list(islice(lines, _LINES_AT_ONCE)):
+        text = io.StringIO()
+        # Quoted, text also stays in one cell where a spreadsheet splits at semicolons.
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows(map(_inert, line) for line in some)
+        yield text.getvalue()
 
 
 def _inert(value: object) -> object:

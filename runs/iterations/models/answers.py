@@ -4,7 +4,6 @@ from typing import Any
 
 from django.db import models
 
-from runs.database import batches
 from runs.iterations.models.cells import QuickJsonField
 from runs.iterations.models.iterations import Iteration
 from runs.projects.models import Project
@@ -17,8 +16,8 @@ class AnswerQuerySet(models.QuerySet["Answer"]):
         """The key, id, Iteration and body of each. Of those with one key, the newest is last."""
         stored = self.filter(project=project_id).order_by("created_at")
         stored = stored.filter(created_at__gte=since) if since else stored
-        for some in batches(keys):
-            yield from stored.filter(key__in=some).values_list("key", "id", "iteration", "body")
+        if keys := list(keys):
+            yield from stored.filter(key__among=keys).values_list("key", "id", "iteration", "body")
 
 
 class Answer(models.Model):

@@ -4,7 +4,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from runs.database import batches, insert_many
-from runs.iterations.cells import Spot, columns_of, outcomes_of, rows_of
+from runs.iterations.cells import Rows, Spot, columns_of, outcomes_of
 from runs.iterations.manifests.manifest import Manifest
 from runs.iterations.models import Cell, Iteration, Status
 from runs.iterations.reports.headline import headline
@@ -41,7 +41,7 @@ def conclude(iteration_id: str) -> None:
         _skip_the_rest(played, manifest)
     reason = played.exhausted_reason or None
     if manifest.is_live:
-        overview = summarise_live(manifest, rows_of(played), reason)
+        overview = summarise_live(manifest, Rows(played), reason)
     else:
         overview = summarise(manifest, outcomes_of(played), reason)
     with transaction.atomic(durable=True):

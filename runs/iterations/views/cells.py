@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import render
 from django.utils.http import urlencode
 
@@ -76,7 +77,7 @@ def cell_context(
 @page
 def download_transcript(
     request: HttpRequest, actor: Actor, iteration_id: str, position: int
-) -> HttpResponse:
+) -> HttpResponseBase:
     cell = cell_in(iteration_for(actor, iteration_id), position)
     sample = _sample_asked_for(request, cell)
     return transcript_file(cell, sample["repeat"] if sample else 1)

@@ -15,12 +15,14 @@ from runs.iterations.comparisons.comparison import TRIAL_ROWS, Comparison
 from runs.iterations.comparisons.forms import ComparisonForm, data_of
 from runs.iterations.comparisons.saving import Table
 from runs.iterations.comparisons.source_form import SourceForm
+from runs.iterations.manifests.files import Place
 from runs.projects.access import Actor, project_for
 from runs.projects.models import Project, Role
 from runs.views.common import form_page
 
 _EDITS = "read", "add"
 """The buttons that only change the page."""
+_MANIFEST = Place(saving.MANIFEST)
 
 
 @form_page
@@ -57,7 +59,7 @@ class _Page:
         form = self._form(data, table, is_draft=not comparison.models)
         if self.may_run and form.is_valid():
             try:
-                forecast = forecast_iteration(self.actor, self.project, digest, saving.MANIFEST)
+                forecast = forecast_iteration(self.actor, self.project, digest, _MANIFEST)
             except Refusal as refusal:
                 form.blame(refusal)
             else:
@@ -106,7 +108,7 @@ class _Page:
     ) -> HttpResponse:
         digest = self._save(comparison, table)
         if pressed == "download":
-            forecast_iteration(self.actor, self.project, digest, saving.MANIFEST)  # To check it.
+            forecast_iteration(self.actor, self.project, digest, _MANIFEST)  # To check it.
             headers = {"Content-Disposition": content_disposition_header(True, "comparison.zip")}
             return HttpResponse(
                 saving.archive_of(comparison, table), "application/zip", headers=headers

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import Q
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
 from django.shortcuts import render
 
 from runs.iterations.display.heat import columns_of
@@ -28,7 +29,7 @@ class Change(NamedTuple):
 
 
 @page
-def show_diff(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResponse:
+def show_diff(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResponseBase:
     candidate = iteration_for(actor, iteration_id)
     candidate.require_report()
     pinned = pinned_for(candidate)

@@ -14,6 +14,7 @@ from runs.errors import Refusal
 from runs.iterations.actions import import_iteration, start_iteration
 from runs.iterations.display import outline
 from runs.iterations.forms import ImportForm, StartForm
+from runs.iterations.manifests.files import Place
 from runs.iterations.models import Baseline, Iteration, IterationQuerySet, Status
 from runs.iterations.reports.figures import Standing
 from runs.iterations.reports.ranking import Ranking
@@ -66,7 +67,7 @@ def _add(actor: Actor, project: Project, form: StartForm | ImportForm) -> Iterat
     if isinstance(form, ImportForm):
         return import_iteration(actor, project, given["summary"].name, given["summary"].read())
     digest = upload_archive(actor, project, given["upload"]).digest
-    return start_iteration(actor, project, digest, given["manifest"] or None, given["working_dir"])
+    return start_iteration(actor, project, digest, Place(given["manifest"], given["working_dir"]))
 
 
 def _trends(iterations: IterationQuerySet) -> Trends | None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar, get_args
 from django.contrib import messages
 from django.core.paginator import Page, Paginator
 from django.http import HttpRequest, HttpResponse
+from django.http.response import HttpResponseBase
 from django.shortcuts import redirect, render
 
 from runs.errors import Refusal
@@ -114,7 +115,7 @@ def _ten_of(request: HttpRequest, variants: Sequence[T], parameter: str) -> Page
 
 
 @page
-def export(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResponse:
+def export(request: HttpRequest, actor: Actor, iteration_id: str) -> HttpResponseBase:
     iteration = iteration_for(actor, iteration_id)
     return report_file(iteration, format_among(request, ReportFormat))
 
