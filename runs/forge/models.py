@@ -53,7 +53,7 @@ class CommitStatus(models.Model):
     commit = models.CharField(max_length=64)
     state = models.CharField(max_length=10, blank=True, help_text="Empty while it is in doubt.")
     description = models.CharField(max_length=140, blank=True)
-    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+", db_index=False)
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, related_name="+")
     posted_at = models.DateTimeField(null=True)
 
     asked = models.PositiveBigIntegerField(default=0)

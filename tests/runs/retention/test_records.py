@@ -13,6 +13,7 @@ from runs.actions.lanes import end_lane
 from runs.actions.repeats import run_again
 from runs.actions.savings import tally_savings
 from runs.actions.waivers import waive
+from runs.artifacts.model import PROTECTED_CRITERIA
 from runs.auditlog.models import Entry
 from runs.convergence.actions import cancel_convergence, start_convergence
 from runs.convergence.models import Convergence
@@ -41,6 +42,7 @@ from tests.runs.retention.support import before_step, has_file, pass_days, prune
 from tests.runs.views.pages import client_of, words
 from tests.support import iterations, live, panel_models
 from tests.support.api import Api, answered, refused
+from tests.support.checkouts import by_eval
 from tests.support.declarations import artf, command, review, signoff
 from tests.support.github import TOKEN
 from tests.support.models import http_error, says, verdict
@@ -153,7 +155,8 @@ def test_a_commit_keeps_the_runs_that_decide_its_status(team, engine, settings):
     turn_on(Actor(team.maintainer), team.project, "team/handbook", "http://127.0.0.1", TOKEN)
     ci = Api(team.member, team.project, ci=True)
     failing = checked("1", test=command("false"))
-    ci.verify(engine, failing)
+    criteria = by_eval(ci.verify(engine, failing))[PROTECTED_CRITERIA]
+    answered(Api(team.maintainer, team.project, can_sign=True).sign(criteria, "GREEN"))
 
     def verify(files, **origin):
         return ci.verify(engine, files, origin={"commit": "a" * 40, "clean": True, **origin})["run"]
