@@ -31,6 +31,7 @@ def lengthen(run_id, receipts, logins, days=28):
             cursor.execute("PRAGMA cache_size = -1000000")
         else:
             cursor.execute("SET session_replication_role = replica")  # No foreign keys are checked.
+            cursor.execute("SET enable_seqscan = off")  # Its statistics are of small tables.
         # Requests and Executions name each other, which SQLite checks in quadratic time.
         with connection.constraint_checks_disabled(), transaction.atomic():
             for copy in range(copies):
@@ -60,7 +61,8 @@ def _copy(run, copy, moment):
         return Concat(Substr(column, 1, length - 8), Value(f"{copy:08x}"))
 
     key, work = rekeyed("key", 64), rekeyed("work", len(f"{run.project_id}:") + 64)
-    original = Run.objects.filter(pk=run.pk).values().get() | times | {"lane_id": None}
+    original = Run.objects.filter(pk=run.pk).values().get() | times
+    original |= {"lane_id": None, "request_key": ""}
     insert_many(Run, [original | {"id": name}])
     _insert_copies(
         run.requests.all(),
