@@ -14,7 +14,7 @@ from runs.trees.checkout import Checkout
 from runs.trees.limits import MIB, Limits
 from runs.trees.packs import Shipment, by_size, pack
 
-BLOB_PACK_BYTES = 4 * MIB
+BLOB_PACK_BYTES = 8 * MIB
 TREE_PACK_BYTES = 16 * MIB
 RESCANS = 3
 DEFAULT_LIMITS = Limits()

@@ -12,7 +12,7 @@ from runs.snapshots.reservations import reserve
 from runs.snapshots.store import Store
 from runs.trees import rules
 from runs.trees.limits import Limits
-from runs.trees.tree import FOLDER, LINK, Tree, digest_of, encode, join
+from runs.trees.tree import FILE_KINDS, FOLDER, LINK, Tree, digest_of, encode, join
 
 _EMPTY = digest_of(encode({}))
 
@@ -50,13 +50,17 @@ def offer_folders(store: Store, encoded: Iterable[bytes], limits: Limits) -> Mis
     for each in totals.values():
         each.check(limits)
     files = [
-        (name, entry) for tree in new.values() for name, entry in tree.items() if entry.is_file
+        (name, ref, size)
+        for tree in new.values()
+        for name, (kind, ref, size) in tree.items()
+        if kind in FILE_KINDS
     ]
-    sizes = store.sizes({entry.ref for _, entry in files})
-    for name, entry in files:
-        limits.check("file_bytes", entry.size, name)
-        if sizes.get(entry.ref, entry.size) != entry.size:
-            raise Refusal(f"{name} has {sizes[entry.ref]:,} bytes, not {entry.size:,}.")
+    sizes = store.sizes({ref for _, ref, _ in files})
+    for name, ref, size in files:
+        if size > limits.file_bytes:
+            limits.check("file_bytes", size, name)
+        if sizes.get(ref, size) != size:
+            raise Refusal(f"{name} has {sizes[ref]:,} bytes, not {size:,}.")
 
     held = {digest for digest in totals if digest not in new}
     complete = {}
@@ -71,7 +75,7 @@ def offer_folders(store: Store, encoded: Iterable[bytes], limits: Limits) -> Mis
     _insert(store, complete, totals)
     return Missing(
         trees=sorted(_subfolders(new) - totals.keys()),
-        blobs=list({entry.ref: None for _, entry in files if entry.ref not in sizes}),
+        blobs=list({ref: None for _, ref, _ in files if ref not in sizes}),
     )
 
 
@@ -110,7 +114,7 @@ def _reserve_new(
     while True:
         stored = totals_of(store, digests)
         new = {digest: tree_of(digest) for digest in digests if digest not in stored}
-        files = {entry.ref for tree in new.values() for entry in tree.values() if entry.is_file}
+        files = {ref for it in new.values() for kind, ref, _ in it.values() if kind in FILE_KINDS}
         reserve(store, folders=_subfolders(new).union(digests), blobs=files, covers=covers)
         if len(totals_of(store, stored)) == len(stored):
             return new

@@ -12,7 +12,14 @@ from runs.trees.tree import Tree, decode, digest_of
 
 class DamagedContent(OSError):
     def __init__(self, what: str) -> None:
-        super().__init__(f"The stored {what} is missing or damaged. Restore it from a backup.")
+        super().__init__(
+            f"The stored {what} is missing or damaged. An admin can put it back, from a backup "
+            "or by uploading an archive that has it."
+        )
+
+
+class UnreadableStorage(OSError):
+    """Unlike damage, it may pass."""
 
 
 class Store:
@@ -69,8 +76,12 @@ def _intact(kind: str, digest: str, stored: bytes | None) -> bytes:
 
 
 def _read(blob: Blob) -> bytes:
-    with suppress(FileNotFoundError), default_storage.open(blob.location) as file:
-        content: bytes = file.read()
-        if digest_of(content) == blob.digest:
-            return content
+    try:
+        with suppress(FileNotFoundError), default_storage.open(blob.location) as file:
+            content: bytes = file.read()
+            if digest_of(content) == blob.digest:
+                return content
+    except OSError as error:
+        cause = error.strerror or error
+        raise UnreadableStorage(f"The storage of large files cannot be read: {cause}.") from error
     raise DamagedContent(f"file {blob.location}")

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from runs.errors import Refusal
-from runs.trees.tree import FOLDER, LINK, Entry, Tree, decode, digest_of, encode, join
+from runs.trees.tree import FILE_KINDS, FOLDER, LINK, Entry, Tree, decode, digest_of, encode, join
 
 NAME_BYTES = 255
 LINK_TARGET_BYTES = 4095
@@ -103,7 +103,7 @@ def _text_fault(text: str, noun: str, allowed_bytes: int) -> str:
 
 def _check_entry(name: str, entry: Entry) -> None:
     kind, ref, size = entry
-    is_file = entry.is_file
+    is_file = kind in FILE_KINDS
     if kind == LINK:
         check_target(ref, name)
     elif not is_file and kind != FOLDER:

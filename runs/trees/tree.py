@@ -13,6 +13,7 @@ FILE = "f"
 EXECUTABLE = "x"
 LINK = "l"
 FOLDER = "d"
+FILE_KINDS = FILE, EXECUTABLE
 
 
 class Entry(NamedTuple):
@@ -24,7 +25,7 @@ class Entry(NamedTuple):
 
     @property
     def is_file(self) -> bool:
-        return self.kind in (FILE, EXECUTABLE)
+        return self.kind in FILE_KINDS
 
 
 Tree = Mapping[str, Entry]

@@ -2,21 +2,20 @@
 
 import subprocess
 import sys
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Pipe
 from pathlib import Path
 
 from runs.states import ErrorCode
-from runs.trees.tree import FOLDER, compare, join, walk
+from runs.trees.tree import FOLDER, join, walk
 from runs.workspaces import environment
 from runs.workspaces.confinement.grants import Rules
 from runs.workspaces.confinement.hints import hint
-from runs.workspaces.disk import bytes_on_disk
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job, Outputs
 from runs.workspaces.launcher.messages import (
     Blobs,
-    Change,
     Discard,
     Ended,
     Failed,
@@ -38,10 +37,8 @@ from runs.workspaces.masking import mask, mask_text
 from runs.workspaces.orphans import kill_marked
 from runs.workspaces.reads import UNTRACED, Extent, Reads
 from runs.workspaces.removal import remove
+from runs.workspaces.supplies import LARGE_BYTES, Supplies, batches_of, difference
 
-_LARGE_BYTES = 1024 * 1024
-_BATCH_BYTES = 8 * 1024 * 1024
-_BATCH_BLOBS = 900
 _NAMED_FILES = 10
 _LAUNCH_TRIES = 3
 _EXIT_SECONDS = 20
@@ -59,7 +56,13 @@ class Workspace:
     """Used by one thread at a time. After any exception it is fit only to be closed."""
 
     def __init__(
-        self, folder: Path, job: Job, rules: Rules | None, provisions: Provisions, max_watches: int
+        self,
+        folder: Path,
+        job: Job,
+        rules: Rules | None,
+        provisions: Provisions,
+        supplies: Supplies,
+        max_watches: int,
     ) -> None:
         self._tenant = job.project, job.trusted
         self._snapshot: str | None = None
@@ -68,6 +71,7 @@ class Workspace:
         self.used_at, self.tree_bytes = 0.0, 0
         self.shelves: Mapping[str, tuple[int, float]] = {}
         self._folder = folder
+        self._supplies = supplies
         self._is_confined = rules is not None
         self._launches = Launches(str(folder), provisions)
         self._connection, far_end = Pipe()
@@ -93,7 +97,8 @@ class Workspace:
 
     def run(self, job: Job, control: Control, content: Content) -> Ending:
         if self._snapshot != job.snapshot:
-            self._supply(self._change(job.snapshot, content), content, control)
+            with self._supplies.in_use():
+                self._supply(self._change(job.snapshot, content), content, control)
         if job.command.setups:
             self._setups.add(_setups(job))
         if job.command.cache:
@@ -132,34 +137,32 @@ class Workspace:
                     remove(folder)
 
     def _change(self, snapshot: str, content: Content) -> Sizes:
-        change, wanted = Change([], []), {}
-        for path, old, new in compare(content, self._snapshot, snapshot):
-            if old and new and old.kind == new.kind == FOLDER:
-                continue
-            self.tree_bytes += bytes_on_disk(new) - bytes_on_disk(old)
-            if old:
-                change.removed.append(path)
-            if new:
-                change.added.append((path, *new))
-                if new.is_file:
-                    wanted[new.ref] = new.size
+        key = self._tenant, self._snapshot, snapshot
+        compute = partial(difference, content, self._snapshot, snapshot)
+        change, wanted, growth = self._supplies.once(key, compute)
         self._send(change)
         self._snapshot = snapshot
+        self.tree_bytes += growth
         return wanted
 
     def _supply(self, wanted: Sizes, content: Content, control: Control) -> None:
         """Send blobs. If a stop cuts this short, the launcher asks the next job for the rest."""
-        for batch in _batches(wanted):
+        with self._supplies.in_use():
+            self._send_blobs(wanted, content, control)
+        self._send(Settle())
+
+    def _send_blobs(self, wanted: Sizes, content: Content, control: Control) -> None:
+        for batch in batches_of(wanted):
             if control.stopped:
                 break
-            if wanted[batch[0]] > _LARGE_BYTES:
+            if wanted[batch[0]] > LARGE_BYTES:
                 self._stream(batch[0], wanted[batch[0]], content)
             else:
-                blobs = content.blobs(batch)
+                key = self._tenant, *batch
+                blobs = self._supplies.once(key, partial(content.blobs, batch))
                 for digest in batch:
                     _check_size(digest, len(blobs[digest]), wanted[digest])
                 self._send(Blobs(dict(blobs)))
-        self._send(Settle())
 
     def _stream(self, digest: str, size: int, content: Content) -> None:
         offset = 0
@@ -228,23 +231,6 @@ def _masked(ending: Ending, secrets: list[str]) -> Ending:
     masked = {mask_text(name, secrets): mask(content, secrets) for name, content in files}
     outputs = ending.outputs._replace(files=masked)
     return ending._replace(message=mask_text(ending.message, secrets), outputs=outputs)
-
-
-def _batches(wanted: Sizes) -> Iterator[list[str]]:
-    """Each large blob alone, and the small ones in groups of bounded number and size."""
-    batch: list[str] = []
-    total = 0
-    for digest, size in wanted.items():
-        if size > _LARGE_BYTES:
-            yield [digest]
-            continue
-        if len(batch) == _BATCH_BLOBS or total + size > _BATCH_BYTES:
-            yield batch
-            batch, total = [], 0
-        batch.append(digest)
-        total += size
-    if batch:
-        yield batch
 
 
 def _check_size(digest: str, found: int, expected: int) -> None:

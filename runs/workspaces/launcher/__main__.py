@@ -1,5 +1,6 @@
 """Serve one workspace until the worker closes the connection or dies, then delete it."""
 
+import gc
 import os
 import sys
 from contextlib import closing, suppress
@@ -56,6 +57,7 @@ def serve(worker: Connection, workspace: str, watcher: Watcher, rules: Rules | N
 
 def main(descriptor: str, workspace: str) -> None:
     os.umask(0o022)
+    gc.set_threshold(50_000)  # It keeps several objects for each file, and makes few cycles.
     os.set_inheritable(int(descriptor), False)
     if sys.platform == "linux":
         kernel.adopt_orphans()

@@ -6,6 +6,7 @@ import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from operator import attrgetter
 from time import sleep
 
 from runs.trees.tree import EXECUTABLE, FOLDER, LINK, Entry
@@ -21,6 +22,10 @@ _APPEND = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW
 Stamp = tuple[int, ...]
 Description = dict[str, Entry | set[str] | None]
 """Files by their paths, and the names in each listed folder by its path and a slash."""
+
+stamp_of: "attrgetter[Stamp]" = attrgetter(
+    "st_ino", "st_mode", "st_size", "st_mtime_ns", "st_ctime_ns"
+)
 
 
 class Checkout:
@@ -74,7 +79,7 @@ class Checkout:
             mode = 0o755 if kind == EXECUTABLE else 0o644
             descriptor = os.open(path, _APPEND if offset else _CREATE, mode)
             try:
-                written = 0
+                written = os.write(descriptor, content)
                 while written < len(content):
                     written += os.write(descriptor, content[written:])
                 status = os.fstat(descriptor)
@@ -221,10 +226,6 @@ class Checkout:
     def _file_time(self) -> int:
         os.utime(self._workspace)
         return os.stat(self._workspace).st_ctime_ns
-
-
-def stamp_of(status: os.stat_result) -> Stamp:
-    return status.st_ino, status.st_mode, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _status(path: str) -> os.stat_result | None:

@@ -129,11 +129,12 @@ class Failed(NamedTuple):
 _ToLauncher = Open | Change | Blobs | Piece | Settle | Launch | Stop | Discard
 Message = _ToLauncher | Wanted | Output | Ended | Failed | Program | Progress
 _TYPES: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
+_MARSHAL_VERSION = 2  # Later ones spend time looking for values that repeat.
 
 
 def send(connection: Connection, message: Message) -> None:
     # Not pickle: nothing that comes from beside a command may run code in the worker.
-    connection.send_bytes(marshal.dumps((type(message).__name__, *message)))
+    connection.send_bytes(marshal.dumps((type(message).__name__, *message), _MARSHAL_VERSION))
 
 
 def receive(connection: Connection) -> Message:
