@@ -5,7 +5,6 @@ from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from runs.database import batches
 from runs.models import Receipt
 from runs.models.covers import Inputs
 from runs.trees.tree import FOLDER, Source, Tree, compare, join
@@ -30,8 +29,7 @@ def judged_by(receipts: Iterable[int]) -> dict[str, Judged]:
     judged = Receipt.objects.only("eval", "criteria", "covers")
     return {
         receipt.eval: Judged(receipt.criteria, receipt.inputs)
-        for batch in batches(receipts)
-        for receipt in Receipt.with_inputs(judged.filter(pk__in=batch))
+        for receipt in Receipt.with_inputs(judged.filter(id__among=list(receipts)))
     }
 
 

@@ -1,10 +1,10 @@
 """What `verify` would do with a Snapshot, and why."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from runs.artifacts.model import Eval
 from runs.artifacts.plan import Plan, Scope
-from runs.database import batches
 from runs.models import Execution, Receipt
 from runs.models.receipts import Stub
 from runs.options import Selection
@@ -65,7 +65,7 @@ def forecast(
 def _look_up(declared: Eval, key: str | None, stub: Stub | None, forced: bool) -> EvalForecast:
     holds = stub if stub and not stub.revocation and not forced else None
     if holds:
-        state = Status(holds.verdict)
+        state = cast("RequestStatus", holds.verdict)  # Text is quicker to write as JSON.
         by = judge(declared.kind, holds.author, holds.waiver)
         reason = (
             f"Waived in {holds.run}, by {by}." if holds.waiver else f"From {holds.run}, by {by}."
@@ -146,11 +146,10 @@ def _note_waits(
         (each, work_for(project_id, each["key"] or "", scope.criteria(declared), trusted=trusted))
         for declared, each in unmet
     ]
-    under_way = {
-        work
-        for batch in batches(name for _, work in works for name in (work, trusted_twin(work)))
-        for work in Execution.objects.open().filter(work__in=batch).values_list("work", flat=True)
-    }
+    names = [name for _, work in works for name in (work, trusted_twin(work))]
+    under_way = set(
+        Execution.objects.open().filter(work__among=names).values_list("work", flat=True)
+    )
     for each, work in works:
         if each["id"] not in scope.selected:
             each["action"], each["reason"] = "wait", NOT_SELECTED

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from runs.database import batches
+from django.db.models import Exists, OuterRef
+
 from runs.models import Execution, Receipt, Run
 from runs.models.receipts import Stub
 from runs.models.runs import place_of
 from runs.options import RunOptions
-from runs.reports.requests import awaits_people, requests_of
+from runs.reports.requests import awaits_people, requests_at, requests_of
 from runs.reports.runs import run_url
 from runs.reports.types import Blocker, Gate, RequestReport, Waiver
 from runs.reuse import Need, Reuse
@@ -30,7 +31,7 @@ def gate_of(run: Run, requests: list[RequestReport] | None = None) -> Gate:
     if run.failure:
         blocking = [_of_run(run, RunStatus.ERROR, run.failure)]
     else:
-        requests = requests_of(run) if requests is None else requests
+        requests = _in_doubt(run) if requests is None else requests
         standings = list(zip(requests, receipts_now(run, requests), strict=True))
         blocking = list(_blockers(run, standings))
     status = overall(blocker["status"] for blocker in blocking)
@@ -46,6 +47,18 @@ def gate_of(run: Run, requests: list[RequestReport] | None = None) -> Gate:
         "blocking": blocking,
         "waived": _waivers(standings),
     }
+
+
+def _in_doubt(run: Run) -> list[RequestReport]:
+    """Its Requests, but for those that reused a plain GREEN which is still its Key's last word."""
+    receipts = Receipt.objects.filter(project_id=run.project_id)
+    newer = receipts.filter(key=OuterRef("key"), id__gt=OuterRef("id"))
+    reused = Receipt.objects.filter(id__among=[receipt for receipt in run.reused if receipt])
+    plain = reused.filter(~Exists(newer), verdict=Verdict.GREEN, waiver=False, revocation=None)
+    if not (run.reused_count and (certain := set(plain.values_list("id", flat=True)))):
+        return requests_of(run)
+    positions = [at for at, receipt in enumerate(run.reused) if receipt not in certain]
+    return requests_at(run, positions) if positions else []
 
 
 def _may_yet_pass(run: Run, status: RunStatus, blocking: list[Blocker]) -> bool:
@@ -101,11 +114,10 @@ def _passes(stub: Stub | None) -> bool:
 
 def _waivers(standings: Sequence[_Standing]) -> list[Waiver]:
     waived = [(each, stub) for each, stub in standings if stub and stub.waiver and _passes(stub)]
-    reasons = {
-        receipt: reason
-        for batch in batches(stub.id for _, stub in waived)
-        for receipt, reason in Receipt.objects.filter(pk__in=batch).values_list("pk", "comment")
-    }
+    if not waived:
+        return []
+    receipts = Receipt.objects.filter(id__among=[stub.id for _, stub in waived])
+    reasons = dict(receipts.values_list("pk", "comment"))
     return [
         {
             "eval": request["eval"],

@@ -8,7 +8,6 @@ from django.db.models import Count, QuerySet, Sum
 from django.utils import timezone
 
 from runs.agents.conversation import Usage
-from runs.database import batches
 from runs.models import Call, Run
 from runs.projects.models import Project
 from runs.reports.types import Amount, Spending
@@ -33,8 +32,8 @@ def spent_and_saved(run: Run) -> tuple[Spending, Spending]:
         return _spending(()), _spending(())
     joined = run.requests.reused()
     saved = [Call.objects.filter(execution__in=joined.values("execution")).exclude(run=run)]
-    for receipts in batches(filter(None, (run.reused[at] for at in reviews))):
-        saved.append(Call.objects.filter(execution__receipt__in=receipts))
+    if receipts := [run.reused[at] for at in reviews if run.reused[at]]:
+        saved.append(Call.objects.filter(execution__receipt__id__among=receipts))
     return _spending([_tally(run.calls.all())]), _spending(map(_tally, saved))
 
 

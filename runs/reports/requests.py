@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
-from runs.database import batches
 from runs.models import Receipt, Request, Run
 from runs.models.receipts import Stub
 from runs.models.requests import CRITERIA_TEXT, policy_in
@@ -69,9 +68,9 @@ def requests_of(run: Run, known: Iterable[Stub] = ()) -> list[RequestReport]:
     wanted = [receipt for receipt in run.reused if receipt and receipt not in stubs]
     stubs |= {stub.id: stub for stub in Receipt.objects.stubs("id", wanted)}
     rows = dict(_report_rows(run.requests.all(), lambda _: run))
-    reused = run.reused or [0] * run.eval_count
+    reused, urls = run.reused or [0] * run.eval_count, request_url("")
     requests = [
-        rows.get(position) or _rowless(run, position, entry, stubs.get(receipt))
+        rows.get(position) or _rowless(run, position, entry, stubs.get(receipt), urls)
         for position, (entry, receipt) in enumerate(zip(run.agenda.evals, reused, strict=True))
     ]
     if rows:
@@ -86,11 +85,12 @@ def requests_at(run: Run, positions: Collection[int]) -> list[RequestReport]:
         each.id: each
         for each in Receipt.objects.stubs("id", {reused[at] for at in positions} - {0})
     }
-    requests: dict[int, RequestReport] = {}
-    for batch in batches(run.request_id(at) for at in positions if not reused[at]):
-        requests.update(_report_rows(Request.objects.filter(pk__in=batch), lambda _: run))
+    rows = Request.objects.filter(
+        id__among=[run.request_id(at) for at in positions if not reused[at]]
+    )
+    requests, urls = dict(_report_rows(rows, lambda _: run)), request_url("")
     for at in set(positions) - requests.keys():
-        requests[at] = _rowless(run, at, evals[at], stubs.get(reused[at]))
+        requests[at] = _rowless(run, at, evals[at], stubs.get(reused[at]), urls)
     present = {each["status"] for each in requests.values()}
     if 0 in reused:
         causes = Q(kind=Kind.HUMAN) if Status.GREEN in present else Q(pk__in=[])
@@ -107,11 +107,14 @@ def report_rows(rows: QuerySet[Request]) -> list[RequestReport]:
     return [report for _, report in _report_rows(rows, run_of)]
 
 
-def _rowless(run: Run, position: int, entry: list[Any], stub: Stub | None) -> RequestReport:
+def _rowless(
+    run: Run, position: int, entry: list[Any], stub: Stub | None, urls: str
+) -> RequestReport:
     """Reused from the start or, without a Receipt, in a Run that has not been prepared."""
     request_id = run.request_id(position)
     if stub:
-        status, reason, code = Status(stub.verdict), "", None
+        # Left as text: an enum takes longer to write as JSON than all the other fields.
+        status, reason, code = cast("RequestStatus", stub.verdict), "", None
     elif run.is_open:
         status, reason, code = Status.QUEUED, "Waiting for fingerprint scripts.", None
     else:
@@ -136,7 +139,7 @@ def _rowless(run: Run, position: int, entry: list[Any], stub: Stub | None) -> Re
         "duration_ms": None,
         "claimed_by": None,
         "reviewers": [],
-        "url": request_url(request_id),
+        "url": urls + request_id,
     }
 
 

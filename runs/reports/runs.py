@@ -6,7 +6,6 @@ from datetime import timedelta
 from django.conf import settings
 from django.db.models import Max
 
-from runs.database import batches
 from runs.models import Run
 from runs.models.receipts import Stub
 from runs.models.signoffs import Submission
@@ -79,11 +78,12 @@ def _comments(requests: Iterable[RequestReport]) -> list[RunComment]:
         for each in requests
         if each["kind"] == Kind.HUMAN and each["receipt"]
     }
+    if not signed:
+        return []
     commented = Submission.objects.exclude(comments=[]).select_related("author").order_by("pk")
     return [
         {**comment, "eval": signed[submission.receipt_id or 0]}
-        for batch in batches(signed)
-        for submission in commented.filter(receipt__in=batch)
+        for submission in commented.filter(receipt__among=list(signed))
         for comment in submission.report()["comments"]
     ]
 
