@@ -15,11 +15,11 @@ from django.conf import settings
 from artifactize.logs.lines import JsonLines, TextLines
 from runs.errors import Refusal
 from runs.redaction import never_log
-from runs.workspaces.environment import passwords_in
 
 logger = logging.getLogger("artifactize")
 _FORMATS = {"json": JsonLines, "text": TextLines}
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
+_URL_PASSWORD = re.compile(r"://[^/\s:@]*:(\S+)@")
 
 
 def logging_settings() -> dict[str, Any]:
@@ -49,8 +49,10 @@ def configure(config: dict[str, Any]) -> None:
     threading.excepthook = lambda it: logger.error("A thread failed.", exc_info=it.exc_value)
     never_log(settings.SECRET_KEY)
     for name, value in os.environ.items():
-        for secret in [value] if _SECRET_NAME.search(name) else map(unquote, passwords_in(value)):
-            never_log(secret)
+        if _SECRET_NAME.search(name):
+            never_log(value)
+        for password in _URL_PASSWORD.findall(value):
+            never_log(unquote(password))
 
 
 def _choice(variable: str, choices: Collection[str], default: str) -> str:

@@ -94,18 +94,18 @@ def _owner_and_token(state_folder: str) -> tuple[str, str, bool]:
 
 def _pool_size() -> int:
     chosen = os.environ.get("ARTIFACTIZE_POOL_SIZE") or str(POOL_SIZE)
-    if not chosen.isdecimal() or int(chosen) < 4:
-        raise Refusal(f"ARTIFACTIZE_POOL_SIZE is a whole number from 4 up, not {chosen!r}.")
+    if not chosen.isdecimal() or 0 < int(chosen) < 4:
+        raise Refusal(f"ARTIFACTIZE_POOL_SIZE is 4 or more, or 0 for no pool, not {chosen!r}.")
     return int(chosen)
 
 
 def _prepare_connections(pool_size: int) -> None:
     connection: Any = connections["default"]
-    if connection.vendor == "postgresql":
-        connection.start_pooling(pool_size)
-    else:
+    if connection.vendor == "sqlite":
         # It stays open, which keeps SQLite from tidying up after every request.
         connection.ensure_connection()
+    elif pool_size:
+        connection.start_pooling(pool_size)
 
 
 def _free_port(host: str, port: int) -> int:

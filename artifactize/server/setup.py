@@ -79,9 +79,23 @@ def migrate() -> None:
     schema = read_schema()
     if schema.unknown:
         raise Unavailable(f"{NEWER_SCHEMA} Install that version here too.")
+    if schema.pending and _has_workers_elsewhere():
+        raise Unavailable(
+            f"{OLDER_SCHEMA} Its workers are still running. Stop it on every host, and try again."
+        )
     HUEY.storage.initialize_schema()
     if schema.pending:
         call_command("migrate", interactive=False, verbosity=0)
+
+
+def _has_workers_elsewhere() -> bool:
+    from runs.models import Worker
+
+    return (
+        connection.vendor == "postgresql"
+        and Worker._meta.db_table in connection.introspection.table_names()
+        and Worker.objects.alive().exists()
+    )
 
 
 @contextmanager

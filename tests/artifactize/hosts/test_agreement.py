@@ -5,6 +5,8 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from artifactize.hosts.agreement import Disagreement, adopt, join
 from artifactize.hosts.models import Installation
+from artifactize.server.setup import migrate
+from runs.errors import Unavailable
 from runs.projects.models import Secret
 from runs.projects.secrets import encrypt
 from runs.relay import relay
@@ -74,5 +76,7 @@ def test_probes_take_any_host_over_http_and_tell_alive_from_ready(client, settin
     assert probes()[1] == (503, "its secret key is not the installation's")
     MigrationRecorder.Migration.objects.create(app="runs", name="9999_future")
     assert probes()[1] == (503, "the database is that of another version")
+    with pytest.raises(Unavailable, match="A newer version"):
+        migrate()
     monkeypatch.setattr(relay, "closing", True)
     assert probes() == [(200, "ok"), (503, "it is stopping")]
