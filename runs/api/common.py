@@ -11,7 +11,7 @@ from pydantic_core import to_json
 from typing_extensions import TypedDict
 
 from runs.accounts.throttling import count_bad_secret
-from runs.errors import Refusal
+from runs.errors import Refusal, TooLargeBody
 from runs.projects.access import Actor
 from runs.projects.actions import find_token
 
@@ -73,6 +73,13 @@ def answers_with(*media_types: str, partly: bool = False) -> dict[str, Any]:
     content: dict[str, Any] = {each: {} for each in media_types}
     part = {206: {"description": "Partial Content", "content": content}} if partly else {}
     return {"responses": {200: {"description": "OK", "content": content}, **part}}
+
+
+def bytes_of(request: HttpRequest) -> bytes:
+    """`request.body` would be kept for as long as its request, which only the collector frees."""
+    if len(body := request.read(TooLargeBody.LIMIT + 1)) > TooLargeBody.LIMIT:
+        raise TooLargeBody
+    return body
 
 
 def raw_body(description: str) -> dict[str, Any]:
