@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db import connection, models
+from django.db import connection, models, transaction
 
 from runs.errors import Refusal
 
@@ -53,6 +53,12 @@ def validate(instance: models.Model) -> None:
     except ValidationError as error:
         causes = (f"{name}: {' '.join(texts)}" for name, texts in error.message_dict.items())
         raise Refusal(" ".join(causes)) from None
+
+
+def after_commit(task: Callable[..., object], *arguments: object) -> None:
+    """Queue a task that a sweep makes up for, so its loss is logged and fails nothing."""
+    # Not a `partial`: Django would fail on logging it, since it has no name.
+    transaction.on_commit(lambda: task(*arguments), robust=True)
 
 
 def batches(items: Iterable[T], size: int = 5000) -> Iterator[list[T]]:

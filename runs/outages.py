@@ -6,7 +6,7 @@ import sqlite3
 import sys
 
 from runs.errors import Refusal, Unavailable
-from runs.snapshots.store import DamagedContent
+from runs.snapshots.store import DamagedContent, UnreadableStorage
 
 logger = logging.getLogger(__name__)
 _POSTGRES_FULL = "53100"
@@ -47,6 +47,8 @@ def outage_of(error: BaseException) -> Refusal | None:
 def _named(error: BaseException | None) -> Refusal | None:
     if isinstance(error, DamagedContent):
         return Unavailable(str(error), code="damaged_content")
+    if isinstance(error, UnreadableStorage):
+        return Unavailable(str(error), code="storage_failed")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return DiskFull("server's")
     if isinstance(error, sqlite3.OperationalError):

@@ -116,7 +116,7 @@ class Load:
         options = {"request_key": token_hex(), "speculate": chance.random() < 0.3}
         run = self.call("POST", f"projects/{PROJECT}/runs", json=self._upload(files) | options)
         self.ledger.runs[run["run"]] = truth
-        self.call("GET", f"runs/{run['run']}?wait=3")
+        self.call("GET", f"runs/{run['run']}?wait=10")
 
     def _verify(self, chance):
         """The real CLI, which knows one address only."""
