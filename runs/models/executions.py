@@ -56,6 +56,7 @@ class Execution(models.Model):
     objects = ExecutionQuerySet.as_manager()
 
     class Meta:
+        indexes = [models.Index(fields=["-started_at", "-id"], name="newest_executions")]
         constraints = [
             models.UniqueConstraint(
                 fields=["work"],
