@@ -1,8 +1,10 @@
 """Witnesses that store what a conversation spends, and hold it to the caps on spending."""
 
+import time
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from decimal import Decimal
+from math import inf
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -18,6 +20,7 @@ from runs.states import ErrorCode
 
 MOST_TOKENS = 10**10
 """A count past this is nonsense, and might not fit its column."""
+FRESH_SECONDS = 1
 
 
 class Account(NamedTuple):
@@ -45,6 +48,8 @@ class Bill(ABC):
     terms: ModelTerms | None
     characters: int = 0
     """Of the conversation so far."""
+    uncapped_at: float = -inf
+    """When the Project was last seen to have no monthly cap, by `time.monotonic`."""
 
     def __post_init__(self) -> None:
         """Blocks, the first time, on the list of prices."""
@@ -58,6 +63,9 @@ class Bill(ABC):
         self.keep(event)
 
     async def permit_call(self) -> None:
+        has_no_cap = self.account.run_cap_usd is None and self.account.job_cap_usd is None
+        if has_no_cap and time.monotonic() < self.uncapped_at + FRESH_SECONDS:
+            return
         if cause := await self.scribe.then(self._cap_in_the_way):
             raise Failure(ErrorCode.PROVIDER_BUDGET_EXCEEDED, cause)
 

@@ -4,15 +4,13 @@ import asyncio
 from functools import partial
 from typing import NamedTuple
 
-from runs.agents.conversation import Budget
-from runs.agents.providers import find_model
+from runs.agents.conversation import Budget, Failure
+from runs.agents.dockets import Docket
 from runs.agents.records import Account, Record
-from runs.agents.review.task import Earlier, Judgment, Review
+from runs.agents.review.task import Judgment, Review
 from runs.agents.switchboard import Switchboard
-from runs.models import Receipt, Request, Run
-from runs.projects.secrets import values_to_mask
+from runs.models import Run
 from runs.snapshots.store import Store
-from runs.states import Verdict
 
 
 class Assignment(NamedTuple):
@@ -20,52 +18,37 @@ class Assignment(NamedTuple):
     execution: str
     attempt: int
 
-    def load_request(self) -> Request:
-        return Request.objects.select_related("run__lane").defer("run__reused").get(pk=self.request)
-
-    def account(self, run: Run) -> Account:
+    def account(self, run: Run, secrets: tuple[str, ...]) -> Account:
         cap = run.options.get("max_cost_usd")
-        secrets = values_to_mask(run.rights)
         return Account(run.project_id, run.id, self.execution, self.attempt, cap, secrets=secrets)
 
 
 async def review(board: Switchboard, assignment: Assignment) -> Judgment:
-    task, budget, record = await asyncio.to_thread(_prepare, board, assignment)
+    docket = await board.dockets.get(assignment.request)
+    task, record = await asyncio.to_thread(_prepare, board, assignment, docket)
     session = f"{assignment.execution}.{assignment.attempt}"
     try:
-        return await board.converse(task, budget, record, session)
+        return await board.converse(task, Budget(*docket.request.job["budget"]), record, session)
     finally:
         # A Receipt's evidence and cost are stored before the Receipt is.
-        await board.scribe.then(lambda: None)
+        await board.scribe.flush()
 
 
-def _prepare(board: Switchboard, assignment: Assignment) -> tuple[Review, Budget, Record]:
-    request = assignment.load_request()
-    run, criteria = request.run, request.criteria
-    model, terms = find_model(criteria["backend"], criteria["model"], criteria["reasoning"])
+def _prepare(board: Switchboard, assignment: Assignment, docket: Docket) -> tuple[Review, Record]:
+    request, run, secrets, found, earlier, read_at = docket
+    if isinstance(found, Failure):
+        raise Failure(found.code, found.message)
+    model, terms = found
     task = Review(
         request.job["brief"],
-        criteria,
+        request.criteria,
         dict(request.inputs),
         Store(run.project_id),
         partial(board.run_tool, run.rights),
-        _earlier(request),
+        earlier,
         model.context_tokens,
     )
-    record = Record(board.scribe, assignment.account(run), model, terms)
-    return task, Budget(*request.job["budget"]), record
-
-
-def _earlier(request: Request) -> Earlier | None:
-    """Only an answer to the same question. A forced review is a new opinion, and gets none."""
-    if request.forced_past is not None:
-        return None
-    run = request.run
-    reviews = Receipt.objects.filter(
-        project=run.project_id, criteria=request.criteria, revocation=None, waiver=False
-    )
-    latest = reviews.latest_of([request.eval], run.lane.name if run.lane else None)
-    if not latest:
-        return None
-    receipt = Receipt.objects.get(pk=latest[request.eval])
-    return Earlier(Verdict(receipt.verdict), receipt.fields, receipt.comment, dict(receipt.inputs))
+    record = Record(board.scribe, assignment.account(run, secrets), model, terms)
+    if run.project.monthly_cap_usd is None:
+        record.uncapped_at = read_at
+    return task, record

@@ -17,6 +17,7 @@ T = TypeVar("T")
 LIVE_SECONDS = 0.2
 """How far a live transcript may lag."""
 RETRY_SECONDS = 0.5
+GROUP_SECONDS = 0.01
 
 
 class Scribe:
@@ -26,6 +27,7 @@ class Scribe:
         self._thread = ThreadPoolExecutor(1, "scribe")
         self._events: deque[Row] = deque()
         self._calls: deque[Row] = deque()
+        self._flush: asyncio.Task[None] | None = None
         self._timer: asyncio.TimerHandle | None = None
 
     def add_event(self, row: Row) -> None:
@@ -61,6 +63,19 @@ class Scribe:
                     logger.warning("Calls to models wait for the database: %s", error)
                 await asyncio.sleep(RETRY_SECONDS if failures else 0)
                 failures += 1
+
+    async def flush(self) -> None:
+        """Until all that has been added is stored. Those who ask together share a commit."""
+        if (task := asyncio.current_task()) and task.cancelling():
+            return await self.then(lambda: None)
+        if self._flush is None:
+            self._flush = asyncio.create_task(self._flush_soon())
+        return await asyncio.shield(self._flush)
+
+    async def _flush_soon(self) -> None:
+        await asyncio.sleep(GROUP_SECONDS)
+        self._flush = None
+        await self.then(lambda: None)
 
     def close(self) -> None:
         self._thread.submit(self._write)

@@ -9,8 +9,10 @@ from dataclasses import replace
 from typing import Self, TypeVar
 
 from runs.agents.conversation import Budget, Task
+from runs.agents.dockets import read_dockets
 from runs.agents.lines import Lines
 from runs.agents.loop import converse
+from runs.agents.readers import Gathering
 from runs.agents.records import Bill
 from runs.agents.scribe import LIVE_SECONDS, Scribe
 from runs.agents.throttle import Throttle
@@ -33,6 +35,7 @@ class Switchboard:
         """Set it from any thread. Work that can be handed on then starts no further call."""
         self.scribe = Scribe()
         self.clients = Clients()
+        self.dockets = Gathering(read_dockets)
         self.run_tool = run_tool
         self.lines = Lines(worker_id)
         self._jobs: Counter[str] = Counter()

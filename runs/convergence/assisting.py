@@ -33,8 +33,8 @@ async def assist(prepare: Callable[[Switchboard], Sitting], board: Switchboard) 
 async def _assist(sitting: Sitting) -> None:
     board, account, ended = sitting.board, sitting.terms.account, asyncio.Event()
     asker = Asker(board, sitting.convergence, sitting.terms)
-    standing = Convergence.objects.open().filter(pk=sitting.convergence.pk)
-    standing = standing.values_list("execution__state", "execution__attempt")
+    unended = Convergence.objects.open().filter(pk=sitting.convergence.pk)
+    standing = unended.values_list("execution__state", "execution__attempt")
     # Another attempt may be another Run's, with its own cap. What was begun is still of use to it.
     own = (ExecutionState.RUNNING, account.attempt) if account.execution else (None, None)
     busy_at = time.monotonic()

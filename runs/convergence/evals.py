@@ -28,6 +28,7 @@ from runs.convergence.sources import assets_among, items_for, listed
 from runs.models import Receipt, Request
 from runs.models.columns import new_id
 from runs.projects.models import Role
+from runs.projects.secrets import values_to_mask
 from runs.snapshots.store import Store
 from runs.states import ErrorCode, Verdict
 from runs.trees.tree import Entry
@@ -41,7 +42,8 @@ async def judge(board: Switchboard, assignment: Assignment) -> Judgment:
 
 
 def prepare(board: Switchboard, assignment: Assignment) -> Sitting:
-    request = assignment.load_request()
+    requests = Request.objects.select_related("run__lane").defer("run__reused")
+    request = requests.get(pk=assignment.request)
     run, criteria, store = request.run, request.criteria, Store(request.run.project_id)
     given = {name: criteria[name] for name in NAMES if name in criteria} | request.job["caps"]
     settings = read_settings(given | {"model": f"{criteria['backend']}/{criteria['model']}"})
@@ -82,8 +84,8 @@ def prepare(board: Switchboard, assignment: Assignment) -> Sitting:
     budget = Budget(*request.job["budget"])
     # Commands need its worker's label and toolchain, and must end before its mutex is let go.
     stays = runs_commands(request.job["brief"]) or bool(request.runs_on or request.mutex)
-    account, instruction = assignment.account(run), instruction_of(criteria)
-    terms = Terms(models, account, budget, instruction, bench, spreads=not stays)
+    account = assignment.account(run, values_to_mask(run.rights))
+    terms = Terms(models, account, budget, instruction_of(criteria), bench, spreads=not stays)
     return Sitting(
         board,
         convergence,

@@ -43,6 +43,8 @@ def run_convergence(convergence_id: str) -> None:
 
 def join() -> None:
     """Have this worker help with each Convergence that has calls to spare."""
+    if not Question.objects.exists():
+        return
     wanting = Question.objects.free().wanted().values_list("convergence", flat=True)
     for convergence_id in wanting.distinct():
         work = partial(assist, partial(_prepare_to_assist, convergence_id))

@@ -77,7 +77,7 @@ def _json_with(members: Mapping[str, object], name: str, many: Iterable[object])
 
 def _attachment(name: str, extension: str, content: Iterable[str | bytes]) -> HttpResponseBase:
     """It is written out whole first, so that a fault is an error, and not a report cut short."""
-    file = SpooledTemporaryFile(MIB, dir=settings.STATE_DIR)  # noqa: SIM115
+    file = SpooledTemporaryFile(MIB, dir=str(settings.STATE_DIR))  # noqa: SIM115
     for part in content:
         file.write(part.encode() if isinstance(part, str) else part)
     response = response_of(_pieces_of(file), file.tell())

@@ -50,7 +50,9 @@ class Ledger:
             iteration = Iteration.objects.lock_running(self._iteration_id)
             if not (iteration and (batch := free.first())):
                 return None
-            if (workers := Worker.objects.count()) > 1:  # So that they all end together.
+            if (
+                workers := Worker.objects.taking_work().count()
+            ) > 1:  # So that they all end together.
                 most = min(most, -(-(iteration.total - batch.start) // (2 * workers)))
             if (cut := batch.start + most) < batch.stop:
                 rest = {"start": cut, "stop": batch.stop, "deaths": batch.deaths}
