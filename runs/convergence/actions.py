@@ -1,7 +1,6 @@
 """Starting and cancelling Convergences, and dismissing their Findings."""
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -19,6 +18,7 @@ from runs.convergence.rules.items import items_of
 from runs.convergence.rules.results import Fate
 from runs.convergence.rules.settings import InvalidSettings, Settings, read_settings
 from runs.convergence.tasks import run_convergence
+from runs.database import after_commit
 from runs.errors import Conflict, Forbidden, NotFound, Refusal
 from runs.models import Provider, Receipt
 from runs.models.columns import new_id
@@ -63,7 +63,7 @@ def start_convergence(
         convergence.save(force_insert=True)
         convergence.announce()
         # If this is lost, the sweep finds a Convergence that nobody holds.
-        transaction.on_commit(partial(run_convergence, convergence.pk), robust=True)
+        after_commit(run_convergence, convergence.pk)
     return convergence
 
 

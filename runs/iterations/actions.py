@@ -6,7 +6,7 @@ from typing import cast
 from django.db import transaction
 from django.utils import timezone
 
-from runs.database import batches, insert_many
+from runs.database import after_commit, batches, insert_many
 from runs.errors import Conflict, Forbidden
 from runs.iterations.cells import Spot, columns_of
 from runs.iterations.forecasts import Forecast
@@ -160,7 +160,7 @@ def _start(
         Batch.objects.bulk_create(work)
         iteration.announce()
         # If this is lost, the sweep finds Batches that nobody holds.
-        transaction.on_commit(play_live if manifest.is_live else wake_players, robust=True)
+        after_commit(play_live if manifest.is_live else wake_players)
     return iteration
 
 

@@ -55,11 +55,9 @@ def locate(plan: Plan, files: Files, place: Place) -> Plan:
 
 def find_manifest(files: SnapshotFiles) -> str:
     """The path of the only file that declares scenarios."""
-    candidates = [
-        path
-        for path in files.visible_files()
-        if path.lower().endswith((".toml", ".json")) and (files.size(path) or 0) <= MAX_BYTES
-    ]
+    named = (path for path in files.visible_files() if path.lower().endswith((".toml", ".json")))
+    sizes = {path: files.size(path) or 0 for path in named}
+    candidates = [path for path, size in sizes.items() if size <= MAX_BYTES]
     files.read_ahead(candidates)
     mentions = sorted(path for path in candidates if _MENTION.search(files.read(path)))
     # If none can be read, the reader's message about a likely one helps more than "none found".
@@ -67,6 +65,8 @@ def find_manifest(files: SnapshotFiles) -> str:
     if len(found) == 1:
         return found[0]
     if not found:
+        for path, size in sizes.items():
+            check_size(path, size)
         raise Refusal("There is no manifest: no .toml or .json file has scenarios or datasets.")
     listed = ", ".join(map(quote, found[:_MOST_LISTED]))
     raise Refusal(f"{len(found):,} files could be the manifest. Name one: {listed}.")
