@@ -4,7 +4,7 @@ import re
 import time
 from pathlib import Path
 
-from tests.support.engine import tar_of
+from tests.runs.trees.support import tar_of
 from tests.support.matrices import replays, transcript
 
 MOST_GROWTH, MOST_MIB = 12, 100
@@ -37,7 +37,8 @@ def exports(server, scratch, artifacts):
 def _played(api, cells):
     logs = {f"{n}.jsonl": transcript("read", session=f"s{n}") for n in range(cells // VARIANTS)}
     variants = [{"id": f"v{n}", "max_tool_calls": n % 10} for n in range(VARIANTS)]
-    archive = tar_of(logs | {"m.json": replays(*logs, variants=variants)})
+    files = logs | {"m.json": replays(*logs, variants=variants)}
+    archive = tar_of({path: text.encode() for path, text in files.items()})
     snapshot = api.post("projects/exports/snapshots", content=archive).json()
     started = api.post("projects/exports/iterations", json={"snapshot": snapshot["snapshot"]})
     iteration = started.raise_for_status().json()["iteration"]

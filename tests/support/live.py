@@ -1,6 +1,5 @@
 """Live Iterations, played by the engine in the test's own process."""
 
-import json
 from concurrent.futures import Future
 
 from runs.iterations.actions import start_iteration
@@ -10,14 +9,6 @@ from runs.projects.access import Actor
 from runs.snapshots.actions import upload_archive
 from tests.support.engine import tar_of
 from tests.support.servers import PATIENCE
-
-
-def cases(*inputs, expect=({"contains": "pong"},), variants=None, **manifest):
-    """The files of a manifest with a case for each input, which is also its id."""
-    scenarios = [{"id": each, "input": each, "expect": list(expect)} for each in inputs]
-    variants = [{"model_route": "fake/fake-1"} | each for each in variants or [{"id": "plain"}]]
-    data = {"id": "trial", "scenarios": scenarios, "variants": variants} | manifest
-    return {"trial.json": json.dumps(data)}
 
 
 def start_live(user, project, files, **options):

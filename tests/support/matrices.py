@@ -38,6 +38,14 @@ def replays(*paths, **more):
     return json.dumps({"scenarios": [{"backend": {"path": path}} for path in paths], **more})
 
 
+def cases(*inputs, expect=({"contains": "pong"},), variants=None, **manifest):
+    """The files of a manifest with a case for each input, which is also its id."""
+    scenarios = [{"id": each, "input": each, "expect": list(expect)} for each in inputs]
+    variants = [{"model_route": "fake/fake-1"} | each for each in variants or [{"id": "plain"}]]
+    data = {"id": "trial", "scenarios": scenarios, "variants": variants} | manifest
+    return {"trial.json": json.dumps(data)}
+
+
 def manifest_of(scenarios, variants, **more):
     data = {
         "id": "trial",

@@ -5,7 +5,6 @@ A producer reports each line that holds BUG or NOISE. An adversary upholds BUG a
 
 import re
 
-from tests.support.api import answered
 from tests.support.declarations import artf
 from tests.support.models import calls
 
@@ -61,8 +60,8 @@ def app(files, *, folder="app", payload=None, **profile):
 
 
 def newest(api):
-    listed = answered(api.get("./convergences"))["items"]
-    return answered(api.get(f"convergences/{listed[0]['convergence']}"))
+    listed = api.get("./convergences").json()["items"]
+    return api.get(f"convergences/{listed[0]['convergence']}").json()
 
 
 def fates(convergence):

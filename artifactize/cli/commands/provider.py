@@ -25,7 +25,7 @@ def declare(parser: Parser) -> None:
         "--base-url", required=True, metavar="URL", type=text, help="e.g. http://localhost:11434/v1"
     )
     add("--key-env", metavar="VAR", type=text, help="the workers' variable that holds the key")
-    add("--max-concurrent", metavar="N", type=whole_number(1), help="reviews at once (default: 8)")
+    add("--max-concurrent", metavar="N", type=whole_number(1), help="calls at once (default: 8)")
     add(
         "--max-tokens-field",
         choices=["max_completion_tokens", "max_tokens"],

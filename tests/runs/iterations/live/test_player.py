@@ -20,7 +20,8 @@ from runs.projects.access import Actor
 from runs.projects.models import Project
 from runs.snapshots.actions import upload_archive
 from tests.support.engine import tar_of
-from tests.support.live import cases, play_live, start_live, take_up
+from tests.support.live import play_live, start_live, take_up
+from tests.support.matrices import cases
 from tests.support.models import KEY, calls, cut_off, http_error, refuses, says, stalls, throttled
 from tests.support.servers import PATIENCE, eventually
 

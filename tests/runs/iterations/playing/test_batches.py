@@ -39,7 +39,6 @@ def small_batches(monkeypatch):
 def worker(monkeypatch):
     """Tasks run at once, as they would on this worker."""
     monkeypatch.setattr(host, "worker_id", "worker-next", raising=False)
-    monkeypatch.setattr(tasks, "_retired", set())
     monkeypatch.setattr(tasks, "play_batches", tasks.play_batches.call_local)
 
 
@@ -199,9 +198,10 @@ def test_a_large_iteration_that_is_cancelled_is_concluded_by_a_worker(team, work
     assert (ended(iteration).status, report_of(ended(iteration))["pass"]) == ("CANCELLED", False)
 
 
-def test_a_worker_that_stops_hands_its_batch_back_and_takes_no_other(team, worker):
+def test_a_worker_that_stops_hands_its_batch_back_and_takes_no_other(team, worker, monkeypatch):
     start(team.member, team.project, matrix(CLEAN))
     take_batch(host.worker_id)
+    monkeypatch.setattr(host, "draining", True)
     tasks.hand_back(host.worker_id)
     tasks.play_batches()
     assert list(Batch.objects.values_list("holder", "deaths")) == [("", 0)]
