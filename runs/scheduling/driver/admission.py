@@ -1,5 +1,6 @@
 """Turning stored Runs and Executions into the events that tell the scheduler about them."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from runs.reuse import Need, Reuse, trusted_twin
 from runs.scheduling.driver.jobs import JOB_COLUMNS, CommandJob, ReviewJob, job_of
 from runs.scheduling.machine.decisions import RequestUpdate
 from runs.scheduling.machine.events import Obligation, OpenExecution, Outcome, Result, RunOpened
+from runs.scheduling.machine.narrowing import narrowed
 from runs.states import OPEN_RUN, ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
 Row = Mapping[str, Any]
@@ -37,7 +39,11 @@ def admit(run: Run) -> Admitted:
     rows = {
         row["position"]: row for row in run.requests.values(*{*_OBLIGATION, *_STATE, *JOB_COLUMNS})
     }
-    reused = {stub.id: stub for stub in Receipt.objects.stubs("id", filter(None, run.reused))}
+    reused = Receipt.objects.filter(id__among=[receipt for receipt in run.reused if receipt])
+    red = set(reused.exclude(verdict=Verdict.GREEN).values_list("id", flat=True))
+    evals = run.agenda.evals
+    failed = [at for at, receipt in enumerate(run.reused) if receipt in red]
+    kept, gates = narrowed(run.agenda.gates, [*rows, *failed])
     needs = [
         Need(row["key"], run.agenda.home(at), None, row["forced_past"]) for at, row in rows.items()
     ]
@@ -47,11 +53,11 @@ def admit(run: Run) -> Admitted:
     own = {stub.execution: stub for stub in Receipt.objects.stubs("execution", executions)}
 
     obligations, jobs, settled = [], {}, []
-    for position, (eval_id, _, kind) in enumerate(run.agenda.evals):
+    for position in kept[: bisect_left(kept, len(evals))]:  # Groups follow.
         if (row := rows.get(position)) is None:
-            verdict = reused[run.reused[position]].verdict
-            request = run.request_id(position)
-            obligations.append(Obligation(eval_id, request, Outcome[verdict], Kind(kind)))
+            eval_id, _, kind = evals[position]
+            had = Outcome.RED if run.reused[position] in red else Outcome.GREEN
+            obligations.append(Obligation(eval_id, run.request_id(position), had, Kind(kind)))
             continue
         outcome = _final_outcome(row)
         if not outcome and (stub := own.get(row["execution"]) or holding.get(position)):
@@ -61,7 +67,7 @@ def admit(run: Run) -> Admitted:
         if not outcome and row["job"]:
             jobs[row["id"]] = job_of(run.rights, run.snapshot.digest, row)
         obligations.append(_obligation(row, outcome))
-    event = _opened(run, obligations, run.agenda.gates, unreviewed=bool(run.agenda.unreviewed))
+    event = _opened(run, obligations, gates, unreviewed=bool(run.agenda.unreviewed))
     return Admitted(event, jobs, settled)
 
 
