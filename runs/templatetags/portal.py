@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from django import template
-from django.core.paginator import Page
+from django.core.paginator import Page, Paginator
 from django.template.loader import render_to_string
 from django.urls import reverse
 from django.utils import timezone
@@ -17,6 +17,7 @@ from django.utils.timesince import timesince
 from runs import wording
 from runs.artifacts.model import MAINTAINERS
 from runs.models import Receipt
+from runs.paging import Over
 from runs.reports.requests import MEMBERS
 from runs.reports.types import Provenance
 from runs.states import Kind
@@ -162,6 +163,11 @@ def field_value(value: object) -> dict[str, object]:
 @register.simple_tag
 def file_url(run_id: str, path: str) -> str:
     return reverse("file", args=[run_id, path] if path else [run_id])
+
+
+@register.filter
+def total(paginator: Paginator[Any]) -> str:
+    return str(paginator.count) if isinstance(paginator.count, Over) else f"{paginator.count:,}"
 
 
 @register.inclusion_tag("parts/pager.html", takes_context=True)

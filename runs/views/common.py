@@ -5,13 +5,14 @@ from functools import wraps
 from typing import Any, Concatenate, TypeVar
 
 from django.contrib.auth.decorators import login_required
-from django.core.paginator import Page, Paginator
+from django.core.paginator import Page
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_POST, require_safe
 from django.views.decorators.vary import vary_on_headers
 
+from runs.paging import ShortsightedPaginator
 from runs.projects.access import Actor
 from runs.projects.models import User
 
@@ -39,7 +40,8 @@ def action(view: ActorView) -> View:
 def paginate(
     request: HttpRequest, items: Sequence[T] | QuerySet[Any, T], parameter: str = "page"
 ) -> Page[T]:
-    return Paginator(items, PAGE_SIZE).get_page(request.GET.get(parameter))
+    asked = request.GET.get(parameter)
+    return ShortsightedPaginator[T](items, PAGE_SIZE, asked).get_page(asked)
 
 
 def _personal(view: ActorView) -> View:

@@ -93,3 +93,15 @@ def test_a_member_retries_a_red_and_runs_a_run_again(team, engine):
 
     assert "1 reused, 0 executed" in words(colleague.post(f"/runs/{red.id}/again", follow=True))
     assert Run.objects.count() == 3
+
+
+def test_a_long_list_is_counted_only_some_way_ahead(team, engine, monkeypatch):
+    engine.verify(
+        team.member, team.project, guide(**{f"c{n}": command("true", str(n)) for n in range(6)})
+    )
+    monkeypatch.setattr("runs.views.common.PAGE_SIZE", 1)
+    monkeypatch.setattr("runs.paging.MOST_COUNTED", 2)
+    pages = [read(team.viewer, f"/projects/handbook/receipts?page={at}") for at in (1, 3, 99)]
+    assert "1 to 1 of over 2" in pages[0]
+    assert "3 to 3 of over 4" in pages[1]
+    assert "6 to 6 of 6" in pages[2]
