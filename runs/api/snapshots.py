@@ -2,7 +2,7 @@ from django.http import HttpResponse, HttpResponseBase
 from ninja import Field, Router, Schema
 from typing_extensions import TypedDict
 
-from runs.api.common import Call, Digest, answer, answers_with, raw_body
+from runs.api.common import Call, Digest, answer, answers_with, bytes_of, raw_body
 from runs.downloads import download
 from runs.lookups import snapshot_in
 from runs.projects.access import project_for
@@ -42,7 +42,7 @@ class Joined(TypedDict):
     openapi_extra=raw_body("A tar, tar.gz or zip of up to 64 MiB."),
 )
 def upload_snapshot(request: Call, project: str) -> Uploaded:
-    snapshot = upload_archive(request.auth, project_for(request.auth, project), request.body)
+    snapshot = upload_archive(request.auth, project_for(request.auth, project), bytes_of(request))
     return {"snapshot": snapshot.digest, "files": snapshot.files, "size": snapshot.size}
 
 
@@ -65,7 +65,9 @@ def offer_trees(request: Call, project: str) -> HttpResponse:
 
     Once a folder is stored, its digest can be verified as a Snapshot.
     """
-    missing = offer_folders(_store(request, project), unpack(request.body), SizeLimits.current())
+    missing = offer_folders(
+        _store(request, project), unpack(bytes_of(request)), SizeLimits.current()
+    )
     return answer({"missing_trees": missing.trees, "missing_blobs": missing.blobs})
 
 
@@ -75,7 +77,7 @@ def offer_trees(request: Call, project: str) -> HttpResponse:
     openapi_extra=raw_body(f"Files, or pieces of 8 MiB of larger ones, {PACK}."),
 )
 def upload_blobs(request: Call, project: str) -> HttpResponse:
-    store_blobs(_store(request, project), unpack(request.body))
+    store_blobs(_store(request, project), unpack(bytes_of(request)))
     return HttpResponse(status=204)
 
 

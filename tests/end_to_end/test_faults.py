@@ -1,5 +1,7 @@
 """The short version of `python -m tests.faults`: each kind of fault once."""
 
+import httpx
+
 from tests.faults.faults import SHARES
 from tests.faults.trial import trial
 
@@ -25,3 +27,9 @@ def test_nothing_is_lost_or_wrong_after_every_kind_of_fault(tmp_path):
             cluster.query(statement)
         noticed = " ".join(checks.problems())
         assert [harm for harm in TAMPERINGS if harm not in noticed] == []
+
+        cluster.postgres.stop()
+        login = {"artifactize_session": "a" * 32}
+        page = httpx.get(cluster.webs[0].url, cookies=login, timeout=30, trust_env=False)
+        assert (page.status_code, page.headers["Retry-After"]) == (503, "2")
+        assert "cannot reach its database" in page.text
