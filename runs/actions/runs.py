@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Collection
-from functools import partial
 from typing import NamedTuple
 
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from runs.actions.lanes import may_use, use_lane
+from runs.database import after_commit
 from runs.errors import Forbidden
 from runs.forge.eligibility import enter
 from runs.models import Agenda, Notice, Run, Topic
@@ -93,7 +93,7 @@ def save_run(run: Run, opening: Opening | None) -> None:
     else:
         Topic.touch([Topic.of_project(run.project_id)])
         # If this is lost, the sweep finds a Run that nobody is preparing.
-        transaction.on_commit(partial(prepare_run, run.id), robust=True)
+        after_commit(prepare_run, run.id)
 
 
 def _agenda_of(project: Project, planned: Planned) -> Agenda:
