@@ -4,6 +4,7 @@ import pytest
 
 from artifactize.cli import upload
 from artifactize.cli.client import Client
+from runs.trees import statcache
 from runs.trees.limits import PIECE_BYTES, Limits
 from runs.trees.packs import unpack
 from tests.support.declarations import artf
@@ -45,7 +46,16 @@ def test_an_edit_sends_one_file_and_the_folders_above_it(cli, checkout, posts):
     checkout.write({"two/page.md": "Edited"})
     cli("status")
     assert [list(unpack(body)) for body in posts["blobs"]] == [[b"Edited"]]
-    assert len(list(unpack(posts["trees"][0]))) == 2
+    assert [len(list(unpack(body))) for body in posts["trees"]] == [2]
+
+
+def test_a_fresh_checkout_of_known_content_sends_none_of_it(cli, checkout, posts, monkeypatch):
+    checkout.write(FILES)
+    cli("status")
+    posts.clear()
+    monkeypatch.setattr(statcache, "load", lambda _: statcache.Cache("", {}, {}))
+    assert cli("status").code == 0
+    assert list(posts) == ["status"]
 
 
 @pytest.mark.parametrize("edit", [{}, {"two/page.md": "Edited"}])
@@ -63,8 +73,9 @@ def test_empty_large_and_oddly_named_files_arrive_intact(cli, checkout):
     assert {path: stored(checkout, done, path) for path in files} == files
 
 
-def test_folders_and_files_may_take_many_packs(cli, checkout, monkeypatch, posts):
-    monkeypatch.setattr(upload, "TREE_PACK_BYTES", 1)
+@pytest.mark.parametrize("tree_bytes", [1, upload.TREE_PACK_BYTES])
+def test_folders_and_files_may_take_many_packs(cli, checkout, monkeypatch, posts, tree_bytes):
+    monkeypatch.setattr(upload, "TREE_PACK_BYTES", tree_bytes)
     monkeypatch.setattr(upload, "BLOB_PACK_BYTES", 1)
     checkout.write(FILES)
     assert stored(checkout, cli("status", "--json"), "two/page.md") == b"Two"
