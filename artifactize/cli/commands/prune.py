@@ -32,7 +32,8 @@ def _prune(options: Options) -> int:
     if options.json:
         print_json(summary)
     else:
-        say("\n".join(describe(summary)))
+        for line in describe(summary):
+            say(line)
     return exits.OK
 
 
