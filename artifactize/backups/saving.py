@@ -125,7 +125,8 @@ class _Backup:
             if name == Blob._meta.db_table:
                 batches = self._inspected(list(columns), batches)
             rows = self._writer.add_table(name, batches)
-        return Table(list(columns), rows, serial and database.last_id(name, str(serial.column)))
+        last_id = database.last_id(name, str(serial.column)) if serial else None
+        return Table(list(columns), rows, last_id)
 
     def _inspected(self, columns: list[str], batches: Iterator[Batch]) -> Iterator[Batch]:
         """Check the small files as they pass, and note where the large ones are."""

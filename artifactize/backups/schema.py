@@ -34,7 +34,7 @@ class Schema:
 
     @cached_property
     def apps(self) -> StateApps:
-        state: ProjectState = self._graph.make_state(self.migrations)  # type: ignore[arg-type]
+        state: ProjectState = self._graph.make_state(self.migrations)
         return state.apps
 
     @cached_property

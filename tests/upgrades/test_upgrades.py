@@ -44,7 +44,8 @@ def test_what_a_release_stored_opens_whole_and_is_reused(sample, tmp_path):
     with tarfile.open(str(sample).replace(".backup", ".tar.xz")) as archive:
         archive.extractall(old, filter="data")
     facts = json.loads((old / "facts.json").read_text())
-    with closing(Server(tmp_path, migrated=False)) as server:
+    # An older backup then meets the empty tables of a newer schema.
+    with closing(Server(tmp_path, migrated=sample.suffix == ".backup")) as server:
         _install(server, sample, old / "state")
         script = REJUVENATE.format(made_at=facts["made_at"])
         rows = json.loads(_run(server, "manage", "shell", "--no-imports", "-c", script))
