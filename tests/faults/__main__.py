@@ -2,6 +2,7 @@
 
 import argparse
 import shutil
+import signal
 import sys
 import tempfile
 import time
@@ -14,6 +15,7 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--faults", type=int, default=100)
 parser.add_argument("--seed", type=int, default=1)
 options = parser.parse_args()
+signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the cluster is closed.
 
 began, folder = time.monotonic(), Path(tempfile.mkdtemp(prefix="artifactize-faults-"))
 say = partial(print, flush=True)
