@@ -26,9 +26,12 @@ def _measure(server, title):
     before = _cpu_seconds(processes)
     time.sleep(SECONDS)
     percent = 100 * (_cpu_seconds(processes) - before) / SECONDS
-    mib = [each.memory_info().rss / 2**20 for each in processes]
+    memory = [each.memory_full_info() for each in processes]
+    # Resident sizes count Python and its libraries once for each process. Proportional ones add up.
+    mib, resident = [each.pss / 2**20 for each in memory], sum(each.rss for each in memory) / 2**20
     parts = " + ".join(f"{each:.0f}" for each in mib)
-    print(f"{title:<30}{percent:.1f} % of a core, {sum(mib):.0f} MiB ({parts})", flush=True)
+    sizes = f"PSS {sum(mib):.0f} MiB ({parts}), RSS {resident:.0f} MiB"
+    print(f"{title:<30}{percent:.1f} % of a core, {sizes}", flush=True)
     return percent < MOST_PERCENT and sum(mib) < MOST_MIB
 
 

@@ -2,9 +2,11 @@
 
 import json
 
-from tests.support.checkouts import Checkout, by_eval
+from tests.support.checkouts import Checkout, by_eval, statuses
 from tests.support.declarations import artf, command, signoff
+from tests.support.holds import is_running
 from tests.support.servers import eventually
+from tests.support.workbench import Workbench
 
 SETTINGS = """
 [setup.cuda]
@@ -56,3 +58,26 @@ def test_a_reviewers_tool_runs_confined_on_the_runs_snapshot(checkout):
 
     assert answer.is_success, answer.text
     assert answer.json()["text"].startswith(f"The page.\ncat: {args[1]}: Permission denied\n")
+
+
+def test_draining_ends_at_a_second_signal_or_in_time(own_server, holds, tmp_path):
+    bench = Workbench(own_server.start("--no-worker"), tmp_path / "checkout")
+    bench.write({"index.artf": artf("app", {name: holds.command(name) for name in "abc"})})
+    run = bench.submit()
+
+    patient = own_server.spawn("worker", "--slots", "2")
+    slow = holds.await_start("b")
+    holds.await_start("a")
+    patient.terminate()
+    eventually(lambda: "None is running" in by_eval(bench.show(run))["app/c"]["reason"])
+    holds.release("a")
+    bench.until(run, {"app/a": "GREEN", "app/b": "RUNNING", "app/c": "QUEUED"})
+    patient.terminate()
+    assert (patient.wait(10), is_running(slow)) == (0, False)
+
+    hasty = own_server.spawn("worker", "--slots", "1", "--drain-seconds", "1")
+    slow = holds.await_start("b", 2)
+    hasty.terminate()
+    assert (hasty.wait(10), is_running(slow)) == (0, False)
+    assert statuses(bench.show(run)) == {"app/a": "GREEN", "app/b": "QUEUED", "app/c": "QUEUED"}
+    assert bench.show(run)["executions_started"] == 3

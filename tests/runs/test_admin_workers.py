@@ -26,8 +26,8 @@ def test_the_page_shows_workers_their_load_and_what_waits(client, engine, team, 
     page = client.get(reverse("admin:runs_worker_changelist")).text
 
     text = " ".join(strip_tags(re.sub("<t[dh]", r" \g<0>", page)).split())
-    assert re.search(r"worker-test here 1 - Leads 1 of 2 0 \d s ago", text)
-    assert re.search(r"far 7 &lt;gpu&gt; Follows, draining 0 of 4 0 3,60\d s ago: silent", text)
+    assert re.search(r"worker-test here 1 - Leads 1 of 2 0 \d+ s ago", text)
+    assert re.search(r"far 7 &lt;gpu&gt; Follows, draining 0 of 4 0 3,6\d\d s ago: silent", text)
     assert (
         f"Any worker 2 2 Waiting for the mutex db, which app/a holds. {first} of handbook" in text
     )

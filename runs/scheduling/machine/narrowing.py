@@ -1,4 +1,4 @@
-"""Leaving out of a Run's graph what has passed before it starts, as most of it has after an edit."""
+"""Leaving out of a Run's graph what has passed before it starts: after one edit, most of it."""
 
 from collections.abc import Iterable, Sequence
 
