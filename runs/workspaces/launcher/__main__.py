@@ -65,8 +65,10 @@ def main(descriptor: str, workspace: str) -> None:
     with suppress(EOFError, OSError):
         opening = receive(worker)
         assert isinstance(opening, Open)
-        with closing(Watcher(opening.max_watches)) as watcher:
-            serve(worker, workspace, watcher, Rules(*opening.rules) if opening.rules else None)
+        rules = Rules(*opening.rules) if opening.rules else None
+        is_enclosed = rules is not None and not rules.writable
+        with closing(Watcher(opening.max_watches, is_enclosed=is_enclosed)) as watcher:
+            serve(worker, workspace, watcher, rules)
     for folder in (workspace, shelves_of(workspace)):
         with suppress(OSError):
             remove(folder)

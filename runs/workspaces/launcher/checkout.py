@@ -97,7 +97,7 @@ class Checkout:
             self._await_clock_tick()
         if not self._links_are_current and not self._missing:
             self._links, self._links_are_current = Links(self._link_paths), True
-        self._watcher.watch(self._new_folders, self._new_entries)
+        self._watcher.watch(self._new_folders, self._new_entries, self._folders)
         self._new_folders, self._new_entries = [], []
         self._watcher.take()
 

@@ -24,32 +24,47 @@ class Events(NamedTuple):
 
 
 class Watcher:
-    """Watches each file too, since its folder hears nothing of a write through a hard link."""
+    """Watches each file too, since its folder hears nothing of a write through a hard link.
 
-    def __init__(self, max_watches: int) -> None:
+    With too few watches for that, the folders will do if `is_enclosed`: a command that can make
+    links nowhere else has made none, as long as it has touched nothing in them.
+    """
+
+    def __init__(self, max_watches: int, *, is_enclosed: bool) -> None:
         self._max_watches = max_watches
+        self._is_enclosed = is_enclosed
+        self._watches_files = True
         self._paths: dict[int, str] = {}
         self._events = Events(set(), set(), complete=True)
-        self._inotify: INotify | None = None
-        if sys.platform == "linux":
-            with suppress(OSError):  # A user may have only so many instances.
-                self._inotify = INotify()
+        self._inotify = _new_instance()
 
     @property
     def is_watching(self) -> bool:
-        return self._inotify is not None
+        """Every file."""
+        return self._inotify is not None and self._watches_files
 
-    def watch(self, folders: Iterable[str], files: Iterable[str]) -> None:
+    def watch(
+        self, folders: Iterable[str], files: Iterable[str], all_folders: Iterable[str]
+    ) -> None:
+        """Add the new `folders` and `files`. What has happened so far may be forgotten."""
         if self._inotify is None:
             return
-        try:
-            for paths, mask in ((folders, _FOLDER), (files, _FILE)):
+        if not self._watches_files:
+            self._add(folders, _FOLDER | _FILE)
+        elif not (self._add(folders, _FOLDER) and self._add(files, _FILE)) and self._is_enclosed:
+            self._inotify, self._watches_files = _new_instance(), False
+            self._add(all_folders, _FOLDER | _FILE)
+
+    def _add(self, paths: Iterable[str], mask: int) -> bool:
+        """Unless all of them fit, it closes."""
+        if self._inotify is not None:
+            with suppress(OSError):
                 for path in paths:
                     self._paths[self._inotify.add_watch(path, mask)] = path
-        except OSError:
-            self.close()
-        if len(self._paths) > self._max_watches:
-            self.close()
+                if len(self._paths) <= self._max_watches:
+                    return True
+        self.close()
+        return False
 
     def drain(self) -> None:
         """Empty the kernel's queue, which is short."""
@@ -67,7 +82,11 @@ class Watcher:
     def peek(self) -> Events:
         """What happened since the last `take`."""
         self.drain()
-        return self._events if self.is_watching else Events(set(), set(), complete=False)
+        if self._inotify is None:
+            return Events(set(), set(), complete=False)
+        if self._events.touched and not self._watches_files:
+            return self._events._replace(complete=False)
+        return self._events
 
     def take(self) -> Events:
         events = self.peek()
@@ -80,3 +99,10 @@ class Watcher:
             self._inotify.close()
         self._inotify = None
         self._paths.clear()
+
+
+def _new_instance() -> "INotify | None":
+    if sys.platform == "linux":
+        with suppress(OSError):  # A user may have only so many.
+            return INotify()
+    return None

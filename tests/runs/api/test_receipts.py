@@ -86,9 +86,10 @@ def test_a_later_red_closes_an_earlier_gate_and_revoking_it_revives_nothing(
 ):
     files, switch = flaky
     switch.touch()
-    green = maintainer.verify(engine, files)
+    green, reused = maintainer.verify(engine, files), maintainer.verify(engine, files)
     switch.unlink()
     red = maintainer.verify(engine, files, force=True)
+    assert maintainer.gate(reused)["status"] == "RED"
     assert maintainer.gate(green)["status"] == "RED"
     assert "contradicts" in maintainer.gate(green)["blocking"][0]["reason"]
 

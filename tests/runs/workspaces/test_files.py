@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from runs.states import ErrorCode
 from runs.workspaces.jobs import Ending
-from tests.runs.workspaces.support import Executable, Files, Link, Worker, read
+from tests.runs.workspaces.support import Executable, Files, Link, Worker, granting, read
 
 SOURCES: Files = {"a.txt": "aaa", "run": Executable("x"), "link": Link("a.txt"), "in/b.txt": "bbb"}
 FILES: Files = {"docs/c.txt": "ccc", **{f"src/{path}": file for path, file in SOURCES.items()}}
@@ -133,11 +133,20 @@ def test_changes_made_between_commands_are_undone(either_worker: Worker) -> None
     assert either_worker.run("ls docs; cat docs/*", FILES).log == "c.txt\nccc"
 
 
-def test_a_workspace_that_outgrows_its_watches_is_scanned(tmp_path: Path) -> None:
-    worker = Worker(tmp_path, max_watches=8)
+@pytest.mark.parametrize("may_write_outside", [False, True])
+def test_a_workspace_that_outgrows_its_watches_still_notices_changes(
+    tmp_path: Path, outside: Path, may_write_outside: bool
+) -> None:
+    options = {"confinement": granting(outside)} if may_write_outside else {}
+    alias = f"{outside}/alias" if may_write_outside else "$TMPDIR/deep/alias"
+    through_a_link = f"mkdir $TMPDIR/deep; ln src/a.txt {alias}; printf bbb > {alias}; rm {alias}"
+    if may_write_outside:  # Without a sign in any of the workspace's folders.
+        through_a_link = through_a_link.partition("; ")[2]
+    worker = Worker(tmp_path / "workspaces", max_watches=8, **options)
     try:
         worker.tree({"small": ""})
-        assert judge_sources(worker, "rm src/run").error_code is ErrorCode.INPUT_CHANGED
+        for script in ("rm src/run", "chmod +x src/in/b.txt", python(MMAP), through_a_link):
+            assert judge_sources(worker, script).error_code is ErrorCode.INPUT_CHANGED
     finally:
         worker.pool.close()
 

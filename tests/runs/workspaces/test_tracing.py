@@ -95,6 +95,13 @@ def test_a_long_command_is_traced_exactly_unless_events_are_lost(worker, threads
     assert worker.run("cat a", files).reads == Reads(frozenset("a"))
 
 
+def test_with_watches_for_folders_alone_only_a_command_that_touches_nothing_is_traced(tmp_path):
+    worker = Worker(tmp_path, max_watches=12)
+    with closing(worker.pool):
+        assert worker.run("ln a $TMPDIR/alias; cat $TMPDIR/alias", FILES).reads == UNTRACED
+        assert worker.run("cat a", FILES).reads == Reads(frozenset("a"))
+
+
 def test_without_watches_nothing_is_claimed(tmp_path):
     worker = Worker(tmp_path, max_watches=0)
     with closing(worker.pool):
