@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import model_ngettext
+from django.contrib.admin.views.main import PAGE_VAR
 from django.db import models
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
@@ -15,6 +16,7 @@ from django.utils.html import format_html
 from runs.auditlog.recording import act_and_record, actor_of
 from runs.database import JsonField
 from runs.errors import Refusal
+from runs.paging import ShortsightedPaginator
 from runs.projects.access import Actor
 
 M = TypeVar("M", bound=models.Model)
@@ -75,6 +77,11 @@ class RecordAdmin(ActionAdmin[M]):
 
     def has_change_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
         return False
+
+    def get_paginator(
+        self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any
+    ) -> ShortsightedPaginator[M]:
+        return ShortsightedPaginator(queryset, per_page, request.GET.get(PAGE_VAR))
 
     def get_queryset(self, request: HttpRequest) -> models.QuerySet[M]:
         unbounded = (*_TEXTS, models.BinaryField)

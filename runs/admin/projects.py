@@ -12,6 +12,8 @@ from runs.projects.models import Membership, Project, Secret
 from runs.projects.secrets import delete_secret
 from runs.snapshots.models import Blob, Folder
 
+MOST_INLINE = 30
+
 
 class MembershipInline(admin.TabularInline[Membership, Any]):
     model = Membership
@@ -43,9 +45,13 @@ class ProjectAdmin(admin.ModelAdmin[Project]):
             },
         ),
     ]
-    inlines = [MembershipInline]
     # Deleting from the list would load all of a Project's history, only to refuse.
     actions = None
+
+    def get_inlines(self, request: HttpRequest, obj: Project | None) -> list[Any]:
+        """Each row costs a query and a form. Many are managed in the list of memberships."""
+        is_large = obj and obj.memberships.count() > MOST_INLINE
+        return [] if is_large else [MembershipInline]
 
     def has_delete_permission(self, request: HttpRequest, obj: Project | None = None) -> bool:
         """All history begins with an upload."""

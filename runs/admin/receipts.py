@@ -12,6 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from runs.actions.receipts import revoke_receipt
 from runs.admin.common import RecordAdmin
 from runs.models import Receipt, Revocation
+from runs.projects.models import Project
 
 MOST_NAMED = 20
 _MARKS = "flip", "waiver", "self_approved"
@@ -37,6 +38,18 @@ class ReceiptAdmin(RecordAdmin[Receipt]):
     def get_fields(self, request: HttpRequest, obj: Receipt | None = None) -> list[Any]:
         fields = [field for field in super().get_fields(request, obj) if field not in _MARKS]
         return ["marked_verdict" if field == "verdict" else field for field in fields]
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Receipt], search_term: str
+    ) -> tuple[QuerySet[Receipt], bool]:
+        """Naming the Projects lets the database use its indexes, which begin with one."""
+        if not (sought := search_term.strip()):
+            return queryset, False
+        every = Receipt.objects.filter(
+            project__in=list(Project.objects.values_list("pk", flat=True))
+        )
+        found = every.filter(eval=sought).values("pk").union(every.filter(key=sought).values("pk"))
+        return queryset.filter(pk__in=found), False
 
     @admin.display(description="verdict")
     def marked_verdict(self, receipt: Receipt) -> str:

@@ -1,7 +1,6 @@
 """All of it is for maintainers: a URL can be a credential, and a reply is the receiver's own."""
 
 from collections.abc import Collection
-from functools import partial
 from typing import NamedTuple
 
 from django.db import transaction
@@ -10,6 +9,7 @@ from django.utils import timezone
 from yarl import URL
 
 from runs.auditlog import entries as audit
+from runs.database import after_commit
 from runs.errors import Conflict, Refusal
 from runs.lookups import the_one
 from runs.outbound.sending import check_url
@@ -128,7 +128,7 @@ def redeliver(actor: Actor, project: Project, webhook_id: int, delivery_id: int)
         )
     delivery.due_at, delivery.tries = timezone.now(), 0
     delivery.save(update_fields=["due_at", "tries"])
-    transaction.on_commit(partial(deliver, webhook_id), robust=True)
+    after_commit(deliver, webhook_id)
     return delivery
 
 

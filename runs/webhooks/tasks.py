@@ -1,14 +1,13 @@
 """What wakes a Webhook's sender. The rows say what is due, so a lost task loses nothing."""
 
 from datetime import datetime, timedelta
-from functools import partial
 from threading import Thread
 
-from django.db import transaction
 from django.utils import timezone
 from huey import crontab
 from huey.contrib.djhuey import close_db, db_periodic_task, db_task
 
+from runs.database import after_commit
 from runs.lookout import Change, Subscriber
 from runs.webhooks import messages, outbox
 from runs.webhooks.models import Delivery, Event, Webhook
@@ -35,7 +34,7 @@ def wake_senders(at: datetime) -> None:
 
 def enqueue(delivery: Delivery) -> None:
     delivery.save()
-    transaction.on_commit(partial(deliver, delivery.webhook_id), robust=True)
+    after_commit(deliver, delivery.webhook_id)
 
 
 @db_periodic_task(crontab(minute="17"), expires=3600)  # type: ignore[untyped-decorator]
