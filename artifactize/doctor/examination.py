@@ -43,11 +43,11 @@ def _run(name: str, check: Check) -> Generator[Report, None, bool]:
         for diagnosis in check():
             found.append(diagnosis)
     except Exception as error:
-        cause = " ".join(f"{type(error).__name__}: {error}".split())
+        cause = " ".join(redact(f"{type(error).__name__}: {error}").split())
         fix = "Fix the other problems, and run `artifactize doctor` again."
         found.append(problem(f"The check failed. {cause}", fix))
     for each in found:
-        yield name, each._replace(detail=redact(each.detail))
+        yield name, each
     return all(each.health != Health.PROBLEM for each in found)
 
 

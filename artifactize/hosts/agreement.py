@@ -4,7 +4,6 @@ from secrets import token_hex
 
 from django.conf import settings
 from django.core.files.storage import default_storage
-from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from artifactize.hosts.models import Installation
@@ -41,17 +40,17 @@ def check_host() -> None:
     check_storage()
 
 
-@transaction.atomic
 def adopt() -> Installation:
     """Make this host's key and storage the installation's."""
-    installation = Installation.objects.first() or Installation(mark=token_hex(16))
+    installation = Installation.objects.first() or Installation()
     installation.key_check = _key_check()
-    installation.save()
     try:
-        if not _is_marked(installation):
+        if not installation.mark or not _is_marked(installation):
+            installation.mark = token_hex(16)  # A new one, so that the old storage stops passing.
             save_file(f"{MARKS}/{installation.mark}", b"artifactize knows its storage by this.\n")
     except OSError as error:
         raise unusable(error) from None
+    installation.save()
     return installation
 
 

@@ -11,7 +11,7 @@ from artifactize.logs.lines import subject
 
 Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
-Application = Callable[[Message, Any, Send], Awaitable[None]]
+Application = Callable[[Message, Any, Any], Awaitable[None]]
 
 logger = logging.getLogger(__name__)
 _HEADER = b"x-request-id"

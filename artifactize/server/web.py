@@ -92,6 +92,8 @@ class LimitedFactory(HTTPFactory):  # type: ignore[misc]
 
 
 class WebServer(Server):  # type: ignore[misc]
+    connections: dict[Any, dict[str, Any]]
+
     def __init__(self, application: object, host: str, port: int, ready: Callable[[], None]):
         [endpoint] = build_endpoint_description_strings(host=host, port=port)
         # Past Twisted's 50 connections not yet accepted, a client has to try again a second later.

@@ -39,6 +39,16 @@ def test_another_storage_is_refused_until_the_content_is_copied(settings, tmp_pa
     assert join().public_url == "https://review.example.com"
 
 
+def test_once_another_storage_is_adopted_the_old_one_is_refused(settings, tmp_path):
+    join()
+    settings.MEDIA_ROOT = tmp_path / "elsewhere"
+    adopt()
+    join()
+    settings.MEDIA_ROOT = tmp_path / "content"
+    with pytest.raises(Disagreement, match="storage"):
+        join()
+
+
 def test_the_first_to_join_has_to_fit_what_is_stored_already(team, settings, tmp_path):
     Secret.objects.create(project=team.project, encrypted=encrypt("value"), set_by=team.owner)
     store_blobs(Store(team.project.pk), [bytes(INLINE_BYTES + 1)])
