@@ -14,6 +14,7 @@ from artifactize import state
 from artifactize.server.setup import migrate, unmigrated
 from artifactize.server.supervisor import supervised_worker
 from runs.errors import Refusal, Unavailable
+from runs.memory import release_when_idle
 from runs.worker.settings import WorkerSettings
 
 POOL_SIZE = 16
@@ -72,6 +73,7 @@ def serve(
         reverse("projects")  # Imports every view now, not during the first request.
         _prepare_connections(pool_size)
         gc.freeze()
+        release_when_idle()
         # A full collection walks every cached plan, and by default follows most large pages.
         gc.set_threshold(700, 10, 400)
         server = WebServer(application, host, port, lambda: ready(serving))

@@ -9,6 +9,7 @@ import threading
 import django
 from django.utils.module_loading import autodiscover_modules
 
+from runs.memory import release_when_idle
 from runs.worker.settings import WorkerSettings
 
 
@@ -20,6 +21,7 @@ def work(settings: WorkerSettings) -> None:
     autodiscover_modules("tasks")  # Huey runs only the tasks that have been imported.
     request_url("")  # Loads the URL map now, not in the middle of the first Run.
     gc.freeze()
+    release_when_idle()
     WorkerProcess(settings).run()
 
 

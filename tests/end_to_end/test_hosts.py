@@ -101,7 +101,7 @@ def a_run_spreads_and_another_joins(cluster, here, there, holds):
     evals = {name: holds.command(name) for name in "abcd"}
     for bench in (here, there):
         bench.write({"index.artf": artf("app", evals)})
-    run = here.submit()
+    here.submit()
     for name in "abc":
         holds.await_start(name)
     joined = there.submit()

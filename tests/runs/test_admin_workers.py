@@ -22,8 +22,10 @@ def test_the_page_shows_workers_their_load_and_what_waits(client, engine, team, 
     silent = {"draining": True, "heartbeat_at": timezone.now() - timedelta(hours=1)}
     Worker.objects.create(id="worker-b", host="far", pid=7, slots=4, labels=["<gpu>"], **silent)
     client.force_login(team.owner)
+    url = reverse("admin:runs_worker_changelist")
+    Worker.objects.filter(leads=True).renew()
 
-    page = client.get(reverse("admin:runs_worker_changelist")).text
+    page = client.get(url).text
 
     text = " ".join(strip_tags(re.sub("<t[dh]", r" \g<0>", page)).split())
     assert re.search(r"worker-test here 1 - Leads 1 of 2 0 \d+ s ago", text)

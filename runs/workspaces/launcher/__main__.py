@@ -2,10 +2,12 @@
 
 import gc
 import os
+import select
 import sys
 from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
+from runs import memory
 from runs.workspaces.confinement import kernel
 from runs.workspaces.confinement.grants import Rules
 from runs.workspaces.launcher.launching import Launcher
@@ -28,12 +30,16 @@ from runs.workspaces.removal import remove
 
 def serve(worker: Connection, workspace: str, watcher: Watcher, rules: Rules | None) -> None:
     launcher = None
+    orders = select.poll()
+    orders.register(worker, select.POLLIN)
     try:
         if rules:  # Here already, since the launcher makes some calls for its commands.
             kernel.drop_capabilities()
         with closing(launcher := Launcher(worker, workspace, watcher, rules)):
             while True:
                 launcher.launched = False
+                if not orders.poll(memory.QUIET_SECONDS * 1000):
+                    memory.release()
                 match receive(worker):
                     case Change(removed, added):
                         launcher.change(removed, added)
