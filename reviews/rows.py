@@ -150,7 +150,9 @@ def describe_done(submits: Iterable[dict[str, Any]]) -> list[DoneRow]:
 
 def _requests(ids: Iterable[str]) -> dict[str, Request]:
     requests = Request.objects.select_related("run__project", "run__lane", "run__submitter")
-    return requests.defer("criteria", "run__reused").in_bulk(set(ids))
+    of_run = "created_at", "project__name", "lane__name", "submitter__username"
+    shown = requests.only("eval", "title", "covers", *(f"run__{each}" for each in of_run))
+    return {each.pk: each for each in shown.filter(id__among=list(ids))}
 
 
 def _heading(request: Request, files: int) -> Heading:

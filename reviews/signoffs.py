@@ -97,6 +97,8 @@ def askers(waiting: QuerySet[Request], among: Collection[int] = ()) -> dict[str,
 
 def people(wanted: Collection[tuple[int, int]]) -> dict[tuple[int, int], Person]:
     """By the ids of a Project and a user."""
+    if not wanted:
+        return {}
     users = {user for _, user in wanted}
     memberships = Membership.objects.filter(user__in=users).values_list("project", "user", "role")
     roles = {(project, user): Role(role) for project, user, role in memberships}

@@ -1,10 +1,11 @@
 """The sign-offs that wait for people, as reviews, whoever is looking."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
+from itertools import filterfalse
+from typing import Any, NamedTuple
 
 from django.db.models import Q
 from django.utils import timezone
@@ -24,6 +25,7 @@ from runs.models import Claim, Request, Submission
 from runs.models.requests import CRITERIA_TEXT, policy_in
 from runs.projects.models import Project
 
+MOST_REMEMBERED = 20_000
 _OLDEST_FIRST = "execution__started_at", "run__created_at", "position"
 
 
@@ -60,6 +62,54 @@ class Waiting(NamedTuple):
     criteria: str
 
 
+Terms = tuple[int, HumanProfile]
+"""A Project and a policy."""
+Asked = tuple[str, str]
+"""The ids of a Request and of its Execution. Nothing in their Waiting ever changes."""
+
+
+class Lineup(NamedTuple):
+    reviews: Sequence[Sequence[Waiting]]
+    """Oldest first."""
+    by_terms: Mapping[Terms, Sequence[int]]
+    places: Mapping[str, Sequence[int]]
+    """Of the reviews with each Execution, and with each work."""
+
+
+@lru_cache(maxsize=8)
+def _lineup_of(listed: frozenset[Asked]) -> Lineup:
+    """Most changes, such as claims, leave the same Requests waiting."""
+    reviews = reviews_among([waiting for _, waiting in sorted(_recall(listed))])
+    by_criteria, places = defaultdict(list), defaultdict(list)
+    for place, members in enumerate(reviews):
+        by_criteria[members[0].project, members[0].criteria].append(place)
+        for each in members:
+            places[each.execution].append(place)
+            places[each.work].append(place)
+    by_terms = defaultdict(list)
+    for (project, criteria), own in by_criteria.items():
+        by_terms[project, policy_in(criteria)] += own
+    return Lineup(reviews, dict(by_terms), dict(places))
+
+
+def _recall(listed: frozenset[Asked]) -> list[tuple[tuple[Any, ...], Waiting]]:
+    """Each with what it is sorted by. Only those that are new to this process are read."""
+    found = {each: row for each in listed if (row := _remembered.get(each))}
+    if unknown := [request for request, _ in listed - found.keys()]:
+        columns = "pk", "run", "eval", "execution", "work", "execution__project", CRITERIA_TEXT
+        requests = Request.objects.filter(id__among=unknown).exclude(execution=None)
+        for *own, since, submitted, position in requests.values_list(*columns, *_OLDEST_FIRST):
+            waiting = Waiting._make(own)
+            found[waiting.request, waiting.execution] = (since, submitted, position), waiting
+        if len(_remembered) > MOST_REMEMBERED + 2 * len(found):
+            _remembered.clear()
+        _remembered.update(found)
+    return list(found.values())
+
+
+_remembered: dict[Asked, tuple[tuple[Any, ...], Waiting]] = {}
+
+
 class Waitlist:
     """What waits in some Projects. It is the same for all of `users`, so their Queues share it."""
 
@@ -74,39 +124,26 @@ class Waitlist:
         self.projects, self._users = projects, users
         waiting = Request.objects.waiting_for_people()
         waiting = waiting.filter(filters.on(), execution__project__in=list(projects))
-        columns = "pk", "run", "eval", "execution", "work", "execution__project", CRITERIA_TEXT
-        read = waiting.values_list(*columns)
-        rows = list(map(Waiting._make, read[:most] if most else read.order_by(*_OLDEST_FIRST)))
-        self.is_whole = len(rows) != most
-        self.reviews = reviews_among(rows)
-        self.touched: list[int] = []
+        asked = waiting.values_list("pk", "execution")
+        listed = frozenset(asked[:most] if most else asked)
+        self.is_whole = len(listed) != most
+        self._lineup = _lineup_of(listed)
+        self.reviews = self._lineup.reviews
+        self.touched: set[int] = set()
         """The places of those with a claim, an approval or someone barred."""
-        self.untouched: dict[tuple[int, HumanProfile], list[int]] = {}
-        """The others', by Project and policy. Nearly all of a long queue is here."""
+        self.untouched: dict[Terms, list[int]] = {}
+        """The others'. Nearly all of a long queue is here."""
         self.involved: set[int] = set()
         """Those who have a claim or an approval, or are barred."""
-        self._policies: set[tuple[int, HumanProfile]] = set()
-        if rows:
-            self._sort_out(rows)
+        if listed:
+            self._sort_out()
 
-    def _sort_out(self, rows: Iterable[Waiting]) -> None:
-        claims, works = self._claims, {*self._pending, *self._barred}
-        touched = {
-            each.execution for each in rows if each.execution in claims or each.work in works
-        }
-        by_criteria = defaultdict(list)
-        for place, members in enumerate(self.reviews):
-            first = members[0]
-            if first.execution in touched or (
-                len(members) > 1 and any(each.execution in touched for each in members)
-            ):
-                self.touched.append(place)
-                self._policies.add((first.project, policy_in(first.criteria)))
-            else:
-                by_criteria[first.project, first.criteria].append(place)
-        for (project, criteria), places in by_criteria.items():
-            self.untouched.setdefault((project, policy_in(criteria)), []).extend(places)
-        self._policies.update(self.untouched)
+    def _sort_out(self) -> None:
+        claims = self._claims
+        for name in (*claims, *self._pending, *self._barred):
+            self.touched.update(self._lineup.places.get(name, ()))
+        for terms, places in self._lineup.by_terms.items():
+            self.untouched[terms] = list(filterfalse(self.touched.__contains__, places))
         self.involved.update(
             (each.user for held in claims.values() for each in held),
             (each.person.id for pending in self._pending.values() for each in pending),
@@ -117,7 +154,7 @@ class Waitlist:
         """Two people with the same one have the same Queue. `people` is one person, by Project."""
         obstacles = (
             obstacle(policy, people[project], barred=())
-            for project, policy in self._policies
+            for project, policy in self._lineup.by_terms
             if project in people
         )
         involved = {each.id for each in people.values()} & self.involved

@@ -12,8 +12,8 @@ GOAL_MS = 200
 """For the median."""
 VIEWS, LISTED = 5, 5
 LISTS = [
-    *("projects", "tokens", "queue", "queue/done", "P/runs", "P/runs?status=RED", "P/receipts"),
-    *("P/receipts?eval=part7/check", "P/lanes", "P/requests", "P/trends", "P/members"),
+    *("projects", "queue", "queue/done", "P/runs", "P/runs?status=RED", "P/receipts"),
+    *("P/receipts?eval=part7/check", "P/lanes", "P/signoffs", "P/trends", "P/members"),
     *("P/iterations", "P/convergences", "P/webhooks"),
 ]
 
