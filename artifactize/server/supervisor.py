@@ -2,7 +2,6 @@
 
 import json
 import logging
-import signal
 import subprocess
 import sys
 import threading
@@ -30,6 +29,7 @@ def supervised_worker(settings: WorkerSettings) -> Iterator[None]:
 
 
 def _supervise(settings: WorkerSettings, stopping: threading.Event) -> None:
+    settings = settings._replace(drain_seconds=0)  # The portal would be down meanwhile.
     # -P keeps the current folder, which may be anybody's checkout, off the import path.
     command = [sys.executable, "-P", "-m", "artifactize.server.worker", json.dumps(settings)]
     while not stopping.is_set():
@@ -43,7 +43,7 @@ def _supervise(settings: WorkerSettings, stopping: threading.Event) -> None:
 
 
 def _stop(worker: subprocess.Popen[bytes]) -> None:
-    worker.send_signal(signal.SIGINT)  # With no draining: the portal is down meanwhile.
+    worker.terminate()
     try:
         worker.wait(STOP_SECONDS)
     except subprocess.TimeoutExpired:
