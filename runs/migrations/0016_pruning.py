@@ -5,6 +5,12 @@ from django.conf import settings
 from django.db import migrations, models
 
 
+def index_receipts(apps, editor):
+    receipt = apps.get_model("runs", "Receipt")
+    for name in ("request", "run"):
+        editor.execute(editor._create_index_sql(receipt, fields=[receipt._meta.get_field(name)]))
+
+
 class Migration(migrations.Migration):
     dependencies = [
         ("projects", "0004_mail"),
@@ -21,19 +27,29 @@ class Migration(migrations.Migration):
                 ("pruned_at", models.DateTimeField()),
             ],
         ),
-        migrations.AlterField(
-            model_name="receipt",
-            name="request",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="runs.request"
-            ),
-        ),
-        migrations.AlterField(
-            model_name="receipt",
-            name="run",
-            field=models.ForeignKey(
-                on_delete=django.db.models.deletion.PROTECT, related_name="receipts", to="runs.run"
-            ),
+        # For an AlterField, SQLite would copy the whole table.
+        migrations.SeparateDatabaseAndState(
+            [migrations.RunPython(index_receipts)],
+            [
+                migrations.AlterField(
+                    model_name="receipt",
+                    name="request",
+                    field=models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="runs.request",
+                    ),
+                ),
+                migrations.AlterField(
+                    model_name="receipt",
+                    name="run",
+                    field=models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="receipts",
+                        to="runs.run",
+                    ),
+                ),
+            ],
         ),
         migrations.AlterField(
             model_name="saving",
