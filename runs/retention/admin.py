@@ -12,8 +12,7 @@ from runs.retention.wording import describe
 
 @admin.register(Retention)
 class RetentionAdmin(admin.ModelAdmin[Retention]):
-    fields = ["days", "due_at", "pruned_at", "outcome"]
-    readonly_fields = fields[1:]
+    readonly_fields = ["due_at", "pruned_at", "outcome"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False

@@ -104,4 +104,6 @@ class Marks:
         joined = Blob.objects.filter(
             project=self._store.project_id, digest__among=digests, pieces__isnull=False
         )
-        self.add(BLOBS, (each for (pieces,) in joined.values_list("pieces") for each in pieces))
+        self.add(
+            BLOBS, digests_in(" ".join(text for (text,) in joined.values_list(as_text("pieces"))))
+        )

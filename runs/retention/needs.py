@@ -70,7 +70,7 @@ WORDS = {
     Need.SHARED: "Iterations with a live share link",
     Need.RESUMED: "Iterations that a kept one resumes",
 }
-Links = list[tuple[str, str]]
+Links = list[tuple[str, Any]]
 """The first of each pair needs the second."""
 _RUN = OuterRef("pk")
 
@@ -194,7 +194,8 @@ def _remembered(at: datetime) -> list[tuple[Need, Q]]:
     telling = Convergence.objects.filter(Q(ruled) | Q(afresh=True) | Q(status__in=OPEN))
     posted = Candidate.objects.filter(run=_RUN, status__run=_RUN)
     return [
-        (Need.ASKER, Q(Exists(signoffs), project__forbid_self_approval=True) | Exists(waiting)),
+        (Need.ASKER, Q(Exists(signoffs), project__forbid_self_approval=True)),
+        (Need.ASKER, Q(Exists(waiting))),
         (Need.FINDINGS, _has_request(telling.filter(execution__origin=OuterRef("pk")))),
         (Need.STATUS, Q(Exists(posted))),
         (Need.CHART, Q(saving=None, created_at__gte=at - timedelta(days=DAYS))),

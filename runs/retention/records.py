@@ -128,8 +128,7 @@ def drop_iterations(pruning: Pruning, project: Project) -> None:
         pruning.dropped["iterations"] += len(group)
     # Also those that an earlier prune left. An Answer with a key is reused, as a Receipt is.
     stones = Tombstone.objects.filter(project=project, pk__startswith="iteration-")
-    for model, such in ((Cell, Q()), (Answer, Q(key=""))):
-        rows = model.objects.filter(such)
+    for rows in (Cell.objects.all(), Answer.objects.filter(key="")):
         left = stones.filter(Exists(rows.filter(iteration=OuterRef("pk"))))
         for name in left.values_list("pk", flat=True):
             pruning.drop_in_steps(rows.filter(iteration=name))
@@ -221,8 +220,9 @@ def _erase_runs(pruning: Pruning, project: Project, runs: list[str]) -> None:
     for of_execution in (Log, TranscriptEvent, Evidence, Claim):
         erase(of_execution.objects.filter(execution__in=executions))
     erase(executions)
-    for of_run in (Request, Sighting, Candidate, Letter):
+    for of_run in (Request, Sighting, Candidate):
         erase(of_run.objects.filter(run__in=runs))
+    erase(Letter.objects.filter(run__in=runs))
     erase(Run.objects.filter(pk__in=runs))
     _bury(pruning, project, runs, [*logs, *map(Topic.of_run, runs)])
 

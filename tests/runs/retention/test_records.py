@@ -45,6 +45,7 @@ from tests.support.api import Api, answered, refused
 from tests.support.checkouts import by_eval
 from tests.support.declarations import artf, command, review, signoff
 from tests.support.github import TOKEN
+from tests.support.matrices import cases
 from tests.support.models import http_error, says, verdict
 
 LEAVING = 'echo "said $0"; echo "left $0" > "$ARTIFACTIZE_OUTPUT_DIR/a.txt"; '
@@ -225,7 +226,7 @@ def test_iterations_go_unless_pinned_or_shared_and_paid_answers_stay(team, engin
         return iterations.played(team.member, team.project, files)
 
     def played_live():
-        return live.play_live(engine, live.start_live(team.member, team.project, live.cases("a")))
+        return live.play_live(engine, live.start_live(team.member, team.project, cases("a")))
 
     provider.respond = lambda _: says("pong")
     pinned, shared, lapsed, paying = played(name="p"), played(name="s"), played(), played_live()
