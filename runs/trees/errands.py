@@ -88,6 +88,6 @@ def _help(results: Iterator[object], reader: int, writer: int) -> NoReturn:
     try:
         os.close(reader)
         with open(writer, "wb") as stream:
-            stream.write(marshal.dumps(list(results), 2))  # type: ignore[arg-type]
+            stream.write(marshal.dumps(list(results), 2))
     finally:
         os._exit(0)
