@@ -25,6 +25,7 @@ from tests.support.engine import tar_of
 from tests.support.specimens import specimens
 
 UNLISTED = {"GateWatch", "Sighting", "KeyNews", "Forge", "CommitStatus", "Candidate"}
+UNLISTED |= {"Tombstone", "Reservation", "Retention"}  # tests/runs/retention has its form.
 MODELS = [
     model
     for model in apps.get_models()
