@@ -3,8 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from django.db.models import Q
-
 from runs.database import batches
 from runs.models import Receipt, Request, Revocation, Run
 from runs.models.receipts import Stub
@@ -38,10 +36,13 @@ def _doubted(runs: Collection[Run]) -> set[int]:
     """The Receipts that something since the oldest of these Runs may have unseated."""
     since, projects = min(run.created_at for run in runs), {run.project_id for run in runs}
     receipts = Receipt.objects.filter(project__in=projects)
-    revoked = Revocation.objects.filter(created_at__gte=since).values("receipt")
-    flipped = receipts.filter(flip=True, verdict=Verdict.RED, created_at__gte=since).values("pk")
-    waived = receipts.filter(waiver=True).values("pk")  # A RED over one of these is no flip.
-    causes = Receipt.objects.filter(Q(pk__in=revoked) | Q(pk__in=flipped) | Q(pk__in=waived))
+    revoked = Receipt.objects.filter(
+        pk__in=Revocation.objects.filter(created_at__gte=since).values("receipt")
+    )
+    flipped = receipts.filter(flip=True, verdict=Verdict.RED, created_at__gte=since)
+    waived = receipts.filter(waiver=True)  # A RED over one of these is no flip.
+    # Under one OR, PostgreSQL would read every Receipt.
+    causes = revoked.union(flipped, waived, all=True)
     doubted, keys = set(), defaultdict(set)
     for pk, project, key in causes.values_list("pk", "project", "key"):
         if not key:
