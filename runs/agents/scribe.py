@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +18,7 @@ T = TypeVar("T")
 LIVE_SECONDS = 0.2
 """How far a live transcript may lag."""
 RETRY_SECONDS = 0.5
+WARNING_SECONDS = 60
 GROUP_SECONDS = 0.01
 
 
@@ -28,6 +30,7 @@ class Scribe:
         self._events: deque[Row] = deque()
         self._calls: deque[Row] = deque()
         self._flush: asyncio.Task[None] | None = None
+        self._warned_at = float("-inf")
         self._timer: asyncio.TimerHandle | None = None
 
     def add_event(self, row: Row) -> None:
@@ -59,7 +62,9 @@ class Scribe:
             except (OperationalError, InterfaceError) as error:
                 if failures and (task := asyncio.current_task()) and task.cancelling():
                     raise
-                if failures == 1:  # The first may be only a connection from before a restart.
+                # The first failure may be only that of a connection from before a restart.
+                if failures and time.monotonic() > self._warned_at + WARNING_SECONDS:
+                    self._warned_at = time.monotonic()
                     logger.warning("Calls to models wait for the database: %s", error)
                 await asyncio.sleep(RETRY_SECONDS if failures else 0)
                 failures += 1

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from sys import intern
 from typing import Any, NamedTuple
 
 from runs.iterations.audit.events import Event
@@ -101,7 +102,8 @@ def scores_of(iteration: Iteration) -> Iterator[Score]:
         passed, skipped, error = _flags(outcome, reason)
         skip_reason = reason if skipped else None
         about = skip_reason, error, revisions[variant]
-        yield Score(scenario, variant, drift, passed, skipped, *about, errors, warnings, findings)
+        pair = intern(scenario), intern(variant)  # A diff holds both sides' scores at once.
+        yield Score(*pair, drift, passed, skipped, *about, errors, warnings, findings or ())
 
 
 def _outcome_of(row: Row) -> Outcome:

@@ -140,10 +140,12 @@ class Player:
         least = -(-self._concurrency // self._setting.manifest.repeats)
         while positions is not None:
             began, before = time.monotonic(), self._ledger.added
-            for cell in await asyncio.to_thread(self._recall, positions):
+            for cell in (unfinished := await asyncio.to_thread(self._recall, positions)):
                 await self._begin(cell, samples)
             pace = (self._ledger.added - before) / (time.monotonic() - began)
-            most = min(max(round(pace * BATCH_SECONDS), least), cells_at_once(self._setting))
+            most = cells_at_once(self._setting)
+            if unfinished:
+                most = min(max(round(pace * BATCH_SECONDS), least), most)
             positions = await self._board.scribe.then(partial(self._ledger.take, most))
 
     async def _begin(self, cell: list[Progress], samples: asyncio.TaskGroup) -> None:

@@ -146,9 +146,9 @@ def test_any_finding_is_found_at_a_flat_cost(
     convergence = judge(adversarial=False)
     address, client = convergence.get_absolute_url(), client_of(team.maintainer)
     last = convergence.state["surviving_findings"][-1]
-    with django_assert_num_queries(14):
+    with django_assert_num_queries(13):
         assert f"Fault {size - 1}." in client.get(address, {"finding": last}).text
-    with django_assert_num_queries(40):
+    with django_assert_num_queries(39):
         client.get(request_page(convergence))
     assert client.get(address, {"q": "FAULT 0."}).text.count("<article") == 1
     assert "No Finding matches" in client.get(address, {"fate": "refuted"}).text

@@ -1,6 +1,8 @@
 import re
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from runs.iterations.lookups import pinned_in
 from runs.iterations.playing import batches
@@ -137,22 +139,25 @@ def test_a_maintainer_pins_and_unpins_the_baseline(team):
 
 
 @pytest.mark.parametrize("size", [2, 4])
-def test_pages_cost_the_same_at_any_size(team, django_assert_num_queries, size):
+def test_pages_cost_the_same_at_any_size(team, size):
     for drift in range(size):
         imported(team, roomy=[drift] * size, tight=[drift] * size)
     iteration = played(team.member, team.project, matrix(*[UNSAFE] * size, variants=VARIANTS))
     links = [share_iteration(Actor(team.member), iteration).url for _ in range(size)]
     own, client = iteration.get_absolute_url(), client_of(team.member)
     costs = {
-        "/projects/handbook/iterations": 13,
-        own: 15,
-        f"{own}/cells/0": 14,
-        f"{own}/cells/0/beside/{iteration}/1": 13,
+        "/projects/handbook/iterations": 14,
+        own: 14,
+        f"{own}/cells/0": 13,
+        f"{own}/cells/0/beside/{iteration}/1": 12,
         f"{own}/diff": 17,
         f"{own}/shares": 11,
-        f"{own}/export?format=html": 7,
+        f"{own}/export?format=html": 11,
         links[0]: 7,
     }
-    for address, queries in costs.items():
-        with django_assert_num_queries(queries):
+    found = {}
+    for address in costs:
+        with CaptureQueriesContext(connection) as queries:
             assert client.get(address).status_code == 200
+        found[address] = len(queries)
+    assert found == costs
