@@ -13,12 +13,12 @@ class Host:
 
     worker_id: str
     """It changes whenever the worker loses its lease, so read it once for each piece of work."""
-    draining: bool = False
-    """Then nothing new is to be taken up. What is held may finish, or be handed back."""
     labels: Collection[str]
     pool: Pool
     reviews: Reviews
     """Where models are called. It changes with `worker_id`."""
+    draining: bool = False
+    """Then nothing new is to be taken up. What is held may finish, or be handed back."""
 
 
 host = Host()

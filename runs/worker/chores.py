@@ -66,7 +66,7 @@ class Chores:
             if chore and self._due(chore) <= time.monotonic():
                 _sweep(chore)
             else:
-                self._changed.wait(chore and self._due(chore) - time.monotonic())
+                self._changed.wait(self._due(chore) - time.monotonic() if chore else None)
         connection.close()
 
     def _due(self, chore: Chore) -> float:
