@@ -54,6 +54,8 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
             self.channel.transport.loseConnection()
         else:
             super().process()
+            if self.content:  # Daphne has handed on a copy.
+                self.content.truncate(0)
 
     async def send_part(self, message: dict[str, Any]) -> None:
         """Return once the reader has taken enough to make room for the next."""

@@ -79,6 +79,7 @@ def bytes_of(request: HttpRequest) -> bytes:
     """`request.body` would be kept for as long as its request, which only the collector frees."""
     if len(body := request.read(TooLargeBody.LIMIT + 1)) > TooLargeBody.LIMIT:
         raise TooLargeBody
+    request.close()  # It holds another copy.
     return body
 
 
