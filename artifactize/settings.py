@@ -123,7 +123,11 @@ else:
             "ENGINE": "django.db.backends.sqlite3",
             "NAME": STATE_DIR / "artifactize.sqlite3",
             "OPTIONS": {
-                "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+                # Most files are stored here, and each page of them costs four system calls.
+                # Only a new database takes the size.
+                "init_command": (
+                    "PRAGMA page_size=16384; PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL"
+                ),
                 "transaction_mode": "IMMEDIATE",
                 "timeout": 60,
             },
