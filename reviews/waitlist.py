@@ -86,7 +86,7 @@ def _lineup_of(listed: frozenset[Asked]) -> Lineup:
         for each in members:
             places[each.execution].append(place)
             places[each.work].append(place)
-    by_terms = defaultdict(list)
+    by_terms: defaultdict[Terms, list[int]] = defaultdict(list)
     for (project, criteria), own in by_criteria.items():
         by_terms[project, policy_in(criteria)] += own
     return Lineup(reviews, dict(by_terms), dict(places))

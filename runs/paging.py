@@ -26,8 +26,11 @@ class ShortsightedPaginator(Paginator[T]):
         self._most = max(number - 1, 0) * per_page + MOST_COUNTED
 
     @cached_property
-    def count(self) -> int:  # type: ignore[override]
+    def count(self) -> int:
         if not isinstance(self.object_list, QuerySet):
             return len(self.object_list)
-        rows = self.object_list
-        return Over(self._most) if rows[self._most :].exists() else rows.count()
+        rows = self.object_list if self.object_list.query.is_sliced else self.object_list.order_by()
+        if not rows.query.annotations and not rows.query.distinct:
+            rows = rows.values("pk")  # So that an index alone can answer.
+        count = rows[: self._most + 1].count()
+        return Over(self._most) if count > self._most else count

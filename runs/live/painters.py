@@ -41,7 +41,7 @@ class Scene:
     def paint(self, onlookers: Sequence[Onlooker]) -> list[tuple[str, ...]]:
         """For each onlooker, the parts of the page."""
         request = HttpRequest()  # Nobody's, so that nothing personal can slip into a shared part.
-        request.GET = QueryDict(self.query)  # type: ignore[assignment]
+        request.GET = QueryDict(self.query)
         parts = _painters[self.page][0](request, onlookers, **dict(self.parameters))
         parts += _painters[EVERY_PAGE][0](request, onlookers, self.page)
         return list(zip(*parts, strict=True))

@@ -30,7 +30,7 @@ register_converter(FilePath, "file")
 
 
 @page
-def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -> HttpResponse:
+def show_file(request: HttpRequest, actor: Actor, run_id: str, path: str = "") -> HttpResponseBase:
     """A file, a link or a folder."""
     run = run_for(actor, run_id)
     if since := request.GET.get("since"):
