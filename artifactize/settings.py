@@ -163,6 +163,7 @@ if _storage_url := os.environ.get("ARTIFACTIZE_STORAGE_URL"):
     STORAGES["default"] = addresses.s3_storage(_storage_url)
 FILE_UPLOAD_PERMISSIONS = 0o600
 DATA_UPLOAD_MAX_MEMORY_SIZE = TooLargeBody.LIMIT
+FILE_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20  # So that no pack of files goes by way of the disk.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 5000  # A review has fields for each file and each comment.
 
 TIME_ZONE = "UTC"

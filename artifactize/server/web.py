@@ -8,6 +8,7 @@ from typing import Any
 from daphne.server import Server  # isort: skip  # It has to install its reactor first.
 from daphne.endpoints import build_endpoint_description_strings
 from daphne.http_protocol import HTTPFactory, WebRequest
+from django.conf import settings
 
 from artifactize.server import draining
 from artifactize.server.memory import give_back_large_buffers
@@ -37,7 +38,9 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
 
     def gotLength(self, length: int | None) -> None:  # noqa: N802
         self.channel.transport.setTcpNoDelay(True)
-        super().gotLength(length)
+        # Told of a larger body, Twisted would write it to a file for Daphne to read back at once.
+        fits = length and length <= settings.FILE_UPLOAD_MAX_MEMORY_SIZE
+        super().gotLength(0 if fits else length)
         if length and length > TooLargeBody.LIMIT:
             self.requestHeaders.removeHeader(b"expect")
             self._refuse()
