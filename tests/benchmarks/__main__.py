@@ -9,7 +9,11 @@ from tests.benchmarks.timing import GENERATOR
 
 # Each names a module. One that runs alone has a function of the same name.
 BESIDE_PEERS = ["peers", "live"]
-ALONE = ["growth", "confinement", "reviews", "iterations", "live-pages", "noise", "diffs", "pages"]
+ALONE = [
+    *("idle", "growth", "shapes", "confinement", "reviews", "pages", "diffs", "year"),
+    *("iterations", "live-pages", "exports", "noise"),
+    *("workers", "spreading", "pooling", "crowd", "limits", "backups", "pruning"),
+]
 PARTS = BESIDE_PEERS + ALONE
 
 parser = argparse.ArgumentParser(description=__doc__)

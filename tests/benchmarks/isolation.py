@@ -34,4 +34,5 @@ def default_server():
     """With a folder for the workload."""
     with tempfile.TemporaryDirectory() as folder, closing(Server(Path(folder))) as server:
         server.program = [Path(sys.executable).with_name("artifactize")]
+        server.grants = ()
         yield server.start(), Path(folder, "work")

@@ -44,6 +44,7 @@ class Server:
         self.outside = folder / "outside"
         """The one folder that a test and its confined commands share."""
         self.outside.mkdir(parents=True, exist_ok=True)
+        self.grants = "--allow-write", str(self.outside)
         self.program = ARTIFACTIZE
         self.port = 0
         self.processes = []
@@ -70,8 +71,7 @@ class Server:
 
     def start(self, *options, command="serve"):
         """Starting again keeps the port and the state."""
-        grant = "--allow-write", str(self.outside)
-        self.process = self.spawn(command, "--port", str(self.port), *grant, *options)
+        self.process = self.spawn(command, "--port", str(self.port), *self.grants, *options)
         return self.await_ready()
 
     def await_ready(self):
