@@ -70,7 +70,7 @@ def _latest(
     for project, name, lane, asked, newest in groups:
         found[project, name].append((lane, asked, newest))
     listed = [each for each in listed if (each.run.project_id, each.eval) in found]
-    wanted = _criteria_of(listed) if same_criteria else {}
+    wanted = _criteria_of(listed) if same_criteria and listed else {}
     chosen = {}
     for each in listed:
         own_lane = each.run.lane_id

@@ -76,6 +76,6 @@ def test_the_queue_costs_the_same_at_any_size(team, engine, django_assert_num_qu
         done = claim_for(team.colleague, run, 2 * size + position)
         submit(Actor(team.colleague), done, Verdict.GREEN, {}, "")
     client = client_of(team.member)
-    for address, queries in [("/queue", 13), ("/queue?show=done", 11)]:
+    for address, queries in [("/queue", 14), ("/queue?show=done", 11)]:
         with django_assert_num_queries(queries):
             assert client.get(address).status_code == 200

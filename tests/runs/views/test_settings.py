@@ -27,5 +27,5 @@ def test_the_list_of_secrets_costs_the_same_at_any_size(team, django_assert_num_
     for number in range(size):
         set_secret(Actor(team.maintainer), team.project, f"KEY_{number}", "hunter-two")
     client = client_of(team.maintainer)
-    with django_assert_num_queries(13):
+    with django_assert_num_queries(12):
         assert client.get(PAGE).text.count("Delete KEY_") == size

@@ -86,5 +86,5 @@ def test_the_lists_cost_is_flat(team, django_assert_num_queries, size):
     for _ in range(size):
         start_convergence(Actor(team.member), team.project, ["one"], MODEL)
     client = client_of(team.member)
-    with django_assert_num_queries(13):
+    with django_assert_num_queries(12):
         assert client.get(LIST).text.count("QUEUED</span>") == size
