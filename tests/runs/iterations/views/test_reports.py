@@ -146,12 +146,12 @@ def test_pages_cost_the_same_at_any_size(team, size):
     links = [share_iteration(Actor(team.member), iteration).url for _ in range(size)]
     own, client = iteration.get_absolute_url(), client_of(team.member)
     costs = {
-        "/projects/handbook/iterations": 14,
+        "/projects/handbook/iterations": 13,
         own: 14,
         f"{own}/cells/0": 13,
         f"{own}/cells/0/beside/{iteration}/1": 12,
         f"{own}/diff": 17,
-        f"{own}/shares": 11,
+        f"{own}/shares": 10,
         f"{own}/export?format=html": 11,
         links[0]: 7,
     }
