@@ -32,6 +32,7 @@ from runs.convergence import api as convergences
 from runs.errors import NotFound, Refusal, TooLargeBody
 from runs.forge import api as forge
 from runs.iterations.api import root as iterations
+from runs.lookups import pruned_meanwhile
 from runs.outages import outage_of
 from runs.webhooks import api as webhooks
 
@@ -116,8 +117,8 @@ def _too_large(request: HttpRequest, error: RequestDataTooBig) -> HttpResponse:
 
 @api.exception_handler(Exception)
 def _broken(request: HttpRequest, error: Exception) -> HttpResponse:
-    if outage := outage_of(error):
-        return error_answer(outage)
+    if refusal := outage_of(error) or pruned_meanwhile(request.path, error):
+        return error_answer(refusal)
     logger.error("%s %s failed.", request.method, request.path, exc_info=error)
     return error_answer(Broken("The server failed. Its log says why."))
 

@@ -1,7 +1,10 @@
 """Fetching and authorising in one step. An outsider cannot tell hidden from absent."""
 
+import re
 from typing import NamedTuple, TypeVar
 
+from django.core.exceptions import ObjectDoesNotExist
+from django.db import IntegrityError
 from django.db.models import Model, QuerySet
 
 from runs.errors import NotFound
@@ -13,10 +16,17 @@ from runs.reports.runs import SUMMARY_RELATIONS
 from runs.snapshots.models import Snapshot
 
 M = TypeVar("M", bound=Model)
+_PRUNABLE = re.compile(r"/((?:run|iteration|conv)-[0-9a-f]+)")
 
 
 class Pruned(NotFound):
     code = "pruned"
+
+    def __init__(self, stone: Tombstone) -> None:
+        super().__init__(
+            f"{stone} was pruned on {stone.pruned_at:%Y-%m-%d}, being past the retention "
+            "period. Every Receipt is kept."
+        )
 
 
 class Located(NamedTuple):
@@ -68,13 +78,16 @@ def the_one(candidates: QuerySet[M], name: str) -> M:
 
 def missing(actor: Actor, kind: str, name: str) -> NotFound:
     """For a Run, an Iteration or a Convergence that was not found."""
-    stones = Tombstone.objects.filter(project__in=actor.projects(), pk=name)
-    if stone := stones.first():
-        return Pruned(
-            f"{name} was pruned on {stone.pruned_at:%Y-%m-%d}, being past the retention "
-            "period. Every Receipt is kept."
-        )
-    return _absent(f"{kind} {name}")
+    stone = Tombstone.objects.filter(project__in=actor.projects(), pk=name).first()
+    return Pruned(stone) if stone else _absent(f"{kind} {name}")
+
+
+def pruned_meanwhile(path: str, error: Exception) -> Pruned | None:
+    """For a view that failed because what it had just found, and so may see, has gone."""
+    if not isinstance(error, IntegrityError | ObjectDoesNotExist):
+        return None
+    stone = Tombstone.objects.filter(pk__in=_PRUNABLE.findall(path)).first()
+    return Pruned(stone) if stone else None
 
 
 def _absent(name: str) -> NotFound:

@@ -7,6 +7,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from runs.api.common import error_answer
 from runs.errors import Refusal
+from runs.lookups import pruned_meanwhile
 from runs.outages import outage_of
 
 API_PREFIX = "/api/"
@@ -40,6 +41,7 @@ class RefusalMiddleware(MiddlewareMixin):
         return None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        error = pruned_meanwhile(request.path, error) or error
         refusal = error if isinstance(error, Refusal) else outage_of(error)
         if refusal is None:
             return None

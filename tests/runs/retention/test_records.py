@@ -1,6 +1,7 @@
 """Which Runs, logs, Iterations, Convergences and messages go, and which stay."""
 
 from datetime import timedelta
+from unittest.mock import patch
 
 import pytest
 from django.db.models import F
@@ -9,6 +10,7 @@ from django.utils import timezone
 
 from reviews.drafts import discard_draft, edit_draft
 from reviews.mail.models import Letter
+from runs.actions import repeats
 from runs.actions.lanes import end_lane
 from runs.actions.repeats import run_again
 from runs.actions.savings import tally_savings
@@ -218,6 +220,27 @@ def test_a_run_that_comes_into_use_at_the_last_moment_stays(team, engine):
         actions.prune()
     assert Run.objects.count() == 3
     assert prune()["dropped"]["runs"] == 2
+
+
+@pytest.mark.parametrize("by", ["program", "person"])
+def test_whoever_acts_on_a_run_as_it_goes_is_told_that_it_was_pruned(team, engine, by):
+    made, old = (engine.verify(team.member, team.project, checked("1")) for _ in range(2))
+    pass_days(40)
+    opening_of = repeats.opening_of
+
+    def too_late(*arguments):
+        opening = opening_of(*arguments)
+        prune()
+        return opening
+
+    with patch.object(repeats, "opening_of", too_late):
+        if by == "program":
+            answer = Api(team.member, team.project).post(f"runs/{old.pk}/again")
+        else:
+            answer = client_of(team.member).post(reverse("run-again", args=[old.pk]))
+    assert answer.status_code == 404
+    assert f"{old.pk} was pruned on" in answer.text
+    assert Run.objects.get() == made
 
 
 def test_iterations_go_unless_pinned_or_shared_and_paid_answers_stay(team, engine, provider):
