@@ -1,13 +1,16 @@
 """A host with another key could not read secrets, and one with another storage would lose files."""
 
+import socket
 from secrets import token_hex
 
 from django.conf import settings
 from django.core.files.storage import default_storage
+from django.db import transaction
 from django.utils.crypto import salted_hmac
 
 from artifactize.hosts.models import Installation
 from artifactize.state import KEY_VARIABLE
+from runs.auditlog.entries import Event, record
 from runs.errors import Unavailable
 from runs.models import Provider
 from runs.projects.models import Secret
@@ -28,7 +31,7 @@ class Disagreement(Unavailable):
 def join(public_url: str = "") -> Installation:
     """Call it under the setup lock. The first to join sets the terms."""
     check_host()
-    installation = Installation.objects.first() or adopt()
+    installation = Installation.objects.first() or _set_terms()
     if public_url and public_url != installation.public_url:
         installation.public_url = public_url
         installation.save(update_fields=["public_url"])
@@ -40,8 +43,14 @@ def check_host() -> None:
     check_storage()
 
 
-def adopt() -> Installation:
+@transaction.atomic
+def adopt() -> None:
     """Make this host's key and storage the installation's."""
+    _set_terms()
+    record(Event.ADOPTED, None, None, socket.gethostname(), storage=storage_name())
+
+
+def _set_terms() -> Installation:
     installation = Installation.objects.first() or Installation()
     installation.key_check = _key_check()
     try:

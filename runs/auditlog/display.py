@@ -8,7 +8,7 @@ from django.utils.text import Truncator
 from runs.auditlog.models import Entry
 
 MOST_CHARACTERS = 300
-_PAGES = ("run", "receipt")
+_PAGES = ("run", "receipt", "convergence")
 
 
 class Detail(NamedTuple):

@@ -12,13 +12,14 @@ class Topic(models.TextChoices):
 
     SIGNOFF = "signoff", "Sign-offs"
     RECEIPT = "receipt", "Waivers and revocations"
+    FINDING = "finding", "Dismissed Findings"
     MEMBER = "member", "Members"
     TOKEN = "token", "Tokens"
     SECRET = "secret", "Secrets"
     SETTINGS = "settings", "Settings"
     SHARE = "share", "Share links"
     ACCOUNT = "account", "Accounts"
-    SERVER = "server", "Providers, retention and backups"
+    SERVER = "server", "The server"
     ADMIN = "admin", "Django admin"
 
 
@@ -30,6 +31,8 @@ class Event(models.TextChoices):
     SIGNOFF_RELEASED = "signoff.released", "released another's claim on"
     RECEIPT_WAIVED = "receipt.waived", "waived"
     RECEIPT_REVOKED = "receipt.revoked", "revoked the Receipt of"
+    FINDING_DISMISSED = "finding.dismissed", "dismissed the Finding"
+    FINDING_RESTORED = "finding.restored", "undid the dismissal of"
     MEMBER_ADDED = "member.added", "added the member"
     MEMBER_CHANGED = "member.changed", "changed the role of"
     MEMBER_REMOVED = "member.removed", "removed the member"
@@ -61,6 +64,7 @@ class Event(models.TextChoices):
     PRUNED = "server.pruned", "pruned"
     BACKED_UP = "server.backed_up", "backed up to"
     RESTORED = "server.restored", "restored from"
+    ADOPTED = "server.adopted", "adopted the secret key and storage of"
     ADMIN_ADDED = "admin.added", "added, in the admin,"
     ADMIN_CHANGED = "admin.changed", "changed, in the admin,"
     ADMIN_DELETED = "admin.deleted", "deleted, in the admin,"

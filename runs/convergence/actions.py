@@ -10,6 +10,7 @@ from django.utils import timezone
 from runs.actions.receipts import revoke_receipt
 from runs.agents.providers import HOW_TO_ADD
 from runs.agents.strict_json import storable
+from runs.auditlog.entries import Event, record
 from runs.convergence.endings import break_off
 from runs.convergence.memory import Dismissals
 from runs.convergence.models import Convergence, Dismissal, Ruling
@@ -108,6 +109,7 @@ def dismiss_finding(actor: Actor, convergence: Convergence, finding_id: str, rea
         author=actor.user,
         **{name: getattr(ruling, name) for name in ("source", "subject", "severity", "finding")},
     )
+    _record(Event.FINDING_DISMISSED, actor, convergence, ruling, reason=reason)
     dismissals = Dismissals(convergence)
     for receipt in _receipts_with(dismissal, Fate.SURVIVED).filter(verdict=Verdict.RED):
         causes = _grave(receipt.execution.convergence, Fate.SURVIVED)
@@ -122,6 +124,7 @@ def undo_dismissal(actor: Actor, convergence: Convergence, finding_id: str) -> N
     ruling = _ruling_for(actor, convergence, finding_id, "undo a dismissal")
     if not (undone := Dismissals(convergence).covering(ruling.subject, ruling.severity)):
         raise Conflict("This Finding is not dismissed.")
+    _record(Event.FINDING_RESTORED, actor, convergence, ruling)
     for dismissal in undone:
         dismissal.undone_by, dismissal.undone_at = actor.user, timezone.now()
         dismissal.save(update_fields=["undone_by", "undone_at"])
@@ -144,6 +147,13 @@ def _ruling_for(actor: Actor, convergence: Convergence, finding_id: str, deed: s
     if any(each["id"] == finding_id for each in convergence.state.get("findings", ())):
         raise Conflict(f"{convergence} was broken off, and keeps no record to dismiss.")
     raise NotFound(f"{convergence} has no Finding {finding_id}.")
+
+
+def _record(
+    event: Event, actor: Actor, convergence: Convergence, ruling: Ruling, **details: object
+) -> None:
+    where = {"eval": convergence.eval, "convergence": convergence.pk}
+    record(event, actor, convergence.project, ruling.finding["title"], **where, **details)
 
 
 def _originals(convergence: Convergence, finding_id: str) -> list[str]:

@@ -6,6 +6,7 @@ from django.db.migrations.recorder import MigrationRecorder
 from artifactize.hosts.agreement import Disagreement, adopt, join
 from artifactize.hosts.models import Installation
 from artifactize.server.setup import migrate
+from runs.auditlog.models import Entry, Event
 from runs.errors import Unavailable
 from runs.projects.models import Secret
 from runs.projects.secrets import encrypt
@@ -28,6 +29,7 @@ def test_another_key_is_refused_until_it_is_adopted(settings):
         join()
     adopt()
     join()
+    assert Entry.objects.filter(event=Event.ADOPTED).count() == 1
 
 
 def test_another_storage_is_refused_until_the_content_is_copied(settings, tmp_path):

@@ -215,3 +215,10 @@ def test_only_a_maintainer_dismisses_and_only_a_survivor_and_only_once(verify, a
     dismissal = answered(dismiss(api, red, "BUG"))["surviving_findings"][0]["dismissal"]
     assert (dismissal["author"], dismissal["reason"]) == ("maintainer", "It is meant.")
     assert "already" in refused(dismiss(api, red, "BUG"), 409)
+
+    answered(dismiss(api, red, "BUG", "restore"))
+    entries = answered(api.get("./audit-log?topic=finding"))["items"]
+    assert [(each["event"], each["user"], each["details"].get("reason")) for each in entries] == [
+        ("finding.restored", "maintainer", None),
+        ("finding.dismissed", "maintainer", "It is meant."),
+    ]
