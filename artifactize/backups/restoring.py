@@ -13,6 +13,7 @@ from typing import NamedTuple
 from django.conf import settings
 from django.core.files.storage import default_storage
 from django.db import DatabaseError, DataError, connection
+from django.utils import timezone
 
 from artifactize import state
 from artifactize.backups.archive import Manifest, Reader, key_digest
@@ -23,6 +24,8 @@ from artifactize.server.setup import migrate
 from runs.auditlog.entries import Event, record
 from runs.errors import Conflict, Refusal, Unavailable
 from runs.models import Worker
+from runs.retention.actions import BETWEEN_PRUNES
+from runs.retention.models import Retention
 from runs.snapshots.blobs import save_file
 
 _OF_NO_WORTH = ("django_content_type", "auth_permission", *OF_THE_HOSTS)
@@ -35,6 +38,7 @@ class Restored(NamedTuple):
     withheld: int
     """Webhook messages and letters that the original server has probably sent."""
     nuls: Counter[str]
+    retention_days: int | None
 
 
 def restore(backup: Reader, path: Path) -> Restored:
@@ -152,7 +156,17 @@ def _load(backup: Reader, schema: Schema) -> Restored:
             if serial := model._meta.auto_field:
                 database.set_last_id(name, str(serial.column), table.last_id or 0)
         withheld = _withhold_messages(backup.manifest, schema)
-    return Restored(database.name, withheld, nuls)
+        retention_days = _put_off_pruning(schema)
+    return Restored(database.name, withheld, nuls, retention_days)
+
+
+def _put_off_pruning(schema: Schema) -> int | None:
+    """Or the first worker would at once drop the very history that was to be got back."""
+    if not (model := schema.tables.get(Retention._meta.db_table)):
+        return None
+    periods = model._base_manager.exclude(days=None)
+    periods.update(due_at=timezone.now() + BETWEEN_PRUNES)
+    return periods.values_list("days", flat=True).first()
 
 
 def _withhold_messages(manifest: Manifest, schema: Schema) -> int:

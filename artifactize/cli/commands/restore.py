@@ -36,18 +36,23 @@ def _restore(backup: Reader, options: Options) -> None:
         from artifactize.backups.restoring import restore
         from artifactize.hosts.agreement import Disagreement, check_storage
 
-        database, withheld, nuls = restore(backup, options.file)
+        database, withheld, nuls, days = restore(backup, options.file)
         try:
             check_storage()
         except Disagreement as disagreement:  # The bucket is the original's, say.
             warn(f"Before `serve` will start: {disagreement.detail}")
     if options.json:
         changes = {"restored_on": database, "withheld_messages": withheld, "replaced_nuls": nuls}
-        print_json(summary(options.file, backup.manifest) | changes)
+        print_json(summary(options.file, backup.manifest) | changes | {"retention_days": days})
         return
     say(f"Restored on {database}: {contents(backup.manifest)}.")
     if withheld:
         say(f"Webhook messages and letters left unsent, as its server was sending: {withheld:,}.")
     for column, count in nuls.items():
         say(f"{database} holds no NUL in text, so {count:,} in {column} have U+FFFD instead.")
+    if days:
+        say(
+            f"It prunes what is older than {days:,} day{'s' * (days != 1)}, beginning a day from "
+            "now. `artifactize prune --keep-all` prevents that."
+        )
     say("`artifactize serve` starts it. Stop the original first, or both will send messages.")

@@ -30,6 +30,8 @@ from runs.models import Call, Notice, Worker
 from runs.projects.access import Actor
 from runs.projects.models import Project, User
 from runs.projects.secrets import set_secret
+from runs.retention.models import Retention
+from runs.retention.tasks import prune_if_due
 from runs.snapshots.blobs import store_blobs
 from runs.snapshots.keeping import may_remove_content
 from runs.snapshots.models import Blob
@@ -125,10 +127,13 @@ def test_a_restored_installation_equals_the_original_row_for_row(things, team, f
         assert Project.objects.create(name="next").pk > gone
 
         Worker.objects.create(id="worker-up", host="here", pid=1, slots=1)
+        Retention.objects.update_or_create({"days": 30, "due_at": timezone.now()})
         back_up(file)
     empty()
     settings.MEDIA_ROOT = file.with_name("other")
-    assert restored(file).withheld == 2
+    outcome = restored(file)
+    assert (outcome.withheld, outcome.retention_days) == (2, 30)
+    assert prune_if_due(timezone.now() + timedelta(hours=23)) is None
     assert (Letter.objects.get().due_at, Delivery.objects.get().state) == (None, "failed")
     assert list(store.pieces(digest_of(LARGE[0]))) == LARGE[:1]
 
