@@ -16,6 +16,7 @@ from runs.trees.limits import MIB
 
 PROVIDER, MODEL = "scripted-demo", "scripted-word-check"
 """As in the sample's `guide/index.artf`."""
+_MODELS = (MODEL, panel.PRODUCER, *panel.ADVERSARIES, *iterations_script.MODELS)
 BYTES_A_TOKEN = 4
 LARGEST_REQUEST = 4 * MIB
 
@@ -27,7 +28,7 @@ def start_provider() -> None:
     url = f"http://127.0.0.1:{server.server_port}/v1"
     register_provider(PROVIDER, protocol=Wire.CHAT, base_url=url)
     free = {"input_price": 0, "output_price": 0}
-    for model in (MODEL, panel.PRODUCER, *panel.ADVERSARIES, *iterations_script.MODELS):
+    for model in _MODELS:
         ModelTerms.objects.get_or_create(provider=PROVIDER, model=model, defaults=free)
 
 
@@ -67,13 +68,21 @@ class _Server(ThreadingHTTPServer):
 class _Handler(BaseHTTPRequestHandler):
     timeout = 30
 
+    def do_GET(self) -> None:
+        """The list of models, which `doctor` asks for."""
+        self._answer({"object": "list", "data": [{"id": each} for each in _MODELS]})
+
     def do_POST(self) -> None:
         try:
             length = min(abs(int(self.headers["Content-Length"])), LARGEST_REQUEST)
-            answer = json.dumps(completion(json.loads(self.rfile.read(length)))).encode()
+            answer = completion(json.loads(self.rfile.read(length)))
         except (ValueError, LookupError, TypeError, AttributeError):
             self.send_error(HTTPStatus.BAD_REQUEST)
-            return
+        else:
+            self._answer(answer)
+
+    def _answer(self, body: Json) -> None:
+        answer = json.dumps(body).encode()
         self.send_response(HTTPStatus.OK)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(answer)))
