@@ -1,6 +1,7 @@
 """A host with another key could not read secrets, and one with another storage would lose files."""
 
 import socket
+from contextlib import suppress
 from secrets import token_hex
 
 from django.conf import settings
@@ -46,8 +47,25 @@ def check_host() -> None:
 @transaction.atomic
 def adopt() -> None:
     """Make this host's key and storage the installation's."""
-    _set_terms()
+    _evict_all_but(_set_terms().mark)
     record(Event.ADOPTED, None, None, socket.gethostname(), storage=storage_name())
+
+
+def inherit_storage() -> None:
+    """After a restore. A folder passes to the new database, and a bucket only by `adopt`."""
+    if not _bucket():
+        _evict_all_but(None)
+    check_storage()
+
+
+def _evict_all_but(mark: str | None) -> None:
+    """An earlier database must not start here again: it would prune every file that is new."""
+    try:
+        with suppress(FileNotFoundError):
+            for other in set(default_storage.listdir(MARKS)[1]) - {mark}:
+                default_storage.delete(f"{MARKS}/{other}")
+    except OSError as error:
+        raise unusable(error) from None
 
 
 def _set_terms() -> Installation:
@@ -93,9 +111,9 @@ def check_storage() -> None:
     if not agrees:
         raise Disagreement(
             f"This host's storage, {storage_name()}, is not the installation's.",
-            "Hosts that share no disk all need the same ARTIFACTIZE_STORAGE_URL. To move the "
-            "content, copy all of the old storage to the new. If it is lost, or was empty, run "
-            f"{ADOPT}.",
+            "If the database has moved, set DATABASE_URL. Hosts that share no disk all need the "
+            "same ARTIFACTIZE_STORAGE_URL. To move the content, copy all of the old storage to the "
+            f"new. If it is lost or was empty, or to go back to this database, run {ADOPT}.",
         )
 
 

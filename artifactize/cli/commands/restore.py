@@ -34,11 +34,11 @@ def _run(options: Options) -> int:
 def _restore(backup: Reader, options: Options) -> None:
     with unmigrated(state.state_folder(options.state_dir)):
         from artifactize.backups.restoring import restore
-        from artifactize.hosts.agreement import Disagreement, check_storage
+        from artifactize.hosts.agreement import Disagreement, inherit_storage
 
         database, withheld, nuls, days = restore(backup, options.file)
         try:
-            check_storage()
+            inherit_storage()
         except Disagreement as disagreement:  # The bucket is the original's, say.
             warn(f"Before `serve` will start: {disagreement.detail}")
     if options.json:

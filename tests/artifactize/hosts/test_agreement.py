@@ -3,7 +3,7 @@ import shutil
 import pytest
 from django.db.migrations.recorder import MigrationRecorder
 
-from artifactize.hosts.agreement import Disagreement, adopt, join
+from artifactize.hosts.agreement import Disagreement, adopt, inherit_storage, join
 from artifactize.hosts.models import Installation
 from artifactize.server.setup import migrate
 from runs.auditlog.models import Entry, Event
@@ -48,6 +48,17 @@ def test_once_another_storage_is_adopted_the_old_one_is_refused(settings, tmp_pa
     join()
     settings.MEDIA_ROOT = tmp_path / "content"
     with pytest.raises(Disagreement, match="storage"):
+        join()
+
+
+@pytest.mark.parametrize("take_over", [adopt, inherit_storage])
+def test_a_database_that_was_left_behind_cannot_prune_its_successors_files(take_over):
+    left_behind = join()
+    Installation.objects.all().delete()
+    take_over()
+    join().delete()
+    left_behind.save()
+    with pytest.raises(Disagreement, match="set DATABASE_URL"):
         join()
 
 
