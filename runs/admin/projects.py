@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -15,8 +16,17 @@ from runs.snapshots.models import Blob, Folder
 MOST_INLINE = 30
 
 
+class MembershipForm(forms.ModelForm[Membership]):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        """Moving one to another Project would remove a member unseen by the first's audit log."""
+        super().__init__(*args, **kwargs)
+        if self.instance.pk and "project" in self.fields:
+            self.fields["project"].disabled = True
+
+
 class MembershipInline(admin.TabularInline[Membership, Any]):
     model = Membership
+    form = MembershipForm
     autocomplete_fields = ["project", "user"]
     extra = 0
     verbose_name = "member"
@@ -66,6 +76,7 @@ class ProjectAdmin(admin.ModelAdmin[Project]):
 
 @admin.register(Membership)
 class MembershipAdmin(admin.ModelAdmin[Membership]):
+    form = MembershipForm
     list_display = ["user", "project", "role"]
     list_select_related = ["user", "project"]
     list_filter = ["role", "project"]

@@ -139,7 +139,8 @@ def test_a_change_that_cannot_be_recorded_is_not_made(team):
 def test_forms_inlines_and_deletions_in_the_admin_are_recorded(client, team, news):
     client.force_login(team.owner)
     membership = Membership.objects.get(user=team.viewer)
-    fields = {"project": team.project.pk, "user": team.outsider.pk, "role": Role.MAINTAINER}
+    elsewhere = Project.objects.create(name="shop")  # It cannot be moved there.
+    fields = {"project": elsewhere.pk, "user": team.outsider.pk, "role": Role.MAINTAINER}
     in_admin(client, "projects_membership_change", membership.pk, **fields)
     in_admin(client, "projects_membership_delete", membership.pk, post="yes")
     rows = {"User_groups-TOTAL_FORMS": 1, "User_groups-INITIAL_FORMS": 0}
