@@ -26,7 +26,7 @@ class Topic(models.TextChoices):
 class Event(models.TextChoices):
     """A label reads between who did it and its subject."""
 
-    SIGNOFF_SUBMITTED = "signoff.submitted", "signed off"
+    SIGNOFF_SUBMITTED = "signoff.submitted", "answered the sign-off of"
     SIGNOFF_RETRACTED = "signoff.retracted", "retracted their approval of"
     SIGNOFF_RELEASED = "signoff.released", "released another's claim on"
     RECEIPT_WAIVED = "receipt.waived", "waived"
