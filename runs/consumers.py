@@ -11,6 +11,7 @@ from django.http import parse_cookie
 from runs.live.audiences import OpenPage
 from runs.live.listeners import Listener, hearings
 from runs.live.painters import scene_at
+from runs.outages import outage_of
 
 
 class LiveConsumer(AsyncWebsocketConsumer):
@@ -26,7 +27,7 @@ class LiveConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         session = parse_cookie(self._header(b"cookie")).get(settings.SESSION_COOKIE_NAME, "")
         listener = Listener(session, **self.scope["url_route"]["kwargs"])
-        if self._is_from_our_page() and await database_sync_to_async(hearings)([listener]):
+        if self._is_from_our_page() and await _is_admitted(listener):
             address = parse_qs(self.scope["query_string"].decode("latin-1")).get("page", [""])[0]
             scene = scene_at(address, listener)
             await self.accept()
@@ -52,3 +53,12 @@ class LiveConsumer(AsyncWebsocketConsumer):
 class NoSuchRoute(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         await self.close()
+
+
+async def _is_admitted(listener: Listener) -> bool:
+    try:
+        return bool(await database_sync_to_async(hearings)([listener]))
+    except Exception as error:
+        if not outage_of(error):
+            raise
+        return False

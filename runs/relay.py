@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from django.db import DatabaseError, connection
+from django.db import Error, connection
 
 from runs import bells
 from runs.models import Topic
@@ -27,6 +27,8 @@ class Watch:
     interval: float
     """Changes closer together than this are told as one."""
     revision: int | None = None
+    cut_off: Callable[[], object] = tuple
+    """Called each time that the database cannot be read."""
     due: float = 0
     rings: int | None = None
     """How many there had been when its Topic was last read."""
@@ -77,12 +79,18 @@ class Relay:
             self.remove(watch)
 
     def _run(self) -> None:
+        is_failing = False
         with bells.listening({bells.TOPICS: self._ring}):
             while due := self._await_due():
                 try:
                     self._poll(due)
-                except DatabaseError:
-                    logger.exception("The relay cannot read the database.")
+                    is_failing = False
+                except Error as error:
+                    if not is_failing:
+                        logger.warning("The relay cannot read the database: %s", error)
+                    is_failing = True
+                    for watch in due:
+                        watch.cut_off()
                     connection.close()
                     time.sleep(RETRY_SECONDS)
                 time.sleep(REST_SECONDS)

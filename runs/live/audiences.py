@@ -6,9 +6,9 @@ A page with a painter is sent what has changed in it. Any other is told to fetch
 import asyncio
 import json
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import Protocol
 
 from channels.db import database_sync_to_async
@@ -16,6 +16,7 @@ from channels.db import database_sync_to_async
 from runs.live.listeners import Listener, Onlooker, hearings
 from runs.live.painters import Scene
 from runs.live.patches import patch
+from runs.outages import outage_of
 from runs.relay import Watch, relay
 
 logger = logging.getLogger(__name__)
@@ -57,9 +58,10 @@ class OpenPage:
         self.audience.remove(self)
         self.fetched.set()
 
-    async def dismiss(self) -> None:
+    def dismiss(self) -> None:
+        """It then says that it is not live, and tries to come back."""
         self.leave()
-        await self.socket.close()
+        self._closing = asyncio.create_task(self.socket.close())
 
 
 class Feed:
@@ -69,7 +71,8 @@ class Feed:
         self.topic = topic
         self.pages: set[OpenPage] = set()
         self._loop = asyncio.get_running_loop()
-        self._watch = Watch(topic, self._notify, interval=0, revision=revision)
+        notify, cut_off = (partial(self._soon, each) for each in (self._outdate, self._cut_off))
+        self._watch = Watch(topic, notify, interval=0, revision=revision, cut_off=cut_off)
         relay.add(self._watch)
 
     def remove(self, page: OpenPage) -> None:
@@ -78,14 +81,19 @@ class Feed:
             relay.remove(self._watch)
             del _feeds[self.topic]
 
-    def _notify(self) -> None:
+    def _soon(self, step: Callable[[], None]) -> None:
         # The relay may tell a Watch just after its removal, when the loop may have closed.
         with suppress(RuntimeError):
-            self._loop.call_soon_threadsafe(self._outdate)
+            self._loop.call_soon_threadsafe(step)
 
     def _outdate(self) -> None:
         for page in self.pages:
             page.audience.outdate(page, is_urgent=page.listener.is_about(self.topic))
+
+    def _cut_off(self) -> None:
+        """Other hosts may still reach the database, and revoke what these pages show."""
+        for page in list(self.pages):
+            page.dismiss()
 
 
 class Audience:
@@ -123,10 +131,11 @@ class Audience:
                 self._woken.clear()
                 try:
                     await self._tell(pages)
-                except Exception:
-                    logger.exception("Some open pages could not be brought up to date.")
+                except Exception as error:
+                    if not outage_of(error):
+                        logger.exception("Some open pages could not be brought up to date.")
                     for page in self.pages.intersection(pages):
-                        await page.dismiss()  # So that it says that it is not live.
+                        page.dismiss()
             if not self.pages:
                 return
             await asyncio.sleep(max(PAUSE_SECONDS, loop.time() - started if self.scene else 0))
@@ -141,7 +150,7 @@ class Audience:
                 page.listen_to(hearing.revisions)  # Before it is drawn, so that it misses nothing.
                 admitted[page] = hearing.onlooker
             else:
-                await page.dismiss()
+                page.dismiss()
         if self.scene and admitted:
             await self._send_patches(self.scene, admitted)
         else:

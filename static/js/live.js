@@ -4,6 +4,7 @@
 import { patched } from "./patches.js";
 import { catchUp, redrawn } from "./steady.js";
 
+const DISMISSED = 1000;
 const SHORTEST_PAUSE_MS = 100;
 const FIRST_RETRY_MS = 500;
 const LONGEST_RETRY_MS = 15_000;
@@ -32,8 +33,8 @@ export function follow(notice) {
       }
       outdate();
     };
-    socket.onclose = () => {
-      if (retryMs > FIRST_RETRY_MS) notice.hidden = false;
+    socket.onclose = ({ code }) => {
+      if (code === DISMISSED || retryMs > FIRST_RETRY_MS) notice.hidden = false;
       // Pages that lost the same server should not all come back at once.
       setTimeout(connect, retryMs * (1 + Math.random() / 2));
       retryMs = Math.min(retryMs * 2, LONGEST_RETRY_MS);

@@ -3,11 +3,13 @@
 import random
 import re
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 from urllib.parse import quote
 
 import pytest
 from asgiref.sync import async_to_sync, sync_to_async
 from channels.testing import WebsocketCommunicator
+from django.db import InterfaceError
 
 from artifactize.asgi import application
 from runs.live import audiences
@@ -16,6 +18,7 @@ from runs.live.patches import patch
 from runs.models import Topic
 from runs.projects.actions import ensure_project
 from runs.projects.models import Project, Role, User
+from runs.relay import relay
 from tests.runs.views.pages import client_of, guide
 from tests.support.patches import Held, patched
 from tests.support.servers import PATIENCE
@@ -89,6 +92,22 @@ def test_someone_who_has_lost_access_stops_hearing(team, ending):
         Topic.touch([Topic.of_project(team.project.pk)])
 
     assert heard_after(change, client, "/live/projects/handbook")["type"] == "websocket.close"
+
+
+def test_a_page_is_dismissed_while_the_database_is_out_of_reach(team, monkeypatch):
+    def fail(_):
+        monkeypatch.delattr(relay, "_poll")
+        raise InterfaceError("the connection is closed")
+
+    def cut_off():
+        monkeypatch.setattr("runs.relay.RETRY_SECONDS", 0)
+        monkeypatch.setattr(relay, "_poll", fail)
+        Topic.touch(["another"])  # So that it looks at once.
+
+    client, path = client_of(team.viewer), "/live/projects/handbook"
+    touch = partial(Topic.touch, [Topic.of_project(team.project.pk)])
+    assert heard_after(cut_off, client, path)["type"] == "websocket.close"
+    assert heard_after(touch, client, path) == CHANGED
 
 
 @pytest.mark.parametrize("size", [1, 6])
