@@ -1,18 +1,17 @@
 """Huey's consumer, with one thread that waits for tasks in place of several that poll."""
 
 import threading
+import time
 from typing import Any
 
 from huey.api import Task
-from huey.consumer import Consumer, Worker
+from huey.consumer import Consumer, Scheduler, Worker
 from huey.contrib.djhuey import HUEY
 
 from runs.host import host
 
 MOST_TASKS = 8
 POLL_SECONDS = 1
-SCHEDULER_SECONDS = 10
-"""No task is delayed, and periodic ones go by the minute."""
 
 
 class Taker(Worker):  # type: ignore[misc]
@@ -57,11 +56,24 @@ class Taker(Worker):  # type: ignore[misc]
             self.stirred.set()
 
 
+class Timekeeper(Scheduler):  # type: ignore[misc]
+    """Queues periodic tasks once a minute. No task is delayed, so it never reads the schedule."""
+
+    def loop(self, now: None = None) -> None:
+        try:
+            for task in self.huey.read_periodic(now):
+                self.huey.enqueue(task)
+        except Exception as error:
+            self._logger.warning("This minute's periodic tasks are skipped: %s", error)
+        self.stop_flag.wait(61 - time.time() % 60)  # Until just after the next has begun.
+
+
 class Tasks(Consumer):  # type: ignore[misc]
     worker_class = Taker
+    scheduler_class = Timekeeper
 
     def __init__(self) -> None:
-        super().__init__(HUEY, scheduler_interval=SCHEDULER_SECONDS)
+        super().__init__(HUEY)
         self._taker: Taker = self.worker_threads[0][0]
 
     @property
