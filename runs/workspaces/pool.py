@@ -30,7 +30,7 @@ class Pool:
     """Runs jobs for any number of threads.
 
     It keeps `max_idle` workspaces, or as many as were ever busy at once if that is more. One that
-    needs more than `max_watches` inotify watches is scanned instead, and cannot trace.
+    needs more than `max_watches` inotify watches watches only folders, or else nothing.
 
     Past `max_bytes` in all, idle workspaces, caches and setups go, least recently used first.
 

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import stat
+import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -103,11 +104,11 @@ class Checkout:
 
     def inspect(self) -> list[str]:
         """Remove all that was created or touched. Returns the entries that really differed."""
-        suspects, _, complete = self._watcher.take()
-        if complete and not suspects:
+        suspects, _, complete, misses_links = self._watcher.take()
+        if misses_links or not complete or not self._folders.keys().isdisjoint(suspects):
+            suspects.update(self._strangers(), self._restamped())
+        elif not suspects:
             return []
-        if not complete or not self._folders.keys().isdisjoint(suspects):
-            suspects.update(self._scan())
         changed = []
         for path in suspects:
             # Only our own folders are known not to be links.
@@ -124,9 +125,11 @@ class Checkout:
 
     def reads(self) -> Reads:
         """What was read since the last `inspect`."""
-        touched, opened, complete = self._watcher.peek()
-        if not complete:
-            return Reads(extent=Extent.WHOLE) if self._watcher.is_watching else UNTRACED
+        touched, opened, complete, misses_links = self._watcher.peek()
+        if not complete or (misses_links and not self._folders.keys().isdisjoint(touched)):
+            return Reads(extent=Extent.WHOLE) if sys.platform == "linux" else UNTRACED
+        if misses_links:  # Linking a file changes its ctime.
+            touched = touched.union(self._restamped())
         # A file that was moved or linked can be read under its new name, unseen.
         files = {path for path in opened | touched if path in self._entries}
         files.update(self._links.brought_to_life())
@@ -171,15 +174,15 @@ class Checkout:
     def _relative(self, paths: set[str]) -> frozenset[str]:
         return frozenset(path[len(self._prefix) :] for path in paths)
 
-    def _scan(self) -> Iterator[str]:
-        """Put every folder back, and yield the other paths that are not as we left them."""
-        yield from self._strangers()
+    def _restamped(self) -> Iterator[str]:
+        """The files that are not as we left them."""
         for path, stamp in self._stamps.items():
             status = _status(path)
             if status is None or stamp_of(status) != stamp:
                 yield path
 
     def _strangers(self) -> Iterator[str]:
+        """Put every folder back, and yield the paths in them that we did not make."""
         for folder in self._folders:
             _restore_folder(folder)
             self._new_folders.append(folder)  # It may be another one of the same name.

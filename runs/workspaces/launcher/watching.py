@@ -21,13 +21,15 @@ class Events(NamedTuple):
     opened: set[str]
     complete: bool
     """If not, any other path may have been touched or opened too."""
+    misses_links: bool = False
+    """Any file may have been given another name, and been read or written by it."""
 
 
 class Watcher:
     """Watches each file too, since its folder hears nothing of a write through a hard link.
 
-    With too few watches for that, the folders will do if `is_enclosed`: a command that can make
-    links nowhere else has made none, as long as it has touched nothing in them.
+    With too few watches for that, it watches the folders. A command that `is_enclosed` can make
+    links nowhere else, and so has made none as long as it has touched nothing in them.
     """
 
     def __init__(self, max_watches: int, *, is_enclosed: bool) -> None:
@@ -38,11 +40,6 @@ class Watcher:
         self._events = Events(set(), set(), complete=True)
         self._inotify = _new_instance()
 
-    @property
-    def is_watching(self) -> bool:
-        """Every file."""
-        return self._inotify is not None and self._watches_files
-
     def watch(
         self, folders: Iterable[str], files: Iterable[str], all_folders: Iterable[str]
     ) -> None:
@@ -51,7 +48,7 @@ class Watcher:
             return
         if not self._watches_files:
             self._add(folders, _FOLDER | _FILE)
-        elif not (self._add(folders, _FOLDER) and self._add(files, _FILE)) and self._is_enclosed:
+        elif not (self._add(folders, _FOLDER) and self._add(files, _FILE)):
             self._inotify, self._watches_files = _new_instance(), False
             self._add(all_folders, _FOLDER | _FILE)
 
@@ -70,7 +67,7 @@ class Watcher:
         """Empty the kernel's queue, which is short."""
         if self._inotify is None:
             return
-        touched, opened, _ = self._events
+        touched, opened, *_ = self._events
         for watch, mask, _, name in self._inotify.read(timeout=0):
             if mask & _OVERFLOW:
                 self._events = Events(touched, opened, complete=False)
@@ -84,8 +81,8 @@ class Watcher:
         self.drain()
         if self._inotify is None:
             return Events(set(), set(), complete=False)
-        if self._events.touched and not self._watches_files:
-            return self._events._replace(complete=False)
+        if not self._watches_files and (self._events.touched or not self._is_enclosed):
+            return self._events._replace(misses_links=True)
         return self._events
 
     def take(self) -> Events:

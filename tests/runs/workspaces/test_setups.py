@@ -163,7 +163,7 @@ def test_a_cache_starts_empty_after_a_change_that_file_times_do_not_show(either_
     names = ("edited", "src/*", "link")
     assert [run(name, before)[0] for name in names * 2] == list("111222")
     edited, *others = (run(name, after) for name in names)
-    assert edited in {("3", Extent.EXACT), ("1", Extent.UNTRACED)}
+    assert edited in {("3", Extent.EXACT), ("1", Extent.WHOLE)}
     assert [count for count, _ in others] == ["1", "1"]
 
 

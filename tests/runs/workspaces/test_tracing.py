@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from runs.workspaces.jobs import Control
-from runs.workspaces.reads import UNTRACED, Extent, Reads
+from runs.workspaces.reads import Extent, Reads
 from tests.runs.workspaces.support import Executable, Link, Worker, launcher_of, wait_until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
@@ -95,14 +95,15 @@ def test_a_long_command_is_traced_exactly_unless_events_are_lost(worker, threads
     assert worker.run("cat a", files).reads == Reads(frozenset("a"))
 
 
-def test_with_watches_for_folders_alone_only_a_command_that_touches_nothing_is_traced(tmp_path):
+def test_with_watches_for_folders_alone_a_read_through_a_hard_link_is_still_seen(tmp_path):
     worker = Worker(tmp_path, max_watches=12)
     with closing(worker.pool):
-        assert worker.run("ln a $TMPDIR/alias; cat $TMPDIR/alias", FILES).reads == UNTRACED
+        aliased = worker.run("ln a $TMPDIR/alias; cat $TMPDIR/alias; rm $TMPDIR/alias", FILES)
+        assert aliased.reads == Reads(frozenset("a"))
         assert worker.run("cat a", FILES).reads == Reads(frozenset("a"))
 
 
-def test_without_watches_nothing_is_claimed(tmp_path):
+def test_without_watches_the_whole_snapshot_counts(tmp_path):
     worker = Worker(tmp_path, max_watches=0)
     with closing(worker.pool):
-        assert worker.run("cat a", FILES).reads == UNTRACED
+        assert worker.run("cat a", FILES).reads.extent is Extent.WHOLE
