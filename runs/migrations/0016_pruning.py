@@ -5,12 +5,6 @@ from django.conf import settings
 from django.db import migrations, models
 
 
-def index_receipts(apps, editor):
-    receipt = apps.get_model("runs", "Receipt")
-    for name in ("request", "run"):
-        editor.execute(editor._create_index_sql(receipt, fields=[receipt._meta.get_field(name)]))
-
-
 class Migration(migrations.Migration):
     dependencies = [
         ("projects", "0004_mail"),
@@ -29,7 +23,13 @@ class Migration(migrations.Migration):
         ),
         # For an AlterField, SQLite would copy the whole table.
         migrations.SeparateDatabaseAndState(
-            [migrations.RunPython(index_receipts)],
+            [
+                migrations.RunSQL(
+                    f"CREATE INDEX receipts_by_{name} ON runs_receipt ({name}_id)",
+                    f"DROP INDEX IF EXISTS receipts_by_{name}",
+                )
+                for name in ("request", "run")
+            ],
             [
                 migrations.AlterField(
                     model_name="receipt",

@@ -3,7 +3,7 @@
 from itertools import accumulate
 
 from django.core.paginator import Paginator
-from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import register_converter, reverse
 from django.urls.converters import PathConverter

@@ -25,6 +25,7 @@ from tests.support.engine import tar_of
 from tests.support.specimens import specimens
 
 UNLISTED = {"GateWatch", "Sighting", "KeyNews", "Forge", "CommitStatus", "Candidate"}
+UNLISTED |= {"Allotment", "Question"}
 UNLISTED |= {"Tombstone", "Reservation", "Retention"}  # tests/runs/retention has its form.
 MODELS = [
     model
@@ -35,7 +36,7 @@ EDITABLE = {"User", "Project", "Membership", "Token", "LoginLink", "SizeLimits"}
 EDITABLE |= {"Provider", "ModelTerms"}
 RECORDS = [model for model in MODELS if model.__name__ not in EDITABLE]
 UNBOUNDED_COLUMNS = re.compile(
-    r'\."(content|encoded|covers|body|inputs|text|details|items)"'
+    r'\."(content|encoded|covers|body|inputs|text|items)"|(?<!auditlog_entry)"\."details"'
     r'|(request|receipt|run|agenda)"\."(job|criteria|reused|evals)"'
 )
 

@@ -10,7 +10,7 @@ that were wrong, and say so in the changelog.
 import json
 
 from runs.actions.providers import register_provider
-from runs.iterations.actions import _read
+from runs.iterations.actions import Place, _read
 from runs.iterations.live.casting import cast
 from runs.iterations.live.recall import Kept, Progress
 from runs.projects.access import Actor
@@ -98,7 +98,7 @@ def test_the_keys_of_live_cells_never_change(team):
         manifest = {"scenarios": scenarios, "variants": variants, "judge": "pinned/large"}
         files = {"trial.json": json.dumps(manifest), "agent.py": "print()"}
         snapshot = upload_archive(actor, team.project, tar_of(files))
-        setting = _read(actor, team.project, snapshot, None, "", None)
+        _, setting = _read(actor, team.project, snapshot.digest, Place(""), "start")
         for cell in cast(setting):
             found[name := f"{cell.scenario.id} by {cell.variant.id}"] = cell.keys[0][:16]
             sample = Progress(cell, 1)

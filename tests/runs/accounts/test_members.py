@@ -116,5 +116,5 @@ def test_the_page_costs_the_same_at_any_size(team, django_assert_num_queries, si
         Membership.objects.create(project=team.project, user=user)
         invite(Actor(team.maintainer), team.project, Role.MEMBER)
     client = client_of(team.maintainer)
-    with django_assert_num_queries(14):
+    with django_assert_num_queries(13):
         assert client.get(PAGE).text.count(">Withdraw<") == size

@@ -58,7 +58,7 @@ def test_the_list_of_tokens_costs_the_same_at_any_size(team, django_assert_num_q
     for _ in range(size):
         Api(team.member, team.project)
     client = client_of(team.member)
-    with django_assert_num_queries(11):
+    with django_assert_num_queries(10):
         assert client.get("/account/tokens").text.count("Revoke the token") == size
 
 
