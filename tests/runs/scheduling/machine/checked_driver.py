@@ -1,12 +1,14 @@
 """A driver that holds every batch of decisions against the naive model."""
 
 from collections import Counter
+from dataclasses import replace
 
 from runs.scheduling.machine import events
+from runs.scheduling.machine.attempts import OVERLAPPED
 from runs.scheduling.machine.decisions import ExecutionUpdate, RequestUpdate
 from runs.states import OPEN_EXECUTION, ExecutionState, Kind
 from tests.runs.scheduling.machine.capacity_checks import check_capacity
-from tests.runs.scheduling.machine.driver import HOLDS_CAPACITY, Driver
+from tests.runs.scheduling.machine.driver import HOLDS_CAPACITY, RED, Driver
 from tests.runs.scheduling.machine.model import PASSED, VERDICTS, RunModel
 
 
@@ -79,7 +81,9 @@ class CheckedDriver(Driver):
             work = self.work_of(update)
             if update.state is ExecutionState.JUDGED:
                 assert work not in receipts_before, "judged twice"
-                assert update.result == self.reported[update.execution]
+                reported = self.reported[update.execution]
+                noted = replace(reported, message=OVERLAPPED) if reported == RED else reported
+                assert update.result in (reported, noted)
                 assert not update.result.error_code
                 assert any(
                     RunModel(self, run, self.gates, late).upstream(each.request) == PASSED
