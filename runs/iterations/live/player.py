@@ -118,8 +118,10 @@ class Player:
             playing.cancel()
             with suppress(Exception, asyncio.CancelledError):
                 await playing
-            await self._store()
-            await self._board.scribe.then(self._books.close)
+            try:
+                await self._store()
+            finally:  # Other workers may be waiting for the money.
+                await self._board.scribe.then(self._books.close)
 
     async def _is_going_on(self, playing: asyncio.Task[None]) -> bool:
         """Returns when it is time to store."""

@@ -5,6 +5,7 @@ from decimal import Decimal
 from itertools import count
 
 import pytest
+from django.db import IntegrityError
 
 from runs.actions.providers import save_provider
 from runs.agents.conversation import Wire
@@ -12,10 +13,10 @@ from runs.errors import Conflict, Refusal
 from runs.iterations.actions import cancel_iteration, forecast_iteration, resume_iteration
 from runs.iterations.cells import live_transcript
 from runs.iterations.forecasts import forecast_in_words
-from runs.iterations.live import player
+from runs.iterations.live import ledger, player
 from runs.iterations.models import Answer, Batch, Iteration
 from runs.iterations.reading import report_of
-from runs.models import Call, ModelTerms, Provider
+from runs.models import Allotment, Call, ModelTerms, Provider
 from runs.projects.access import Actor
 from runs.projects.models import Project
 from runs.snapshots.actions import upload_archive
@@ -297,3 +298,17 @@ def test_what_cannot_work_is_refused_before_anything_runs(play, forecast, provid
     ended = play(cases("a"))
     assert (ended.status, outcomes(ended), provider.requests) == ("ERROR", ["SKIPPED"], [])
     assert "the worker has no ONLY_WORKERS_HAVE_IT" in ended.error
+
+
+def test_a_worker_that_cannot_store_gives_up_the_money_that_it_set_aside(play, monkeypatch):
+    """Or the other workers would wait for that money for as long as this one lives."""
+
+    def insert_many(_, rows):
+        if rows:  # As after a commit whose acknowledgement was lost.
+            raise IntegrityError("duplicate key")
+
+    monkeypatch.setattr(ledger, "insert_many", insert_many)
+    left = play(cases("a", budget={"max_cost_usd": 1}))
+
+    assert list(left.batches.values_list("holder", "deaths")) == [("", 1)]
+    assert not Allotment.objects.filter(name__startswith="spending.").exists()
