@@ -1,4 +1,4 @@
-from django.http import HttpResponse
+from django.http import HttpResponse, HttpResponseBase
 from ninja import Query, Router
 from typing_extensions import TypedDict
 
@@ -30,7 +30,7 @@ def list_evidence(request: Call, id: str, paging: Query[Paging]) -> HttpResponse
     "/requests/{id}/evidence/{path:path}",
     openapi_extra=answers_with("application/octet-stream", partly=True),
 )
-def download_evidence(request: Call, id: str, path: Text) -> HttpResponse:
+def download_evidence(request: Call, id: str, path: Text) -> HttpResponseBase:
     located = request_for(request.auth, id)
     files = Evidence.objects.of(execution_of(*located))
     found = the_one(files.filter(path=path), f"evidence {path!r} of {id}")

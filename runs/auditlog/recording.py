@@ -39,7 +39,7 @@ class Recorded(admin.ModelAdmin[Any]):
     def log_deletions(self, request: HttpRequest, queryset: Any) -> Any:
         for each in queryset:
             _record(Event.ADMIN_DELETED, actor_of(request), each)
-        return super().log_deletions(request, queryset)  # type: ignore[misc]
+        return super().log_deletions(request, queryset)
 
 
 def actor_of(request: HttpRequest) -> Actor:

@@ -52,7 +52,7 @@ class PasswordLogin(LoginView):
 
 class SetForm(SetPasswordForm):  # type: ignore[type-arg]
     @transaction.atomic
-    def save(self, commit: bool = True) -> User:
+    def save(self, commit: bool = True) -> Any:
         record(Event.PASSWORD_SET, Actor(self.user), None, self.user)
         return super().save(commit)
 
