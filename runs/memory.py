@@ -8,6 +8,19 @@ import time
 QUIET_SECONDS = 3
 BUSY_CPU_SECONDS = 0.1
 WORTH_CPU_SECONDS = 0.5
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_REUSED_BYTES = 16 * 2**20
+
+
+def _share_one_heap() -> None:
+    """By default glibc keeps freed buffers apart for each of many threads.
+
+    With one heap, a pack of files reuses the memory of the last, which is cheaper than new pages.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, _REUSED_BYTES)
+        mallopt(_M_TRIM_THRESHOLD, 3 * _REUSED_BYTES)
 
 
 def release() -> None:
@@ -18,6 +31,7 @@ def release() -> None:
 
 def release_when_idle() -> None:
     """From now on, each time that this process has worked and then fallen quiet."""
+    _share_one_heap()
     threading.Thread(target=_watch, name="memory", daemon=True).start()
 
 

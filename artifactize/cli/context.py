@@ -23,6 +23,7 @@ _LONGEST_LANE = 500
 class Context:
     def __init__(self, options: Options) -> None:
         self._options = options
+        self.has_created_project = False
 
     @cached_property
     def client(self) -> Client:
@@ -69,6 +70,7 @@ class Context:
                     raise
                 refusal.detail += " Name yours with --project, or in artifactize.toml."
                 raise refusal from None
+        self.has_created_project = True
         return call()
 
 

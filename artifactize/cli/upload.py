@@ -39,14 +39,16 @@ def post_snapshot(
         return checkout.root, context.creating_project(lambda: ask(checkout, body))
 
     def ask(checkout: Checkout, body: Mapping[str, object]) -> Any:
-        if checkout.is_first or not checkout.changed:
+        if not context.has_created_project and (checkout.is_first or not checkout.changed):
             try:
                 return client.post(context.route(name), body)
             except Refused as refusal:
                 if refusal.code != "unknown_snapshot":
                     raise
         upload = Upload(context, checkout)
-        if not checkout.is_first and _is_little(fresh := checkout.fresh_files):
+        if checkout.is_first and context.has_created_project:
+            upload.store_blobs(checkout.fresh_files)  # All of them: there is no need to ask.
+        elif not checkout.is_first and _is_little(fresh := checkout.fresh_files):
             upload.store_blobs(fresh)
         upload.send()
         return client.post(context.route(name), body)

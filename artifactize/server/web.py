@@ -11,7 +11,6 @@ from daphne.http_protocol import HTTPFactory, WebRequest
 from django.conf import settings
 
 from artifactize.server import draining
-from artifactize.server.memory import give_back_large_buffers
 from runs.errors import TooLargeBody
 from runs.relay import relay
 from runs.trees.limits import MIB
@@ -104,7 +103,6 @@ class WebServer(Server):  # type: ignore[misc]
         # Past Twisted's 50 connections not yet accepted, a client has to try again a second later.
         super().__init__(application, [f"{endpoint}:backlog=1024"], request_buffer_size=MIB)
         self._ready = ready
-        give_back_large_buffers()
 
     async def handle_reply(self, protocol: Any, message: dict[str, Any]) -> None:
         if message.get("more_body") and protocol.channel:

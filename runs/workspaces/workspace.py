@@ -28,6 +28,7 @@ from runs.workspaces.launcher.messages import (
     Sizes,
     Stop,
     Wanted,
+    encoded,
     receive,
     send,
 )
@@ -158,11 +159,8 @@ class Workspace:
             if wanted[batch[0]] > LARGE_BYTES:
                 self._stream(batch[0], wanted[batch[0]], content)
             else:
-                key = self._tenant, *batch
-                blobs = self._supplies.once(key, partial(content.blobs, batch))
-                for digest in batch:
-                    _check_size(digest, len(blobs[digest]), wanted[digest])
-                self._send(Blobs(dict(blobs)))
+                read = partial(_blobs_message, content, batch, wanted)
+                self._send(self._supplies.once((self._tenant, *batch), read))
 
     def _stream(self, digest: str, size: int, content: Content) -> None:
         offset = 0
@@ -188,9 +186,9 @@ class Workspace:
         assert isinstance(answer, Ended | Wanted)
         return answer
 
-    def _send(self, message: Message) -> None:
+    def _send(self, message: Message | bytes) -> None:
         try:
-            send(self._connection, message)
+            self._connection.send_bytes(message if isinstance(message, bytes) else encoded(message))
         except ConnectionError as error:
             raise NotPrepared("its launcher died") from error
 
@@ -231,6 +229,13 @@ def _masked(ending: Ending, secrets: list[str]) -> Ending:
     masked = {mask_text(name, secrets): mask(content, secrets) for name, content in files}
     outputs = ending.outputs._replace(files=masked)
     return ending._replace(message=mask_text(ending.message, secrets), outputs=outputs)
+
+
+def _blobs_message(content: Content, digests: list[str], sizes: Sizes) -> bytes:
+    blobs = content.blobs(digests)
+    for digest in digests:
+        _check_size(digest, len(blobs[digest]), sizes[digest])
+    return encoded(Blobs(dict(blobs)))
 
 
 def _check_size(digest: str, found: int, expected: int) -> None:

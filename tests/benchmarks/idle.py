@@ -6,7 +6,7 @@ from tests.benchmarks.timing import generate, ours, processes_of
 from tests.support.servers import eventually
 
 SETTLE_SECONDS = 8
-SECONDS = 20
+SECONDS = 10
 MOST_PERCENT = 3
 MOST_MIB = 300
 

@@ -1,5 +1,6 @@
 """One layered project under artifactize, turbo, nx and doit, taking turns."""
 
+import os
 import shutil
 import sys
 import time
@@ -37,6 +38,7 @@ def measure(server, scratch, artifacts):
 
         def cold(runner, meter):
             runner.forget()
+            os.sync()  # Or each would wait for the disk to take what the last one wrote.
             return check(runner, meter, artifacts)
 
         def status(runner, meter):
@@ -80,7 +82,7 @@ def fresh_checkouts(ours, scratch):
         for old in (copy, env["XDG_CACHE_HOME"]):
             shutil.rmtree(old, ignore_errors=True)
         run(["git", "clone", "--quiet", ours.folder, copy], scratch)
-        run(["sync", "--file-system", copy], scratch)
+        os.sync()
 
     def one_round():
         clone()

@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 
 from tests.benchmarks.timing import PEERS, executions_in_last_run, generate, processes_of, run
+from tests.support.servers import eventually
 
 
 class Runner:
@@ -42,7 +43,10 @@ class Artifactize(Runner):
         self._projects = (f"graph{number}" for number in count())
 
     def forget(self):
-        """A new Project, which has no content, no Receipts and no workspaces."""
+        """A new Project, on a server that has just started and so keeps nothing in memory."""
+        self._server.stop()
+        self._server.start()
+        eventually(lambda: any(self._server.state.glob("workers/*")))
         self._project = next(self._projects)
         program = *self._server.program, "--project", self._project
         self.check, self.status = [*program, "verify", "--all"], [*program, "status", "--all"]

@@ -133,8 +133,12 @@ _MARSHAL_VERSION = 2  # Later ones spend time looking for values that repeat.
 
 
 def send(connection: Connection, message: Message) -> None:
+    connection.send_bytes(encoded(message))
+
+
+def encoded(message: Message) -> bytes:
     # Not pickle: nothing that comes from beside a command may run code in the worker.
-    connection.send_bytes(marshal.dumps((type(message).__name__, *message), _MARSHAL_VERSION))
+    return marshal.dumps((type(message).__name__, *message), _MARSHAL_VERSION)
 
 
 def receive(connection: Connection) -> Message:
