@@ -4,7 +4,10 @@ import ctypes
 import gc
 import threading
 import time
+from collections.abc import Callable
 
+UNUSED_SECONDS = 15 * 60
+"""What a Run can make again in a few seconds is kept for this long."""
 QUIET_SECONDS = 3
 BUSY_CPU_SECONDS = 0.1
 WORTH_CPU_SECONDS = 0.5
@@ -29,17 +32,18 @@ def release() -> None:
         trim(0)
 
 
-def release_when_idle() -> None:
-    """From now on, each time that this process has worked and then fallen quiet."""
+def release_when_idle(forget: Callable[[], bool]) -> None:
+    """From now on, whenever this process falls quiet after work, or `forget` frees something."""
     _share_one_heap()
-    threading.Thread(target=_watch, name="memory", daemon=True).start()
+    threading.Thread(target=_watch, args=[forget], name="memory", daemon=True).start()
 
 
-def _watch() -> None:
+def _watch(forget: Callable[[], bool]) -> None:
     released_at = used = time.process_time()
     while True:
         time.sleep(QUIET_SECONDS)
         before, used = used, time.process_time()
-        if used - before < BUSY_CPU_SECONDS and used - released_at > WORTH_CPU_SECONDS:
+        has_worked = used - released_at > WORTH_CPU_SECONDS
+        if forget() or (has_worked and used - before < BUSY_CPU_SECONDS):
             release()
             released_at = used = time.process_time()

@@ -1,11 +1,13 @@
 """Plans of stored Snapshots. Planners remember what they have read, so each Project keeps one."""
 
-from functools import lru_cache
+import time
 from typing import NamedTuple
 
+from runs.artifacts.memo import Memo
 from runs.artifacts.model import PROTECTED_CRITERIA
 from runs.artifacts.plan import Plan, Planner
 from runs.artifacts.scope import Scope
+from runs.memory import UNUSED_SECONDS
 from runs.models import Run
 from runs.options import RunOptions, Selection
 from runs.snapshots.models import SizeLimits, Snapshot
@@ -18,13 +20,20 @@ class Planned(NamedTuple):
     scope: Scope
 
 
-@lru_cache(maxsize=32)
-def _planner(project_id: int, limits: Limits) -> Planner:
-    return Planner(Store(project_id), limits)
+_planners: Memo[tuple[int, Limits], tuple[Planner, float]] = Memo(32)
+"""Each with the time of its last use."""
+
+
+def forget_planners(unused_seconds: float = UNUSED_SECONDS) -> bool:
+    """Whether there were any to forget."""
+    return _planners.discard(lambda kept: kept[1] <= time.monotonic() - unused_seconds)
 
 
 def plan_of(snapshot: Snapshot) -> Plan:
-    return _planner(snapshot.project_id, SizeLimits.current()).plan(snapshot.digest)
+    project_id, limits = key = snapshot.project_id, SizeLimits.current()
+    planner, _ = _planners.get(key) or (Planner(Store(project_id), limits), 0)
+    _planners.put(key, (planner, time.monotonic()))
+    return planner.plan(snapshot.digest)
 
 
 def plan_selection(snapshot: Snapshot, selection: Selection, *, protect: bool) -> Planned:

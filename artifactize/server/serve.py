@@ -69,11 +69,12 @@ def serve(
 
         from artifactize.server.web import WebServer  # isort: skip
         from artifactize.asgi import application
+        from runs.planning import forget_planners
 
         reverse("projects")  # Imports every view now, not during the first request.
         _prepare_connections(pool_size)
         gc.freeze()
-        release_when_idle()
+        release_when_idle(forget_planners)
         # A full collection walks every cached plan, and by default follows most large pages.
         gc.set_threshold(700, 10, 400)
         server = WebServer(application, host, port, lambda: ready(serving))

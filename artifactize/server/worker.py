@@ -15,13 +15,14 @@ from runs.worker.settings import WorkerSettings
 
 def work(settings: WorkerSettings) -> None:
     """Needs an open installation."""
+    from runs.planning import forget_planners
     from runs.reports.requests import request_url
     from runs.worker.process import WorkerProcess
 
     autodiscover_modules("tasks")  # Huey runs only the tasks that have been imported.
     request_url("")  # Loads the URL map now, not in the middle of the first Run.
     gc.freeze()
-    release_when_idle()
+    release_when_idle(forget_planners)
     WorkerProcess(settings).run()
 
 

@@ -34,3 +34,11 @@ class Memo(Generic[K, V]):
     def recall(self, key: K, compute: Callable[[], V]) -> V:
         value = self.get(key)
         return self.put(key, compute()) if value is None else value
+
+    def discard(self, is_unwanted: Callable[[V], bool]) -> bool:
+        """Whether there was any such value."""
+        with self._lock:
+            unwanted = [key for key, value in self._values.items() if is_unwanted(value)]
+            for key in unwanted:
+                del self._values[key]
+            return bool(unwanted)

@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from threading import Condition, Timer
+from threading import Condition, Event, Thread, Timer
 
+from runs.memory import UNUSED_SECONDS
 from runs.states import ErrorCode
 from runs.workspaces.confinement.policy import Confinement, confinement_available, rules_for
 from runs.workspaces.disk import default_cap, evictions, size_of
@@ -71,6 +72,8 @@ class Pool:
         self._next_trim: Timer | None = None
         self._running: set[Control] = set()
         self._closed = False
+        self._cleanup.callback((is_over := Event()).set)
+        Thread(target=self._keep_house, args=[is_over], name="workspaces", daemon=True).start()
 
     def run(self, job: Job, control: Control) -> Ending:
         """Run the job to its end. Whatever goes wrong is told in the Ending."""
@@ -87,6 +90,14 @@ class Pool:
                 self._running.remove(control)
                 self._state.notify_all()
 
+    def close_unused(self, seconds: float = UNUSED_SECONDS) -> None:
+        """Each idle one holds two processes. One with a setup or a cache is too dear to lose."""
+        with self._state:
+            for workspace in list(self._idle):
+                if not workspace.shelves and workspace.used_at <= time.monotonic() - seconds:
+                    self._idle.remove(workspace)
+                    self._janitor.submit(workspace.close)
+
     def close(self) -> None:
         """Stop every job, wait for it, and delete the workspaces."""
         with self._state:
@@ -102,6 +113,10 @@ class Pool:
         for workspace in idle:
             workspace.close()
         self._cleanup.close()
+
+    def _keep_house(self, is_over: Event) -> None:
+        while not is_over.wait(60):
+            self.close_unused()
 
     def _attempt(self, job: Job, control: Control, kept: Workspace | None) -> Ending:
         workspace = kept

@@ -26,7 +26,7 @@ from runs.iterations.sharing import pin_baseline
 from runs.lookups import request_for
 from runs.models import Lane, Notice, Receipt, Request, Run
 from runs.options import Selection
-from runs.planning import _planner, plan_selection
+from runs.planning import forget_planners, plan_selection
 from runs.projects.access import Actor
 from runs.reports.forecast import forecast
 from runs.reports.gate import gate_of
@@ -128,7 +128,7 @@ class History:
 
 def readings(project):
     """By what it is about, all that users can ask for."""
-    _planner.cache_clear()
+    forget_planners(unused_seconds=0)
     store, read = Store(project.pk), {"charts": trends_of(project, timezone.now())}
     for model in UNTOUCHED:
         rows = model.objects.order_by("pk")

@@ -37,6 +37,17 @@ def test_the_least_recently_used_cache_or_setup_goes_and_is_made_anew(capped):
     assert capped.run(needing("ls out", setup(FILL))).log == "big\n"
 
 
+def test_an_unused_workspace_goes_unless_it_has_a_cache(capped):
+    capped.run("true")
+    capped.pool.close_unused()
+    [plain] = capped.folder.glob("*/*/tree")
+    capped.pool.close_unused(seconds=0)
+    wait_until(lambda: not plain.exists())
+    capped.run(needing(FILL, cache=("out",)))
+    capped.pool.close_unused(seconds=0)
+    assert "warm" in capped.run(needing(FILL, cache=("out",))).log
+
+
 def test_idle_workspaces_go_but_never_one_in_use(capped, outside):
     waiting = (
         f"touch {outside}/begun; until test -e {outside}/go; do sleep 0.01; done; wc -c < large"
