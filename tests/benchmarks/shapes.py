@@ -7,20 +7,19 @@ import argparse
 import os
 import random
 import subprocess
-import sys
 import sysconfig
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import cycle, islice
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
+from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import psutil
 
+from tests.benchmarks.isolation import default_server
 from tests.benchmarks.timing import SETTLE_SECONDS, executions_in_last_run, processes_of
 from tests.support.declarations import artf, command
-from tests.support.servers import Server
 
 MIB = 2**20
 MOST_GROWTH = 12
@@ -141,12 +140,7 @@ def verify(server, folder):
 
 def costs_of(build, size):
     """On a server of its own, whose memory no other Project has grown."""
-    with TemporaryDirectory() as scratch, closing(Server(Path(scratch))) as server:
-        # `start` would grant a folder, and then large workspaces are watched less cheaply.
-        server.program = [Path(sys.executable).with_name("artifactize")]
-        server.process = server.spawn("serve", "--port", "0")
-        server.await_ready()
-        folder = Path(scratch, "shape")
+    with default_server() as (server, folder):
         write(folder, EDITED, "first")
         build(folder, size)
         time.sleep(SETTLE_SECONDS)
