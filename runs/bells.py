@@ -1,6 +1,6 @@
 """Waking other processes after a commit, so that they need not poll often.
 
-A bell says only "look now", and may be lost. So whoever listens also looks now and then.
+A bell may be lost, so whoever listens also looks now and then.
 PostgreSQL carries bells between hosts. With SQLite, each listener has a FIFO in the state folder.
 """
 
@@ -36,6 +36,11 @@ def orders_for(worker_id: str) -> str:
     return f"orders.{worker_id}"
 
 
+def head_start_for(worker_id: str) -> str:
+    """It is followed by a colon and a text, with which its hearer is called."""
+    return f"ahead.{worker_id}"
+
+
 def ring(*bells: str) -> None:
     """Once the transaction commits. A NOTIFY within it would make commits wait for each other."""
     send = _notify if connection.vendor == "postgresql" else _write_to_fifos
@@ -44,7 +49,7 @@ def ring(*bells: str) -> None:
 
 
 @contextmanager
-def listening(hearers: Mapping[str, Callable[[], object]]) -> Iterator[None]:
+def listening(hearers: Mapping[str, Callable[..., object]]) -> Iterator[None]:
     """Call each bell's hearer when it rings, on another thread. Hearers must not block.
 
     All are called at the start and after a gap too, so nothing before either goes unnoticed.
@@ -58,8 +63,9 @@ def listening(hearers: Mapping[str, Callable[[], object]]) -> Iterator[None]:
             try:
                 for rung in source(ended, hearers.keys()):
                     quiet = False
-                    for bell in hearers.keys() & rung:
-                        hearers[bell]()
+                    for bell, *text in (each.split(":", 1) for each in dict.fromkeys(rung)):
+                        if bell in hearers:
+                            hearers[bell](*text)
             except Exception as error:
                 if not quiet:
                     logger.warning("Changes are noticed late until this passes: %s", error)

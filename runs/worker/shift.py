@@ -47,12 +47,13 @@ class Shift:
 
     def work(self) -> None:
         """Return once nothing is left on this worker that its leaving would harm."""
-        hearers: dict[str, Callable[[], None]] = {
+        hearers: dict[str, Callable[..., None]] = {
             bells.INBOX: self._hear_of_notices,
             bells.ROSTER: self._hear_of_workers,
             bells.TASKS: self._tasks.stir,
             bells.TOPICS: self._chores.stir,
             bells.orders_for(self._id): self._hear_of_orders,
+            bells.head_start_for(self._id): self._follower.hear_of_head_start,
         }
         with bells.listening(hearers), self._chores.running():
             self._follow()

@@ -65,6 +65,8 @@ class Pool:
         # Deleting a large tree takes seconds, which no job should wait for.
         self._janitor = self._cleanup.enter_context(ThreadPoolExecutor(1, "workspace-janitor"))
         self._janitor.submit(remove_abandoned, self._folder.parent)
+        if self._confinement:  # The first look for toolchains is slow.
+            self._janitor.submit(rules_for, self._confinement)
         self._numbers = count(1)
         self._state = Condition()
         self._idle: list[Workspace] = []  # The longest idle comes first.
@@ -138,8 +140,9 @@ class Pool:
 
     def _open(self, job: Job) -> Workspace:
         folder = self._folder / str(next(self._numbers))
-        rules = rules_for(self._confinement) if self._confinement else None
-        return Workspace(folder, job, rules, self._provisions, self._supplies, self._max_watches)
+        return Workspace(
+            folder, job, self._confinement, self._provisions, self._supplies, self._max_watches
+        )
 
     def _take_idle(self, job: Job) -> Workspace | None:
         own = [workspace for workspace in reversed(self._idle) if workspace.may_run(job)]

@@ -11,8 +11,8 @@ from pathlib import Path
 from runs.states import ErrorCode
 from runs.trees.tree import FOLDER, join, walk
 from runs.workspaces import environment
-from runs.workspaces.confinement.grants import Rules
 from runs.workspaces.confinement.hints import hint
+from runs.workspaces.confinement.policy import Confinement, rules_for
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job, Outputs
 from runs.workspaces.launcher.messages import (
     Blobs,
@@ -60,7 +60,7 @@ class Workspace:
         self,
         folder: Path,
         job: Job,
-        rules: Rules | None,
+        confinement: Confinement | None,
         provisions: Provisions,
         supplies: Supplies,
         max_watches: int,
@@ -73,7 +73,7 @@ class Workspace:
         self.shelves: Mapping[str, tuple[int, float]] = {}
         self._folder = folder
         self._supplies = supplies
-        self._is_confined = rules is not None
+        self._is_confined = confinement is not None
         self._launches = Launches(str(folder), provisions)
         self._connection, far_end = Pipe()
         with far_end:
@@ -86,7 +86,8 @@ class Workspace:
                 pass_fds=[far_end.fileno()],
                 start_new_session=True,  # So that it survives a kill of the worker's group.
             )
-        self._send(Open(max_watches, tuple(rules) if rules else None))
+        # While the launcher starts: looking for the toolchains takes as long.
+        self._send(Open(max_watches, tuple(rules_for(confinement)) if confinement else None))
 
     def may_run(self, job: Job) -> bool:
         return self._tenant == (job.project, job.trusted)

@@ -7,12 +7,14 @@ from functools import partial
 
 from django.db import DatabaseError
 
+from runs import bells
 from runs.clock import clock
 from runs.models import Notice, Provider, Receipt, Run, Worker
 from runs.models.columns import new_id
 from runs.models.runs import place_of
 from runs.models.workers import News
 from runs.scheduling.driver.admission import Admitted, admit, open_executions, readmit_ended
+from runs.scheduling.driver.follower import head_start
 from runs.scheduling.driver.jobs import CommandJob, ReviewJob, load_jobs
 from runs.scheduling.driver.journal import Journal, abandon
 from runs.scheduling.driver.notices import event_of
@@ -29,6 +31,9 @@ LONGEST_REST_SECONDS = 0.2
 REST_PER_COMMIT = 8
 ROLL_CALL_SECONDS = 1
 NOTICES_PER_CYCLE = 500
+MOST_HEAD_STARTS = 40
+"""So many fit into one write to a FIFO, and into one NOTIFY."""
+_ORDERS = ExecutionState.RUNNING, ExecutionState.STOPPING
 CAREFUL_STARTS = 100
 """With Runs taken over, this many starts are stored first: one may have killed the last leader."""
 
@@ -49,6 +54,8 @@ class Leader:
         self._budgeted: set[str] = set()
         self._orders: list[ExecutionUpdate] = []
         """Starts and stops for this worker that have yet to be carried out."""
+        self._others_orders: list[ExecutionUpdate] = []
+        """Since the last commit."""
         self._workers: dict[str, events.WorkerJoined] = {}
         self._provider_limits: dict[str, int] = {}
         self._cycled_at = self._commit_seconds = self._roll_call_due = 0.0
@@ -90,14 +97,17 @@ class Leader:
 
     def _due(self, poll: float) -> float:
         if self._stirred:
-            return self._cycled_at + min(self._commit_seconds, CYCLE_SECONDS)
-        # No freed slot is refilled during a commit, so a slow disk gets fewer and larger ones.
-        rest = max(min(REST_PER_COMMIT * self._commit_seconds, LONGEST_REST_SECONDS), CYCLE_SECONDS)
+            return 0  # Another worker's slot may be idle until the next commit.
         if self._journal.pending:
-            return self._cycled_at + rest
+            return self._rested_at()
         poll = min(poll, LOG_SECONDS) if self._runner.busy else poll
         grace_ends = time.monotonic() + self._scheduler.next_deadline - clock.seconds()
         return min(self._cycled_at + poll, grace_ends)
+
+    def _rested_at(self) -> float:
+        """No freed slot is refilled during a commit, so a slow disk gets fewer and larger ones."""
+        rest = min(REST_PER_COMMIT * self._commit_seconds, LONGEST_REST_SECONDS)
+        return self._cycled_at + max(rest, CYCLE_SECONDS)
 
     def _restore(self) -> None:
         executions = list(open_executions())
@@ -119,7 +129,10 @@ class Leader:
             self._apply(self._roll_call())
         now = clock.seconds()
         # All that is there, and not what follows the last: ids are not committed in their order.
-        notices = list(Notice.objects.order_by("pk")[:NOTICES_PER_CYCLE])
+        inbox = Notice.objects.order_by("pk")
+        if heeded := self._journal.heeded:
+            inbox = inbox.exclude(id__among=heeded)
+        notices = list(inbox[:NOTICES_PER_CYCLE])
         for notice in notices:
             self._heed(notice)
         if len(notices) < NOTICES_PER_CYCLE:
@@ -128,6 +141,10 @@ class Leader:
             self._stirred = True
         if not self._must_store_first():
             self._carry_out_orders()
+        is_burst = self._give_head_starts() and not self._orders
+        is_burst &= all(each.news == News.ATTEMPT_ENDED for each in notices)
+        if is_burst and time.monotonic() < self._rested_at():
+            return
         began = time.monotonic()
         self.store()
         self._runner.stream_logs()
@@ -207,6 +224,8 @@ class Leader:
         for decision in decisions:
             if isinstance(decision, ExecutionUpdate) and decision.worker == self._id:
                 self._orders.append(decision)
+            elif isinstance(decision, ExecutionUpdate) and decision.worker:
+                self._others_orders.append(decision)
             elif isinstance(decision, RunUpdate) and decision.status not in OPEN_RUN:
                 self._jobs.pop(decision.run, None)
                 self._budgeted.discard(decision.run)
@@ -226,6 +245,22 @@ class Leader:
         careful = self._careful_starts > 0 or order.attempt > 1 or _run_of(order) in self._budgeted
         # A review stores calls and a transcript, which refer to its Execution.
         return careful or not isinstance(self._job_of(order), CommandJob)
+
+    def _give_head_starts(self) -> bool:
+        """Whether other workers have new orders, and none of those has to wait for a commit."""
+        orders, self._others_orders = self._others_orders, []
+        latest = {order.execution: order for order in orders}.values()
+        live = [each for each in latest if each.state in _ORDERS]
+        ahead = list(filter(self._may_start_ahead, live[:MOST_HEAD_STARTS]))
+        bells.ring(*map(head_start, ahead))
+        return bool(ahead) and ahead == live
+
+    def _may_start_ahead(self, order: ExecutionUpdate) -> bool:
+        """Not with a mutex: the next leader would not know that it is held."""
+        if order.state is not ExecutionState.RUNNING or self._must_store(order):
+            return False
+        job = self._job_of(order)
+        return isinstance(job, CommandJob) and not job.has_mutex
 
     def _job_of(self, order: ExecutionUpdate) -> CommandJob | ReviewJob:
         known = self._jobs.get(_run_of(order), {}).get(order.request)
