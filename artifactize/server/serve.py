@@ -76,7 +76,7 @@ def serve(
         gc.freeze()
         release_when_idle(forget_planners)
         # A full collection walks every cached plan, and by default follows most large pages.
-        gc.set_threshold(700, 10, 400)
+        gc.set_threshold(20_000, 2, 100)
         server = WebServer(application, host, port, lambda: ready(serving))
         server.run()
         if server.abort_start:

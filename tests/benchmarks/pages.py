@@ -18,7 +18,7 @@ from tests.support.servers import PATIENCE
 RECEIPTS, SIGNOFFS, OPEN_PAGES = 100_000, 5000, 500
 PAGE_GOAL_MS, NEWS_GOAL_MS = 100, 200
 VIEWS, CHANGES = 40, 10
-QUIET_SECONDS = 1
+QUIET_SECONDS = 0.7
 PING, PONG, MASKED = 0x89, 0x8A, 0x80
 
 
@@ -28,8 +28,15 @@ def pages(server, scratch, artifacts):
     print(f"\nPages with {RECEIPTS:,} Receipts and {SIGNOFFS:,} waiting sign-offs, milliseconds")
     print(f"{'':<35}{'median':>11}{'p95':>11}")
     slowest = max(_time_page(server, sessions[0], *each) for each in addresses.items())
-    delays = asyncio.run(_time_news(checkout, sessions, addresses, signoff_id))
-    latest = _report(f"a claim, held by {OPEN_PAGES} open pages", delays)
+    run = signoff_id.rpartition("-")[0]
+    queues, runs = ("/live", addresses["Queue"]), (f"/live/runs/{run}", f"/runs/{run}")
+
+    def news(name, *kinds):
+        delays = asyncio.run(_time_news(server, sessions, kinds, signoff_id))
+        return _report(f"a claim, on {OPEN_PAGES} {name}", delays)
+
+    latest = max(news("Queue pages", queues), news("Run pages", runs))
+    news("pages, half of each", queues, runs)  # Two drawings, so it has no goal of its own.
     return slowest < PAGE_GOAL_MS and latest < NEWS_GOAL_MS
 
 
@@ -112,16 +119,14 @@ def _time_page(server, session, name, address):
         return _report(name, list(seconds_to_get(browser, address, VIEWS)))
 
 
-async def _time_news(checkout, sessions, addresses, signoff_id):
+async def _time_news(server, sessions, kinds, signoff_id):
     """From the start of the API call until the last page holds the text that shows it.
 
-    Each page is another member's. Half are the queue, and half the Run with the sign-off.
+    Each page is another member's.
     """
-    server, delays, run = checkout.server, [], signoff_id.rpartition("-")[0]
-    kinds = [("/live", addresses["Queue"]), (f"/live/runs/{run}", f"/runs/{run}")]
-    pages = [OpenPage() for _ in sessions]
+    delays, pages = [], [OpenPage() for _ in sessions]
     for number, (page, session) in enumerate(zip(pages, sessions, strict=True)):
-        await page.open(server, session, *kinds[number % 2])
+        await page.open(server, session, *kinds[number % len(kinds)])
     with server.api(server.signers(1)[0]) as api:
         for step in ["claim", "unclaim"] * (CHANGES // 2):
             await asyncio.sleep(QUIET_SECONDS)
