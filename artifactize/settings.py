@@ -120,7 +120,7 @@ if _database_url := os.environ.get("DATABASE_URL"):
 else:
     DATABASES = {
         "default": {
-            "ENGINE": "django.db.backends.sqlite3",
+            "ENGINE": "artifactize.backends.sqlite",
             "NAME": STATE_DIR / "artifactize.sqlite3",
             "OPTIONS": {
                 # Most files are stored here, and each page of them costs four system calls.

@@ -105,8 +105,7 @@ def _pool_size() -> int:
 def _prepare_connections(pool_size: int) -> None:
     connection: Any = connections["default"]
     if connection.vendor == "sqlite":
-        # It stays open, which keeps SQLite from tidying up after every request.
-        connection.ensure_connection()
+        connection.start_pooling()
     elif pool_size:
         connection.start_pooling(pool_size)
 

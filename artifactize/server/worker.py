@@ -22,6 +22,7 @@ def work(settings: WorkerSettings) -> None:
     autodiscover_modules("tasks")  # Huey runs only the tasks that have been imported.
     request_url("")  # Loads the URL map now, not in the middle of the first Run.
     gc.freeze()
+    sys.setswitchinterval(0.001)  # A freed slot waits this long for a chore, at each query.
     release_when_idle(forget_planners)
     WorkerProcess(settings).run()
 

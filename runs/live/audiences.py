@@ -6,23 +6,18 @@ A page with a painter is sent what has changed in it. Any other is told to fetch
 import asyncio
 import json
 import logging
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, lru_cache, partial
-from typing import ParamSpec, Protocol, TypeVar
+from typing import Protocol
 
-from asgiref.sync import sync_to_async
 from channels.db import database_sync_to_async
-from django.db import connection
 
 from runs.live.listeners import Listener, Onlooker, hearings
 from runs.live.painters import Scene
 from runs.live.patches import patch
 from runs.outages import outage_of
 from runs.relay import Watch, relay
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 logger = logging.getLogger(__name__)
 PAUSE_SECONDS = 0.25
@@ -146,7 +141,7 @@ class Audience:
             await asyncio.sleep(max(PAUSE_SECONDS, loop.time() - started if self.scene else 0))
 
     async def _tell(self, pages: list[OpenPage]) -> None:
-        heard = await _reading(hearings)([page.listener for page in pages])
+        heard = await database_sync_to_async(hearings)([page.listener for page in pages])
         admitted = {}
         for page in pages:
             if page not in self.pages:  # It has gone meanwhile.
@@ -162,7 +157,7 @@ class Audience:
             await asyncio.gather(*map(_have_fetched, admitted))
 
     async def _send_patches(self, scene: Scene, pages: Mapping[OpenPage, Onlooker]) -> None:
-        drawn = await _reading(scene.paint)(list(pages.values()))
+        drawn = await database_sync_to_async(scene.paint)(list(pages.values()))
 
         @cache
         def encoded(old: str, new: str) -> str:
@@ -173,11 +168,6 @@ class Audience:
                 patches = map(encoded, page.parts or [""] * len(parts), parts)
                 page.parts = parts
                 await page.socket.send(f"[{','.join(patches)}]")
-
-
-def _reading(read: Callable[P, T]) -> Callable[P, Awaitable[T]]:
-    """A pool wants its connection back. SQLite's stays, since a new one reads the schema anew."""
-    return sync_to_async(read) if connection.vendor == "sqlite" else database_sync_to_async(read)
 
 
 async def _have_fetched(page: OpenPage) -> None:

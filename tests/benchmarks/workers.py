@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from tests.benchmarks.timing import executions_in_last_run, ours
+from tests.benchmarks.timing import executions_in_last_run, seconds
 from tests.support.checkouts import Checkout
 from tests.support.cluster import Cluster
 from tests.support.declarations import artf, command
@@ -17,16 +17,21 @@ def workers(server, scratch, artifacts):
     print(f"\n{EVALS} Evals that sleep {SLEEP_SECONDS} s, on workers with {SLOTS} slots each")
     with closing(Cluster(scratch / "hosts")) as cluster:
         web = cluster.add_web()
+        checkout = Checkout(web, scratch / "waits")
+        for number in range(EVALS):
+            evals = {"wait": command("sleep", str(SLEEP_SECONDS))}
+            checkout.write({f"a{number}/index.artf": artf(f"a{number}", evals)})
+
+        def verify(*selectors):
+            words = "--project", checkout.project, "verify", "--force", *selectors
+            return seconds([*web.program, *words], checkout.folder, web.env)
 
         def with_more(count):
             cluster.add_workers(count, "--slots", str(SLOTS))
             total = len(cluster.workers)
-            checkout = Checkout(web, scratch / f"for-{total}")
-            for number in range(EVALS):
-                evals = {"wait": command("sleep", str(SLEEP_SECONDS))}
-                files = {"index.artf": artf(f"a{number}", evals), "number": str(number)}
-                checkout.write({f"a{number}/{name}": text for name, text in files.items()})
-            elapsed = ours(web, checkout.folder, checkout.project, "verify")
+            # Uploads, and gives each slot its workspace. These hosts would share cores for that.
+            verify(*(f"a{number}" for number in range(total * SLOTS)))
+            elapsed = verify("--all")
             assert executions_in_last_run(web, checkout.project) == EVALS
             ideal = EVALS * SLEEP_SECONDS / SLOTS / total
             print(f"{total} of them: {elapsed:.1f} s, of which {ideal:.0f} s are sleep", flush=True)
