@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import socket
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -47,6 +48,8 @@ def serve(
     `prepare` may use the database, and ends before the worker starts. `ready` is called on the
     server's loop, and must not block.
     """
+    # A script's background job starts with it ignored, and Twisted would leave it so.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     port = _free_port(host, port)
     url = _url(_LOOPBACK_OF.get(host, host), port)
     if not (public_url := public_url or os.environ.get(state.URL_VARIABLE)):
