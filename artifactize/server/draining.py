@@ -13,7 +13,7 @@ DRAIN_SECONDS = 25
 LOOK_SECONDS = 0.05
 
 channels: WeakSet[Any] = WeakSet()
-"""Each connection that has begun a request."""
+"""Each connection that has begun a request, and has not become a WebSocket."""
 
 
 def drain(port: Any) -> Deferred[None]:
@@ -22,7 +22,6 @@ def drain(port: Any) -> Deferred[None]:
     deadline = time.monotonic() + DRAIN_SECONDS
 
     def look() -> None:
-        # A channel that has become a WebSocket has no transport.
         connected = [each for each in channels if each.transport and each.transport.connected]
         if connected and time.monotonic() < deadline:
             for channel in connected:

@@ -55,7 +55,10 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
         if self.refused:
             self.channel.transport.loseConnection()
         else:
+            channel = self.channel
             super().process()
+            if self.transport is None:  # It has become a WebSocket.
+                draining.channels.discard(channel)
             if self.content:  # Daphne has handed on a copy.
                 self.content.truncate(0)
 

@@ -45,3 +45,6 @@ def test_a_newcomer_goes_from_yellow_to_green(new_page, own_server):
     second = verify("--json", "--wait")
     run = json.loads(second.stdout)
     assert (second.returncode, run["status"], run["executions_started"]) == (0, "GREEN", 0)
+
+    assert own_server.stop() == 0  # With the page still open.
+    assert "unanswered" not in own_server.output.read_text()
