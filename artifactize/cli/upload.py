@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from itertools import chain, cycle, islice
+from itertools import chain, cycle
 from typing import Any, Protocol
 
 from artifactize.cli.client import Refused
@@ -11,7 +11,7 @@ from artifactize.cli.context import Context
 from artifactize.cli.scanning import explaining_ignored, scan_root
 from runs.errors import LimitExceeded, Refusal
 from runs.trees.checkout import Checkout
-from runs.trees.limits import MIB, Limits
+from runs.trees.limits import MIB, PIECE_BYTES, Limits
 from runs.trees.packs import Shipment, by_size, pack
 
 BLOB_PACK_BYTES = 8 * MIB
@@ -116,16 +116,16 @@ class Upload:
 
     def store_blobs(self, digests: Iterable[str]) -> None:
         shipment = Shipment(map(self._checkout.pieces, digests))
-        packs = map(pack, by_size(shipment.blobs(), BLOB_PACK_BYTES))
-        first = list(islice(packs, 2))
-        if len(first) == 1:
-            self._post(first[0], "blobs")
+        groups = by_size(shipment.blobs(), BLOB_PACK_BYTES)
+        first = next(groups, [])
+        if sum(map(len, first)) >= BLOB_PACK_BYTES:
+            self._post_side_by_side(chain([first], groups))
         elif first:
-            self._post_side_by_side(chain(first, packs))
+            self._post(pack(first), "blobs")
         for piece_digests in shipment.joins:
             self._post({"pieces": piece_digests}, "blobs", "join")
 
-    def _post_side_by_side(self, packs: Iterator[bytes]) -> None:
+    def _post_side_by_side(self, groups: Iterator[list[bytes]]) -> None:
         from concurrent.futures import Future, ThreadPoolExecutor
 
         own, path = self._context.client, self._context.route("blobs")
@@ -135,10 +135,12 @@ class Upload:
                 stack.callback(client.close)
             senders = stack.enter_context(ThreadPoolExecutor(_CONNECTIONS))
             under_way: deque[Future[Any]] = deque()
-            for client, blobs in zip(cycle(clients), packs):
-                if len(under_way) == _CONNECTIONS:
+            for client, blobs in zip(cycle(clients), groups):
+                # A large file's pieces go one by one, which halves what the server holds for it.
+                at_once, body = 1 if len(blobs[-1]) == PIECE_BYTES else _CONNECTIONS, pack(blobs)
+                while len(under_way) >= at_once:
                     under_way.popleft().result()  # That frees this client.
-                under_way.append(senders.submit(client.post, path, blobs))
+                under_way.append(senders.submit(client.post, path, body))
             for each in under_way:
                 each.result()
 
