@@ -3,11 +3,9 @@
 import json
 import time
 from contextlib import closing
-from pathlib import Path
 
-from tests.benchmarks.timing import peak_mib, run
-from tests.support.checkouts import Checkout
-from tests.support.declarations import artf, command
+from tests.benchmarks.pasts import first_run, rewrite_history
+from tests.benchmarks.timing import peak_mib
 from tests.support.servers import Server
 
 ROWS, FILE_MIB = 1_000_000, 1024
@@ -50,16 +48,10 @@ def _measure(shared, scratch, artifacts, part):
 
 
 def _fill(server, scratch, artifacts, part):
-    checkout = Checkout(server.start(), scratch / "checkout")
-    checks = {"check": command("true")}
-    checkout.write({f"{n}/index.artf": artf(f"part{n}", checks) for n in range(artifacts)})
-    executed = checkout.json("verify", "--all", "--wait")["run"]
-    server.stop()  # Its worker would lose its lease while SQLite is being filled.
-    source = [
-        Path(__file__).with_name("history.py").read_text(),
+    executed = first_run(server, scratch, artifacts)
+    rewrite_history(
+        server,
         f"lengthen({executed!r}, {ROWS // ROWS_A_RECEIPT // part}, 0)",
         LARGE_FILE.format(mib=FILE_MIB // part, run=executed),
-    ]
-    shell = "manage", "shell", "--no-imports", "-c", "\n".join(source)
-    run([*server.program, *shell], scratch, server.env)
+    )
     server.start()

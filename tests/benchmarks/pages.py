@@ -3,13 +3,12 @@
 import asyncio
 import json
 import random
-import subprocess
 import time
-from pathlib import Path
 from statistics import median, quantiles
 
 import httpx
 
+from tests.benchmarks.pasts import rewrite_history
 from tests.support.checkouts import Checkout
 from tests.support.declarations import artf, command, signoff
 from tests.support.patches import Held
@@ -68,10 +67,7 @@ def fill(checkout, artifacts, receipts=RECEIPTS, days=28):
 
     executed, reused = verify("main", passing, 0), verify("main", passing, 0)
     script = f"lengthen({executed['run']!r}, {receipts}, {OPEN_PAGES}, {days})"
-    source = f"{Path(__file__).with_name('history.py').read_text()}\n{script}"
-    shell = [*server.program, "manage", "shell", "--no-imports", "-c", source]
-    server.stop()  # Its worker would lose its lease while SQLite is being filled.
-    sessions = json.loads(subprocess.check_output(shell, env=server.env))
+    sessions = json.loads(rewrite_history(server, script))
     server.start()
     for lane in range(-(-SIGNOFFS // artifacts)):
         waiting = verify(

@@ -7,9 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
-from tests.benchmarks.timing import peak_mib, run
-from tests.support.checkouts import Checkout
-from tests.support.declarations import artf, command
+from tests.benchmarks.pasts import first_run, rewrite_history
+from tests.benchmarks.timing import peak_mib
 from tests.support.servers import Server
 
 REQUESTS, DAYS = 1_000_000, 365
@@ -74,14 +73,9 @@ def _waits(server, work):
 
 
 def _fill(server, scratch, artifacts, requests):
-    checkout = Checkout(server.start(), scratch / "checkout")
-    checks = {"check": command("true")}
-    checkout.write({f"{n}/index.artf": artf(f"part{n}", checks) for n in range(artifacts)})
-    executed = checkout.json("verify", "--all", "--wait")["run"]
-    server.stop()  # Its worker would lose its lease while SQLite is being filled.
-    source = [
-        Path(__file__).with_name("history.py").read_text(),
+    executed = first_run(server, scratch, artifacts)
+    rewrite_history(
+        server,
         f"lengthen({executed!r}, {requests}, 0, {DAYS})",
         WASTE.format(run=executed, files=requests // REQUESTS_A_FILE),
-    ]
-    run([*server.program, "manage", "shell", "-c", "\n".join(source)], scratch, server.env)
+    )
