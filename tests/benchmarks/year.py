@@ -27,6 +27,7 @@ def year(server, scratch, artifacts):
         browser_of(server) as owner,
         server.api() as api,
     ):
+        owner.follow_redirects = True  # A list of one setting leads to its form.
         owner.get(re.search(r"http\S+", server.run("login-link").stdout)[0])
         lists = [each.replace("P/", f"projects/{checkout.project}/") for each in LISTS]
         slowest = [
