@@ -39,7 +39,7 @@ def last_answered(
 
 def still_approve(project: Project, receipts: Collection[int]) -> bool:
     standing = _approvals(None).filter(project=project)
-    return standing.filter(pk__among=list(receipts)).count() == len(receipts)
+    return standing.filter(pk__among=receipts).count() == len(receipts)
 
 
 def _signed(before: int | None) -> QuerySet[Receipt]:

@@ -1,5 +1,6 @@
 """Where one person stands with each review that waits."""
 
+import threading
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain
@@ -9,9 +10,7 @@ from django.db.models import OuterRef, QuerySet, Subquery
 
 from reviews.actions import claim
 from reviews.policy import Person, Standing, foremost, obstacle
-from reviews.signoffs import (
-    acting_in,
-)
+from reviews.signoffs import acting_in
 from reviews.waitlist import NO_FILTERS, Filters, Waiting, Waitlist
 from runs.errors import Conflict, Forbidden
 from runs.lookups import request_for
@@ -20,6 +19,8 @@ from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 
 MOST_COUNTED = 100
+_choosing = threading.Lock()
+"""Only for speed: people who ask at once would all try the same review, and then the next."""
 
 
 def waiting_signoffs(projects: QuerySet[Project] | list[Project]) -> QuerySet[Request]:
@@ -153,13 +154,14 @@ def claim_next(
     actor: Actor, filters: Filters = NO_FILTERS, skipping: Collection[str] = ()
 ) -> str | None:
     """Claim the oldest review that is free, and return the id of its Request."""
-    queue = Queue.of(actor, filters)
-    if not _has_a_say(queue.people):
-        raise Forbidden("Only a member of a Project may sign off.")
-    for entry in queue.todo:
-        if not any(each.request in skipping for each in entry.members):
-            actor.require_signer(queue.waitlist.projects[entry.members[0].project])
-            with suppress(Conflict, Forbidden):  # Things have moved on since the queue was read.
-                claim(actor, request_for(actor, entry.request))
-                return entry.request
+    with _choosing:
+        queue = Queue.of(actor, filters)
+        if not _has_a_say(queue.people):
+            raise Forbidden("Only a member of a Project may sign off.")
+        for entry in queue.todo:
+            if not any(each.request in skipping for each in entry.members):
+                actor.require_signer(queue.waitlist.projects[entry.members[0].project])
+                with suppress(Conflict, Forbidden):  # Things have moved on since it was read.
+                    claim(actor, request_for(actor, entry.request))
+                    return entry.request
     return None

@@ -20,7 +20,7 @@ def void_uncounted(members: Sequence[Member]) -> None:
     counted = {approval.submission for each in members for approval in each.signoff.approvals}
     pending = Submission.objects.pending().filter(work__among=[m.request.work for m in members])
     if void := set(pending.values_list("pk", flat=True)) - counted:
-        Submission.objects.filter(pk__among=list(void)).update(voided_at=timezone.now())
+        Submission.objects.filter(pk__among=void).update(voided_at=timezone.now())
 
 
 def count(answered: Sequence[Answered]) -> None:

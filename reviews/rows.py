@@ -14,7 +14,6 @@ from reviews.queue import Entry
 from reviews.signoffs import Holder
 from reviews.waitlist import NO_FILTERS, Filters, Waitlist
 from runs.artifacts.model import family_of, file_of
-from runs.database import batches
 from runs.models import Receipt, Request, Submission
 from runs.models.covers import Inputs
 from runs.projects.access import Actor
@@ -87,13 +86,11 @@ def describe(waitlist: Waitlist, entries: Sequence[Entry]) -> list[QueueRow]:
     approved = last_approved(requests.values())
     sizes = _changed_files([r for r in requests.values() if not file_of(r.eval)], approved)
     runs, started = defaultdict(set), {}
-    for batch in batches({member.execution for each in entries for member in each.members}):
-        joined = Request.objects.deferred().filter(execution__in=batch)
-        for execution, run, since in joined.values_list(
-            "execution", "run", "execution__started_at"
-        ):
-            runs[execution].add(run)
-            started[execution] = since
+    executions = {member.execution for each in entries for member in each.members}
+    joined = Request.objects.deferred().filter(execution__among=executions)
+    for execution, run, since in joined.values_list("execution", "run", "execution__started_at"):
+        runs[execution].add(run)
+        started[execution] = since
 
     def row(entry: Entry) -> QueueRow:
         request, signoffs = requests[entry.request], list(map(waitlist.signoff, entry.members))
@@ -152,7 +149,7 @@ def _requests(ids: Iterable[str]) -> dict[str, Request]:
     requests = Request.objects.select_related("run__project", "run__lane", "run__submitter")
     of_run = "created_at", "project__name", "lane__name", "submitter__username"
     shown = requests.only("eval", "title", "covers", *(f"run__{each}" for each in of_run))
-    return {each.pk: each for each in shown.filter(id__among=list(ids))}
+    return {each.pk: each for each in shown.filter(id__among=ids)}
 
 
 def _heading(request: Request, files: int) -> Heading:

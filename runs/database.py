@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, TypeVar
 
-from django.core.exceptions import ValidationError
+from django.core.exceptions import EmptyResultSet, ValidationError
 from django.db import connection, models, transaction
 
 from runs.errors import Refusal
@@ -31,11 +31,18 @@ class JsonField(models.Field[Any, Any]):
 
 @models.Field.register_lookup
 @models.ForeignObject.register_lookup
-class Among(models.Lookup[list[str] | list[int]]):
-    """`__in` for a list of any length, as one parameter. Django prepares each of `__in`'s alone."""
+class Among(models.Lookup[Iterable[str] | Iterable[int]]):
+    """`__in` for any number of values, as one parameter. Django prepares each of `__in`'s alone."""
 
     lookup_name = "among"
-    prepare_rhs = False
+
+    def get_prep_lookup(self) -> list[str | int]:
+        return list(self.rhs)
+
+    def process_lhs(self, *arguments: Any, **options: Any) -> Any:
+        if not self.rhs:
+            raise EmptyResultSet  # Which spares the query, as `__in` does.
+        return super().process_lhs(*arguments, **options)
 
     def as_sqlite(self, compiler: Any, connection: Any) -> Any:
         column, parameters = self.process_lhs(compiler, connection)

@@ -84,7 +84,7 @@ def look_out(watch: GateWatch, subscribers: Sequence[Subscriber], at: datetime) 
 
 
 def _revisions(topics: Collection[str]) -> dict[str, int]:
-    return dict(Topic.objects.filter(pk__among=list(topics)).values_list("name", "revision"))
+    return dict(Topic.objects.filter(pk__among=topics).values_list("name", "revision"))
 
 
 def _sight_new_runs(watch: GateWatch) -> None:

@@ -91,6 +91,8 @@ OPEN_EXECUTION = (
     ExecutionState.HELD,
     ExecutionState.WAITING_HUMAN,
 )
+UNDER_WAY = ExecutionState.RUNNING, ExecutionState.STOPPING
+"""A worker has it."""
 MAX_DEATHS = 3
 """Work that was running when this many workers died is taken for the cause."""
 

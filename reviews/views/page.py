@@ -20,7 +20,6 @@ from reviews.views.machines import MachineVerdict, machine_verdicts
 from reviews.views.notes import Remark, comments_in, finding_notes
 from runs.convergence.reports import survivors_for
 from runs.convergence.types import Survivor
-from runs.database import batches
 from runs.lookups import Located
 from runs.models import Receipt, Request
 from runs.models.signoffs import Signer, signers_of
@@ -178,11 +177,7 @@ class ReviewPage(RequestPage):
         waiting = {each.request.pk for each in self.review.members}
         decided = {each.execution_id: each.pk for each in self.subjects if each.pk not in waiting}
         receipts = Receipt.objects.select_related("revocation").defer("criteria", "covers")
-        return {
-            decided[receipt.execution_id]: receipt
-            for batch in batches(decided)
-            for receipt in receipts.filter(execution__in=batch)
-        }
+        return {decided[r.execution_id]: r for r in receipts.filter(execution__among=decided)}
 
     @cached_property
     def pending_answers(self) -> list[Signer]:

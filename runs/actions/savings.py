@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from django.db import transaction
 from django.db.models import Min, Sum
 
-from runs.database import batches
 from runs.models import Execution, Run, Saving, Topic
 from runs.models.runs import SLOWEST_SUBMISSION
 from runs.projects.models import Project
@@ -42,8 +41,10 @@ def tally_savings(at: datetime, since: datetime | None = None) -> int:
 
 
 def _saving_of(run: Run) -> Saving:
-    reused = [Execution.objects.filter(pk__in=run.requests.reused().values("execution"))]
-    reused += [Execution.objects.filter(receipt__in=b) for b in batches(filter(None, run.reused))]
+    reused = (
+        Execution.objects.filter(pk__in=run.requests.reused().values("execution")),
+        Execution.objects.filter(receipt__id__among=set(run.reused) - {0}),
+    )
     machines = (each.exclude(receipt__kind=Kind.HUMAN) for each in reused)
     _, saved = spent_and_saved(run)
     return Saving(

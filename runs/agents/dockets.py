@@ -27,10 +27,10 @@ class Docket(NamedTuple):
 
 def read_dockets(request_ids: Sequence[str]) -> list[Docket]:
     read_at, by_run, dockets = time.monotonic(), defaultdict(list), {}
-    for request in Request.with_inputs(list(Request.objects.filter(pk__among=list(request_ids)))):
+    for request in Request.with_inputs(list(Request.objects.filter(pk__among=request_ids))):
         by_run[request.run_id].append(request)
     model_of = cache(_model_of)
-    runs = Run.objects.filter(pk__among=list(by_run)).select_related("lane", "project")
+    runs = Run.objects.filter(pk__among=by_run).select_related("lane", "project")
     for run in runs.defer("reused"):
         secrets, earlier = values_to_mask(run.rights), dict(_earlier(run, by_run[run.pk]))
         for request in by_run[run.pk]:

@@ -10,7 +10,7 @@ from runs.database import JsonField
 class AllotmentManager(models.Manager["Allotment"]):
     def named(self, names: Collection[str]) -> dict[str, "Allotment"]:
         """One that nobody has a share of has no row, and comes unsaved."""
-        found = {each.name: each for each in self.filter(name__among=list(names))}
+        found = {each.name: each for each in self.filter(name__among=names)}
         return {name: found.get(name) or Allotment(name, {}, "") for name in names}
 
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from django.db import models
 
-from runs.database import JsonField, batches
+from runs.database import JsonField
 from runs.projects.models import Project
 from runs.trees.tree import digest_of
 
@@ -30,11 +30,7 @@ class Cover(models.Model):
 
     @classmethod
     def load(cls, digests: Iterable[str]) -> dict[str, Inputs]:
-        return {
-            digest: inputs
-            for batch in batches(set(digests))
-            for digest, inputs in cls.objects.filter(pk__in=batch).values_list("pk", "inputs")
-        }
+        return dict(cls.objects.filter(digest__among=set(digests)).values_list("pk", "inputs"))
 
 
 class Subject(models.Model):

@@ -9,7 +9,7 @@ from runs.models.columns import state_field
 from runs.models.requests import Request, next_revision
 from runs.models.topics import Topic
 from runs.projects.models import Project
-from runs.states import OPEN_EXECUTION, ErrorCode, ExecutionState, Verdict
+from runs.states import OPEN_EXECUTION, UNDER_WAY, ErrorCode, ExecutionState, Verdict
 
 
 def shared_work(project_id: int, key: str) -> str:
@@ -22,7 +22,7 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         return self.filter(state__in=OPEN_EXECUTION)
 
     def under_way(self) -> Self:
-        return self.filter(state__in=(ExecutionState.RUNNING, ExecutionState.STOPPING))
+        return self.filter(state__in=UNDER_WAY)
 
     def waiting_for_people(self) -> Self:
         return self.filter(state=ExecutionState.WAITING_HUMAN)

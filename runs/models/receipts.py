@@ -44,18 +44,16 @@ _STUB = [{"author": "author__username"}.get(name, name) for name in Stub._fields
 class ReceiptQuerySet(models.QuerySet["Receipt"]):
     def stubs(self, column: str, values: Iterable[object]) -> Iterator[Stub]:
         """Of the Receipts whose `column` is among `values`, of which there may be any number."""
-        if wanted := list(values):
+        if wanted := list(values):  # Even a query that is never sent takes time to build.
             rows = self.filter(**{f"{column}__among": wanted}).values_list(*_STUB)
             yield from map(Stub._make, rows)
 
     def latest_of(self, evals: Iterable[str], lane: str | None) -> dict[str, int]:
         """The id of each Eval's newest Receipt, under any Key. Those of `lane` are preferred."""
-        latest: dict[str, int] = {}
-        for batch in batches(evals):
-            newest = self.filter(eval__in=batch).values_list("eval").annotate(models.Max("id"))
-            latest.update(newest)
-            if lane and newest:
-                latest.update(newest.filter(run__lane__name=lane))
+        newest = self.filter(eval__among=evals).values_list("eval").annotate(models.Max("id"))
+        latest = dict(newest)
+        if lane and latest:
+            latest.update(newest.filter(run__lane__name=lane))
         return latest
 
 

@@ -130,20 +130,18 @@ class Submission(models.Model):
 def signers_of(receipts: Iterable[int]) -> dict[int, list[Signer]]:
     """By Receipt, in the order in which they answered. A machine's or a waiver has none."""
     signers = defaultdict(list)
-    for batch in batches(receipts):
-        found = Submission.objects.filter(receipt__in=batch).select_related("author")
-        for submission in found.order_by("pk"):
-            signers[submission.receipt_id or 0].append(submission.report())
+    found = Submission.objects.filter(receipt__among=receipts).select_related("author")
+    for submission in found.order_by("pk"):
+        signers[submission.receipt_id or 0].append(submission.report())
     return dict(signers)
 
 
 def claimants_of(executions: Iterable[str]) -> dict[str, list[str]]:
     """By Execution, the first to claim first."""
     names = defaultdict(list)
-    if wanted := list(executions):
-        claims = Claim.objects.filter(execution__among=wanted).order_by("since", "pk")
-        for execution, name in claims.values_list("execution", "user__username"):
-            names[execution].append(name)
+    claims = Claim.objects.filter(execution__among=executions).order_by("since", "pk")
+    for execution, name in claims.values_list("execution", "user__username"):
+        names[execution].append(name)
     return dict(names)
 
 
@@ -153,24 +151,19 @@ def lock_signoffs(executions: Collection[str]) -> dict[str, str]:
     One order for all who lock several, so that none of them can deadlock.
     """
     locking = Execution.objects.select_for_update(no_key=True).order_by("pk")
-    return {
-        execution: state
-        for batch in batches(sorted(executions))
-        for execution, state in locking.filter(pk__in=batch).values_list("pk", "state")
-    }
+    return dict(locking.filter(id__among=executions).values_list("pk", "state"))
 
 
 def announce_claims(executions: Collection[str]) -> None:
     """Tell the scheduler which of these are claimed now. Call it last, under their locks."""
     claimed, notices, topics = claimants_of(executions), [], set()
-    for batch in batches(executions):
-        signoffs = Execution.objects.filter(pk__in=batch)
-        for execution, work, project in signoffs.values_list("pk", "work", "project"):
-            details = {"work": work, "execution": execution, "claimed": execution in claimed}
-            notices.append(Notice(news=News.CLAIM_CHANGED, details=details))
-            topics.add(Topic.of_project(project))
-        runs = Request.objects.deferred().filter(execution__in=batch).values_list("run", flat=True)
-        topics.update(map(Topic.of_run, runs))
+    signoffs = Execution.objects.filter(id__among=executions)
+    for execution, work, project in signoffs.values_list("pk", "work", "project"):
+        details = {"work": work, "execution": execution, "claimed": execution in claimed}
+        notices.append(Notice(news=News.CLAIM_CHANGED, details=details))
+        topics.add(Topic.of_project(project))
+    joined = Request.objects.deferred().filter(execution__among=executions)
+    topics.update(map(Topic.of_run, joined.values_list("run", flat=True)))
     Notice.objects.bulk_create(notices)
     Topic.touch(topics)
 

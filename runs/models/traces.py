@@ -2,7 +2,7 @@ from collections.abc import Iterable
 
 from django.db import models
 
-from runs.database import JsonField, batches, insert_many
+from runs.database import JsonField, insert_many
 from runs.projects.models import Project
 from runs.traces import Trace
 
@@ -37,11 +37,8 @@ class TracedInputs(models.Model):
 
     @classmethod
     def load(cls, digests: Iterable[str | None]) -> dict[str | None, Trace]:
-        return {
-            digest: Trace.from_json(content)
-            for batch in batches(set(digests) - {None})
-            for digest, content in cls.objects.filter(pk__in=batch).values_list("pk", "content")
-        }
+        rows = cls.objects.filter(digest__among=set(digests) - {None}).values_list("pk", "content")
+        return {digest: Trace.from_json(content) for digest, content in rows}
 
 
 def trace_field(help_text: str) -> "models.ForeignKey[TracedInputs | None, TracedInputs | None]":

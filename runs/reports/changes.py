@@ -29,7 +29,7 @@ def judged_by(receipts: Iterable[int]) -> dict[str, Judged]:
     judged = Receipt.objects.only("eval", "criteria", "covers")
     return {
         receipt.eval: Judged(receipt.criteria, receipt.inputs)
-        for receipt in Receipt.with_inputs(judged.filter(id__among=list(receipts)))
+        for receipt in Receipt.with_inputs(judged.filter(id__among=receipts))
     }
 
 

@@ -71,8 +71,9 @@ def _may_yet_pass(run: Run, status: RunStatus, blocking: list[Blocker]) -> bool:
 
 def _people_are_asked(run: Run, blocking: list[Blocker]) -> bool:
     """Also for a sign-off that this Run no longer asks for, but another one does."""
-    unmet = run.requests.filter(id__among=[blocker["request"] for blocker in blocking])
-    return Execution.objects.waiting_for_people().filter(work__in=unmet.values("work")).exists()
+    unmet = run.requests.filter(id__among={each["request"] for each in blocking} - {None})
+    elsewhere = Execution.objects.waiting_for_people().filter(work__in=unmet.values("work"))
+    return unmet.waiting_for_people().exists() or elsewhere.exists()  # The first is far quicker.
 
 
 def receipts_now(run: Run, requests: Sequence[RequestReport]) -> list[Stub | None]:

@@ -7,7 +7,7 @@ from typing import Any
 from runs.models import Execution, Run, Worker
 from runs.models.requests import UNSCHEDULED
 from runs.scheduling.machine.mutexes import conflicting_with, taken_by
-from runs.states import ExecutionState
+from runs.states import UNDER_WAY
 
 
 class Obstacles:
@@ -32,7 +32,7 @@ class Obstacles:
                 f"Waiting for a worker labelled {label}. None is running: "
                 f"start one with `artifactize worker --label {label}`."
             )
-        if row["execution__state"] in (ExecutionState.RUNNING, ExecutionState.STOPPING):
+        if row["execution__state"] in UNDER_WAY:
             return f"Waiting for the Execution that it joined, of {row['execution__origin']}."
         if row["revision"] == UNSCHEDULED:
             return "Waiting for the scheduler."

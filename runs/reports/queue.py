@@ -8,10 +8,9 @@ from django.db.models import Case, Count, Value, When
 from runs.models import Request, Run
 from runs.models.requests import UNSCHEDULED
 from runs.reports.obstacles import Obstacles
-from runs.states import ExecutionState, RequestStatus
+from runs.states import UNDER_WAY, RequestStatus
 
 JOINED = "Waiting for Executions that they joined."
-_UNDER_WAY = ExecutionState.RUNNING, ExecutionState.STOPPING
 
 
 class Wait(NamedTuple):
@@ -26,7 +25,7 @@ class Wait(NamedTuple):
 def waiting() -> list[Wait]:
     """The QUEUED Requests, with the oldest Run's first."""
     runs = Run.objects.open().select_related("project").defer("reused").order_by().in_bulk()
-    queued = Request.objects.filter(run__among=list(runs), status=RequestStatus.QUEUED)
+    queued = Request.objects.filter(run__among=runs, status=RequestStatus.QUEUED)
     groups = queued.values(
         *("run", "runs_on", "provider", "mutex", "execution__state"),
         unheard=Case(When(revision=UNSCHEDULED, then=Value(UNSCHEDULED)), default=Value(0)),
@@ -38,7 +37,7 @@ def waiting() -> list[Wait]:
         run = runs[group["run"]]
         obstacles = projects.setdefault(run.project_id, Obstacles(run))
         obstacles.run = run  # What it has looked up holds for the whole Project.
-        is_joined = group["execution__state"] in _UNDER_WAY
+        is_joined = group["execution__state"] in UNDER_WAY
         reason = (
             JOINED if is_joined else obstacles.describe({**group, "revision": group["unheard"]})
         )

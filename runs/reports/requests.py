@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, cast
 
 from django.conf import settings
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.urls import reverse
 
 from runs.models import Receipt, Request, Run
@@ -30,6 +30,7 @@ _COLUMNS = (
     *_STATE,
     *(f"execution__{c}" for c in _EXECUTION),
 )
+_POLICY = Case(When(status=Status.DEFERRED, then=CRITERIA_TEXT))
 
 
 @cache
@@ -146,30 +147,24 @@ def _rowless(
 def _report_rows(
     requests: QuerySet[Request], run_of: Callable[[str], Run]
 ) -> list[tuple[int, RequestReport]]:
-    rows = list(requests.values(*_COLUMNS))
+    rows = list(requests.values(*_COLUMNS, policy=_POLICY))
     judged = {row["execution"] for row in rows if row["execution__state"] == ExecutionState.JUDGED}
     stubs = {stub.execution: stub for stub in Receipt.objects.stubs("execution", judged)}
     obstacles = cache(lambda run_id: Obstacles(run_of(run_id)))
-    reports = [(row["position"], _report(row, stubs.get(row["execution"]))) for row in rows]
-    for row, (_, report) in zip(rows, reports, strict=True):
-        if report["status"] == Status.QUEUED:
+    claimants = claimants_of({row["execution"] for row in rows if row["policy"]})
+    reports, urls = [], request_url("")
+    for row in rows:
+        report = _report(row, stubs.get(row["execution"]), urls)
+        if report["status"] is Status.QUEUED:
             report["reason"] = obstacles(row["run"]).describe(row)
-    _name_people({each["id"]: each for _, each in reports if each["status"] == Status.DEFERRED})
+        elif report["status"] is Status.DEFERRED:
+            report["claimed_by"] = ", ".join(claimants.get(row["execution"], ())) or None
+            report["reviewers"] = list(policy_in(row["policy"]).reviewers) or [MEMBERS]
+        reports.append((row["position"], report))
     return reports
 
 
-def _name_people(waiting: Mapping[str, RequestReport]) -> None:
-    if not waiting:
-        return
-    claimants = claimants_of({each["execution"] or "" for each in waiting.values()})
-    for each in waiting.values():
-        each["claimed_by"] = ", ".join(claimants.get(each["execution"] or "", ())) or None
-    asked = Request.objects.filter(id__among=list(waiting))
-    for request, criteria in asked.values_list("pk", CRITERIA_TEXT):
-        waiting[request]["reviewers"] = list(policy_in(criteria).reviewers) or [MEMBERS]
-
-
-def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
+def _report(row: Mapping[str, Any], stub: Stub | None, urls: str) -> RequestReport:
     status = Status(row["status"])
     if status is Status.DEFERRED and stub:
         status = Status(stub.verdict)  # The scheduler has yet to hear of it.
@@ -194,7 +189,7 @@ def _report(row: Mapping[str, Any], stub: Stub | None) -> RequestReport:
         "duration_ms": row["execution__duration_ms"],
         "claimed_by": None,
         "reviewers": [],
-        "url": request_url(row["id"]),
+        "url": urls + row["id"],
     }
 
 

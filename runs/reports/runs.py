@@ -83,7 +83,7 @@ def _comments(requests: Iterable[RequestReport]) -> list[RunComment]:
     commented = Submission.objects.exclude(comments=[]).select_related("author").order_by("pk")
     return [
         {**comment, "eval": signed[submission.receipt_id or 0]}
-        for submission in commented.filter(receipt__among=list(signed))
+        for submission in commented.filter(receipt__among=signed)
         for comment in submission.report()["comments"]
     ]
 

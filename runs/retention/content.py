@@ -61,7 +61,7 @@ def _drop_snapshots(pruning: Pruning, project: Project) -> set[str]:
     )
     live = project.iterations.filter(live=True)
     if played := set(_digests(live, "pk", "manifest", pruning.as_if_gone, at_once=10)):
-        old = old.exclude(digest__among=list(played))
+        old = old.exclude(digest__among=played)
     if not pruning.dry_run:
         users = (
             Exists(model.objects.filter(snapshot=OuterRef("pk"))) for model in (Run, Iteration)

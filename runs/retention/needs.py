@@ -116,7 +116,7 @@ def needs_of_iterations(
 
 
 def links_to_iterations(iterations: Iterable[str]) -> Links:
-    later = Iteration.objects.filter(resumes__id__among=list(iterations))
+    later = Iteration.objects.filter(resumes__id__among=iterations)
     return list(later.values_list("pk", "resumes"))
 
 
@@ -208,7 +208,7 @@ def _has_request(such: QuerySet[Any]) -> Q:
 
 def _deciding_among(runs: Collection[str]) -> set[str]:
     """Without one of these, its commit could pass on the strength of another Run alone."""
-    statuses = Candidate.objects.filter(run__id__among=list(runs)).values("status")
+    statuses = Candidate.objects.filter(run__id__among=runs).values("status")
     columns = "status", "run", "run__options", "submitted_at", "run__created_at"
     commits = defaultdict(list)
     for status, run, options, *times in Candidate.objects.filter(status__in=statuses).values_list(

@@ -239,5 +239,5 @@ def _erase_convergences(pruning: Pruning, project: Project, chosen: QuerySet[Con
 def _bury(pruning: Pruning, project: Project, names: list[str], topics: Iterable[str]) -> None:
     stones = [Tombstone(id=name, project=project, pruned_at=pruning.at) for name in names]
     Tombstone.objects.bulk_create(stones, ignore_conflicts=True)
-    erase(Topic.objects.filter(name__among=list(topics)))
+    erase(Topic.objects.filter(name__among=topics))
     Topic.touch([Topic.of_project(project.pk)])

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from runs.database import batches
 from runs.models import Receipt, Request, Revocation, Run
 from runs.models.receipts import Stub
 from runs.reports.gate import gate_of
@@ -17,10 +16,9 @@ def overturned(runs: Iterable[Run]) -> set[str]:
     if not (doubted := _doubted(green.values()) if green else set()):
         return set()
     positions = defaultdict(list)
-    for batch in batches(doubted):
-        judged = Request.objects.filter(run__in=green, execution__receipt__in=batch)
-        for run_id, position in judged.values_list("run", "position"):
-            positions[run_id].append(position)
+    judged = Request.objects.filter(run__in=green, execution__receipt__id__among=doubted)
+    for run_id, position in judged.values_list("run", "position"):
+        positions[run_id].append(position)
     whole = Run.objects.select_related("snapshot").in_bulk(green)
     for run in whole.values():
         if not doubted.isdisjoint(run.reused):

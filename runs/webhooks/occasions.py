@@ -51,7 +51,7 @@ def look_for_news(webhook: Webhook, at: datetime) -> None:
         if event in webhook.events
         for occasion, compose in seek(webhook.project_id, since)
     }
-    told = webhook.deliveries.exclude(occasion="").filter(occasion__among=list(found))
+    told = webhook.deliveries.exclude(occasion="").filter(occasion__among=found)
     for occasion in told.values_list("occasion", flat=True):
         del found[occasion]
     news = sorted(((compose(), name) for name, compose in found.items()), key=lambda n: n[0].at)

@@ -1,6 +1,7 @@
-"""Django's SQLite backend, with a few spare connections. A new one reads the schema anew."""
+"""Django's SQLite backend for many short-lived threads: spare connections, and a line to write."""
 
 import sqlite3
+import threading
 from collections import deque
 from contextlib import suppress
 from typing import Any
@@ -13,6 +14,10 @@ SPARES = 4
 
 class DatabaseWrapper(base.DatabaseWrapper):
     _spares: deque[sqlite3.Connection] | None = None
+    """A new connection reads the schema anew."""
+    _line = threading.Lock()
+    """SQLite's own waiters poll ever more seldom, so the longest waiting are the last served."""
+    _has_turn = False
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
@@ -33,7 +38,30 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self._cursors.add(cursor := super().create_cursor(name))
         return cursor
 
+    def _start_transaction_under_autocommit(self) -> None:
+        if self._spares is not None:
+            self._has_turn = self._line.acquire(timeout=self.settings_dict["OPTIONS"]["timeout"])
+        try:
+            super()._start_transaction_under_autocommit()  # type: ignore[misc]
+        except BaseException:
+            self._end_turn()
+            raise
+
+    def _commit(self) -> None:
+        super()._commit()  # type: ignore[misc]  # If it fails, a rollback follows.
+        self._end_turn()
+
+    def _rollback(self) -> None:
+        super()._rollback()  # type: ignore[misc]  # If it fails, the connection is closed.
+        self._end_turn()
+
+    def _end_turn(self) -> None:
+        if self._has_turn:
+            self._has_turn = False
+            self._line.release()
+
     def _close(self) -> None:
+        self._end_turn()
         is_sound = not (self.errors_occurred or self.connection.in_transaction)
         if self._spares is None or len(self._spares) >= SPARES or not is_sound:
             super()._close()  # type: ignore[misc]

@@ -68,7 +68,7 @@ def job_of(rights: Rights, snapshot: str, request: Mapping[str, Any]) -> Command
 def load_jobs(request_ids: Collection[str]) -> dict[str, CommandJob | ReviewJob]:
     if not request_ids:
         return {}
-    rows = Request.objects.filter(id__among=list(request_ids)).values("id", "run", *JOB_COLUMNS)
+    rows = Request.objects.filter(id__among=request_ids).values("id", "run", *JOB_COLUMNS)
     return {row["id"]: job_of(*_ground_of(row["run"]), row) for row in rows}
 
 

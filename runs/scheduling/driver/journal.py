@@ -8,7 +8,7 @@ from django.db import transaction
 from runs import bells
 from runs.agents.conversation import Usage
 from runs.clock import clock
-from runs.database import Row, batches, insert_many, update_many
+from runs.database import Row, insert_many, update_many
 from runs.models import Call, Execution, Log, Notice, Request, Run, Topic, TracedInputs, Worker
 from runs.models.receipts import Judgement, write_receipts
 from runs.models.requests import next_revision
@@ -99,11 +99,8 @@ class Journal:
 
     def _store_executions(self) -> set[str]:
         updates = self._executions.values()
-        origins = {
-            origin["id"]: origin
-            for batch in batches({update.request for update in updates})
-            for origin in Request.objects.filter(pk__in=batch).values(*_ORIGIN)
-        }
+        requests = Request.objects.filter(id__among={update.request for update in updates})
+        origins = {origin["id"]: origin for origin in requests.values(*_ORIGIN)}
         now = clock.now()
         rows = [
             _execution_row(each, origins[each.request], self._started.get(each.execution, now))
@@ -230,6 +227,5 @@ def _execution_row(update: ExecutionUpdate, origin: Row, started_at: datetime) -
 
 def _topics(runs: set[str]) -> Iterable[str]:
     yield from map(Topic.of_run, runs)
-    for batch in batches(runs):
-        projects = Run.objects.filter(pk__in=batch).order_by().values_list("project", flat=True)
-        yield from map(Topic.of_project, projects)
+    projects = Run.objects.filter(id__among=runs).order_by().values_list("project", flat=True)
+    yield from map(Topic.of_project, projects)

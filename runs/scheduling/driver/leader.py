@@ -24,7 +24,7 @@ from runs.scheduling.driver.waivers import revision_by
 from runs.scheduling.machine import events
 from runs.scheduling.machine.decisions import ExecutionUpdate, RunUpdate
 from runs.scheduling.machine.scheduler import Scheduler
-from runs.states import OPEN_RUN, ExecutionState
+from runs.states import OPEN_RUN, UNDER_WAY, ExecutionState
 
 CYCLE_SECONDS = 0.02
 LONGEST_REST_SECONDS = 0.2
@@ -33,7 +33,6 @@ ROLL_CALL_SECONDS = 1
 NOTICES_PER_CYCLE = 500
 MOST_HEAD_STARTS = 40
 """So many fit into one write to a FIFO, and into one NOTIFY."""
-_ORDERS = ExecutionState.RUNNING, ExecutionState.STOPPING
 CAREFUL_STARTS = 100
 """With Runs taken over, this many starts are stored first: one may have killed the last leader."""
 
@@ -250,7 +249,7 @@ class Leader:
         """Whether other workers have new orders, and none of those has to wait for a commit."""
         orders, self._others_orders = self._others_orders, []
         latest = {order.execution: order for order in orders}.values()
-        live = [each for each in latest if each.state in _ORDERS]
+        live = [each for each in latest if each.state in UNDER_WAY]
         ahead = list(filter(self._may_start_ahead, live[:MOST_HEAD_STARTS]))
         bells.ring(*map(head_start, ahead))
         return bool(ahead) and ahead == live

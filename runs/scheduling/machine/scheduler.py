@@ -12,7 +12,7 @@ from runs.scheduling.machine.decisions import Decision, RunUpdate
 from runs.scheduling.machine.events import Outcome
 from runs.scheduling.machine.ledger import Ledger
 from runs.scheduling.machine.state import Node, RunState, Work
-from runs.states import ErrorCode, ExecutionState, RequestStatus, RunStatus, overall
+from runs.states import UNDER_WAY, ErrorCode, ExecutionState, RequestStatus, RunStatus, overall
 
 _MAKES_RUN = {
     Outcome.GREEN: RunStatus.GREEN,
@@ -134,7 +134,7 @@ class Scheduler:
         work.attempts, work.deaths = found.attempt, found.deaths
         if found.state is ExecutionState.HELD:
             work.held = found.result
-        elif found.state in (ExecutionState.RUNNING, ExecutionState.STOPPING):
+        elif found.state in UNDER_WAY:
             self._attempts.resume(work, found)
         self._ledger.deserted[work] = None
 
