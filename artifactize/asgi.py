@@ -1,14 +1,15 @@
 import os
 from typing import Any
 
+import django
 from channels.routing import ProtocolTypeRouter, URLRouter
-from django.core.asgi import get_asgi_application
 from django.urls import re_path
 
 from artifactize.logs.access import logged
+from artifactize.server.handler import Handler
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "artifactize.settings")
-pages = get_asgi_application()
+django.setup(set_prefix=False)
 
 from runs.consumers import LiveConsumer, NoSuchRoute  # noqa: E402  # It needs the models.
 
@@ -23,4 +24,4 @@ sockets = URLRouter(
         _route(r"", NoSuchRoute.as_asgi()),
     ]
 )
-application = ProtocolTypeRouter({"http": logged(pages), "websocket": sockets})
+application = ProtocolTypeRouter({"http": logged(Handler()), "websocket": sockets})

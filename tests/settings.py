@@ -23,5 +23,4 @@ if "sqlite" in DATABASES["default"]["ENGINE"]:
 else:
     HUEY["create_tables"] = True
 LOGGING_CONFIG = "logging.config.dictConfig"  # pytest has its own hook for threads that fail.
-SERVESTATIC_AUTOREFRESH = True  # Or each test's client would list every static file.
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

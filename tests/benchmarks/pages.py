@@ -34,8 +34,8 @@ def pages(server, scratch, artifacts):
         delays = asyncio.run(_time_news(server, sessions, kinds, signoff_id))
         return _report(f"a claim, on {OPEN_PAGES} {name}", delays)
 
-    latest = max(news("Queue pages", queues), news("Run pages", runs))
-    news("pages, half of each", queues, runs)  # Two drawings, so it has no goal of its own.
+    audiences = {"Queue pages": [queues], "Run pages": [runs], "pages of both": [queues, runs]}
+    latest = max(news(name, *kinds) for name, kinds in audiences.items())
     return slowest < PAGE_GOAL_MS and latest < NEWS_GOAL_MS
 
 

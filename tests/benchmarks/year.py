@@ -1,6 +1,7 @@
 """Every page, list of the API and page of the admin, after a year: a million Requests."""
 
 import re
+import time
 from html import unescape
 from statistics import median
 
@@ -8,14 +9,15 @@ from tests.benchmarks.pages import browser_of, fill, seconds_to_get
 from tests.support.checkouts import Checkout
 
 REQUESTS, DAYS = 1_000_000, 365
-GOAL_MS = 200
-"""For the median."""
+GOAL_MS, ADMIN_GOAL_MS = 200, 1000
+"""For the median. The admin's filters have no indexes, which would slow down every Run."""
 VIEWS, LISTED = 5, 5
 LISTS = [
     *("projects", "queue", "queue/done", "P/runs", "P/runs?status=RED", "P/receipts"),
     *("P/receipts?eval=part7/check", "P/lanes", "P/signoffs", "P/trends", "P/members"),
     *("P/iterations", "P/convergences", "P/webhooks"),
 ]
+COMMANDS = "status --all", "run list", "cache list", "request list", "request queue", "lane list"
 
 
 def year(server, scratch, artifacts):
@@ -30,12 +32,20 @@ def year(server, scratch, artifacts):
         owner.follow_redirects = True  # A list of one setting leads to its form.
         owner.get(re.search(r"http\S+", server.run("login-link").stdout)[0])
         lists = [each.replace("P/", f"projects/{checkout.project}/") for each in LISTS]
-        slowest = [
-            _report("Pages", member, addresses.values()),
-            _report("API", api, lists),
-            _report("Admin", owner, admin_addresses(lambda address: owner.get(address).text)),
-        ]
-    return max(slowest) < GOAL_MS
+        slowest = max(_report("Pages", member, addresses.values()), _report("API", api, lists))
+        admin = _report("Admin", owner, admin_addresses(lambda address: owner.get(address).text))
+    print("Commands")
+    for words in COMMANDS:
+        print(
+            f"  {words:<70}{median(_seconds(checkout, words) for _ in range(VIEWS)) * 1000:>8.0f}"
+        )
+    return slowest < GOAL_MS and admin < ADMIN_GOAL_MS
+
+
+def _seconds(checkout, words):
+    started = time.perf_counter()
+    assert (done := checkout.cli(*words.split())).returncode in (0, 1), done
+    return time.perf_counter() - started
 
 
 def admin_addresses(read):

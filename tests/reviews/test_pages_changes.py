@@ -126,7 +126,7 @@ def test_each_file_is_compared_with_its_own_approval_at_a_flat_cost(
         signer.answer(request)
     ask(gallery(**pictures | {"p00": "Second"}, same="Same"), "GREEN")
     request = ask(gallery(**dict.fromkeys(pictures, "Third"), same="Same", new="New"))
-    with django_assert_num_queries(40):
+    with django_assert_num_queries(39):
         page = look(request)
     assert page.files == {"art/new.png": "added"} | {
         f"art/{name}.png": "edited" for name in pictures

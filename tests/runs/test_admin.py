@@ -19,7 +19,6 @@ from runs.projects.models import LoginLink, Project, Role, Token, User
 from runs.snapshots.actions import upload_archive
 from runs.snapshots.models import SizeLimits
 from runs.trees.limits import Limits
-from tests.support.api import without_static_files
 from tests.support.declarations import artf, command, signoff
 from tests.support.engine import tar_of
 from tests.support.specimens import specimens
@@ -63,7 +62,6 @@ def guide(text="Welcome."):
 @pytest.fixture
 def owner(client, team):
     client.force_login(team.owner)
-    without_static_files(client.handler)
     return client
 
 

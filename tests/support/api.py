@@ -2,23 +2,14 @@
 
 import json
 
-from django.test import Client, modify_settings
+from django.test import Client
 
 from runs.projects.actions import issue_token
 from runs.projects.models import Token
 from tests.support.engine import tar_of
 
-
-def without_static_files(handler):
-    """Their middleware is asynchronous, which doubles the cost of a request in a test."""
-    with modify_settings(MIDDLEWARE={"remove": "servestatic.middleware.ServeStaticMiddleware"}):
-        handler.load_middleware()
-    return handler
-
-
 # Shared, because a new one loads the middleware anew. The API sets no cookie.
 _CLIENT = Client()
-without_static_files(_CLIENT.handler)
 
 
 class Api:

@@ -2,12 +2,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from artifactize.cli.arguments import Options, Parser, text, whole_number
+from artifactize.cli.arguments import Options, Parser, text
 from artifactize.cli.client import route
 from artifactize.cli.context import Context
 from artifactize.cli.output import YELLOW, Span, Styled, status
 from artifactize.cli.views.details import marks_of, show_receipt
-from artifactize.cli.views.listing import show_list, show_one
+from artifactize.cli.views.listing import add_limit, limit_of, show_list, show_one
 from artifactize.cli.views.words import local_time
 from runs.errors import NotFound
 from runs.wording import judge
@@ -20,9 +20,9 @@ _WHICH = "a Receipt's id, or a Key for its newest Receipt"
 
 
 def declare(parser: Parser) -> None:
-    add = parser.add_subcommand("list", _list, "List Receipts, newest first.").add_argument
-    add("--eval", metavar="ID", type=text, help="only those of ARTIFACT/EVAL")
-    add("--limit", metavar="N", type=whole_number(1), help="default: all")
+    listing = parser.add_subcommand("list", _list, "List Receipts, newest first.")
+    listing.add_argument("--eval", metavar="ID", type=text, help="only those of ARTIFACT/EVAL")
+    add_limit(listing)
 
     show = parser.add_subcommand("show", _show, "Show a Receipt.")
     show.add_argument("receipt", metavar="RECEIPT", type=text, help=_WHICH)
@@ -36,7 +36,7 @@ def declare(parser: Parser) -> None:
 
 def _list(options: Options) -> int:
     context = Context(options)
-    receipts = context.client.items(context.route("receipts"), options.limit, eval=options.eval)
+    receipts = context.client.items(context.route("receipts"), limit_of(options), eval=options.eval)
     return show_list(options, receipts, _row, empty="There are no Receipts.")
 
 

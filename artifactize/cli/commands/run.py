@@ -4,13 +4,13 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from artifactize.cli import exits
-from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text, whole_number
+from artifactize.cli.arguments import Options, Parser, add_waiting, is_waiting, text
 from artifactize.cli.client import Client, route
 from artifactize.cli.context import Context
 from artifactize.cli.following import follow
 from artifactize.cli.output import Span, dim, print_json, say, status
 from artifactize.cli.views.details import show_receipt
-from artifactize.cli.views.listing import show_list, show_one
+from artifactize.cli.views.listing import add_limit, limit_of, show_list, show_one
 from artifactize.cli.views.outcome import closing_line, show_outcome
 from artifactize.cli.views.words import local_time, some_of
 from runs.errors import NotFound
@@ -19,15 +19,13 @@ from runs.states import RunStatus
 if TYPE_CHECKING:
     from runs.reports.types import RunReport, RunSummary
 
-_SHOWN_BY_DEFAULT = 20
 _WAIT_HELP = "with --json, wait for the end and exit with the new Run's status"
 
 
 def declare(parser: Parser) -> None:
-    add = parser.add_subcommand(
-        "list", _list, "List the Project's Runs, newest first."
-    ).add_argument
-    add("--limit", metavar="N", type=whole_number(1), help="default: 20, or all with --json")
+    listing = parser.add_subcommand("list", _list, "List the Project's Runs, newest first.")
+    add_limit(listing)
+    add = listing.add_argument
     add("--status", type=str.upper, choices=[each.value for each in RunStatus])
     add("--lane", metavar="NAME", type=text, help="only those of this Lane")
 
@@ -58,9 +56,8 @@ def _add_request(parser: Parser) -> None:
 
 def _list(options: Options) -> int:
     context = Context(options)
-    most = options.limit or (None if options.json else _SHOWN_BY_DEFAULT)
     runs = context.client.items(
-        context.route("runs"), most, status=options.status, lane=options.lane
+        context.route("runs"), limit_of(options), status=options.status, lane=options.lane
     )
     return show_list(options, runs, _row, empty="There are no Runs.")
 

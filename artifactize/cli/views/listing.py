@@ -4,10 +4,21 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeVar
 
 from artifactize.cli import exits
-from artifactize.cli.arguments import Options
+from artifactize.cli.arguments import Options, Parser, whole_number
 from artifactize.cli.output import Span, dim, print_json, say_table, warn
 
 T = TypeVar("T")
+_NEWEST_SHOWN = 20
+
+
+def add_limit(parser: Parser) -> None:
+    """For a list that grows for ever."""
+    explained = f"default: {_NEWEST_SHOWN}, or all with --json"
+    parser.add_argument("--limit", metavar="N", type=whole_number(1), help=explained)
+
+
+def limit_of(options: Options) -> int | None:
+    return options.limit or (None if options.json else _NEWEST_SHOWN)
 
 
 def show_list(

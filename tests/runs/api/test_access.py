@@ -11,7 +11,7 @@ from artifactize.api import api as root
 from runs.models import Worker
 from runs.projects.actions import ensure_member, ensure_project, revoke_token
 from runs.projects.models import Membership, Role, User
-from tests.support.api import Api, refused, without_static_files
+from tests.support.api import Api, refused
 from tests.support.routes import API_ROLES, api_routes, openapi_document
 from tests.support.specimens import api_names, undone
 
@@ -53,7 +53,6 @@ def test_every_route_needs_a_usable_token_and_hides_projects_from_outsiders(team
     revoke_token(revoked.token)
     User.objects.filter(pk=team.member.pk).update(is_active=False)
     browser = Client()
-    without_static_files(browser.handler)
     browser.force_login(team.owner)
     for route, unusable in zip(routes, cycle([unknown, revoked, deactivated])):
         tokenless = browser.generic(route.method, "/api/v1/" + route.template.format(**names))

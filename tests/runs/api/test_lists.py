@@ -21,9 +21,10 @@ def test_a_list_costs_the_same_at_any_length(team, engine, django_assert_num_que
         ensure_member(ensure_project(f"project-{number}"), team.maintainer)
 
     reader = Api(team.maintainer, None)
-    lists = [f"projects/handbook/{name}" for name in ("runs", "receipts", "lanes", "signoffs")]
-    for path in ["projects", *lists]:
-        with django_assert_num_queries(6 if path.endswith(("receipts", "signoffs")) else 4):
+    costs = {"runs": 4, "receipts": 6, "lanes": 4, "signoffs": 5}
+    lists = {f"projects/handbook/{name}": cost for name, cost in costs.items()}
+    for path, cost in ({"projects": 4} | lists).items():
+        with django_assert_num_queries(cost):
             assert len(answered(reader.get(path))["items"]) == size
 
 

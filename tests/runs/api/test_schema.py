@@ -21,7 +21,7 @@ from schemathesis.specs.openapi import checks
 from runs.models import Worker
 from runs.outbound import sending
 from runs.relay import relay
-from tests.support.api import Api, answered, without_static_files
+from tests.support.api import Api, answered
 from tests.support.routes import api_routes, openapi_document
 from tests.support.specimens import api_names, undone
 
@@ -66,7 +66,7 @@ def application():
     """As with Django's test client, a request leaves the connection and its transaction open."""
     for signal in (request_started, request_finished):
         signal.disconnect(close_old_connections)
-    yield without_static_files(WSGIHandler())
+    yield WSGIHandler()
     for signal in (request_started, request_finished):
         signal.connect(close_old_connections)
 

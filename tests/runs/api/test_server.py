@@ -58,7 +58,8 @@ def test_the_docs_page_loads_nothing_from_another_host(server):
         assert any(asset.endswith(".js") for asset in assets)
         for asset in assets:
             assert asset.startswith("/static/")
-            assert api.get(server.url + asset).status_code == 200
+            served = api.get(server.url + asset).raise_for_status()
+            assert served.headers["X-Content-Type-Options"] == "nosniff"
 
 
 def test_a_long_poll_does_not_keep_the_server_from_stopping(own_server):

@@ -42,7 +42,7 @@ from tests.runs.retention.inventory import FATES
 from tests.runs.retention.support import Killed, assert_whole, before_step, kill, pass_days, prune
 from tests.runs.views.pages import client_of
 from tests.support import iterations
-from tests.support.api import Api, without_static_files
+from tests.support.api import Api
 from tests.support.declarations import artf, command, signoff
 from tests.support.routes import api_routes, openapi_document, private_routes
 from tests.support.specimens import api_names, page_address
@@ -180,7 +180,6 @@ def test_what_is_kept_is_whole_and_reads_as_before(seed, team, engine):
 @pytest.mark.slow
 def test_every_page_and_route_answers_as_before_or_says_what_was_pruned(team, things):
     client, api = client_of(team.owner), Api(team.owner, team.project, can_sign=True)
-    without_static_files(client.handler)
     routes = [each for each in api_routes(openapi_document(), things) if each.method == "GET"]
     pages = [page_address(things, route) for route in private_routes(get_resolver())]
     pages += [each.get_absolute_url() for m in (Run, Request, Receipt) for each in m.objects.all()]

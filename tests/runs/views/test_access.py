@@ -9,7 +9,6 @@ from artifactize.asgi import sockets
 from runs.models import Claim, Lane, Revocation
 from tests.runs.views.pages import client_of
 from tests.runs.views.test_live import is_accepted
-from tests.support.api import without_static_files
 from tests.support.routes import PAGE_ROLES, SOCKETS, page_routes, url_patterns
 from tests.support.specimens import api_names, page_address
 
@@ -17,10 +16,7 @@ UNKNOWN = "Say who may use it in tests/support/routes.py."
 
 
 def visitors(team):
-    clients = Client(), client_of(team.outsider), client_of(team.viewer)
-    for client in clients:
-        without_static_files(client.handler)
-    return clients
+    return Client(), client_of(team.outsider), client_of(team.viewer)
 
 
 def answers(client, address):

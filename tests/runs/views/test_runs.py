@@ -76,7 +76,7 @@ def test_a_run_costs_the_same_at_any_size(team, engine, size):
     run = engine.verify(team.member, team.project, many(size, signoff()))
     client = client_of(team.viewer)
     addresses = f"/runs/{run.id}", f"/runs/{run.id}/artifacts/guide"
-    assert [cost_of(client, address) for address in addresses] == [15, 17]
+    assert [cost_of(client, address) for address in addresses] == [14, 16]
     for address in addresses:
         assert client.get(address).text.count('class="name"') == min(size, 50)
 
