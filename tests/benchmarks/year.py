@@ -36,9 +36,8 @@ def year(server, scratch, artifacts):
         admin = _report("Admin", owner, admin_addresses(lambda address: owner.get(address).text))
     print("Commands")
     for words in COMMANDS:
-        print(
-            f"  {words:<70}{median(_seconds(checkout, words) for _ in range(VIEWS)) * 1000:>8.0f}"
-        )
+        seconds = median(_seconds(checkout, words) for _ in range(VIEWS))
+        print(f"  {words:<70}{seconds * 1000:>8.0f}")
     return slowest < GOAL_MS and admin < ADMIN_GOAL_MS
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from artifactize.cli import client
+from artifactize.cli.views import listing
 from tests.support.declarations import artf, command, signoff
 
 
@@ -31,6 +32,15 @@ def test_lists_follow_pagination_up_to_the_limit(cli, verify, monkeypatch):
     assert [row.split()[0] for row in cli("run", "list", "--limit", 3).lines[1:]] == newest_first[
         :3
     ]
+
+
+@pytest.mark.parametrize("kind", ["run", "cache"])
+def test_a_table_has_only_the_newest_and_json_has_all(cli, verify, monkeypatch, kind):
+    monkeypatch.setattr(listing, "_NEWEST_SHOWN", 1)
+    for number in range(2):
+        verify(command("true", str(number)), "--wait")
+    assert len(cli(kind, "list").lines[1:]) == 1
+    assert len(cli(kind, "list", "--json").json) == 2
 
 
 def test_run_show_exits_with_the_status_only_when_it_waits(cli, verify):
