@@ -32,6 +32,7 @@ class Scribe:
         self._flush: asyncio.Task[None] | None = None
         self._warned_at = float("-inf")
         self._timer: asyncio.TimerHandle | None = None
+        self._is_in_doubt = False
 
     def add_event(self, row: Row) -> None:
         self._events.append(row)
@@ -98,13 +99,24 @@ class Scribe:
         try:
             with transaction.atomic(durable=True):
                 insert_many(TranscriptEvent, events, "ON CONFLICT DO NOTHING")
-                insert_many(Call, calls)
+                insert_many(Call, _not_yet_stored(calls) if self._is_in_doubt else calls)
                 Topic.touch(Topic.of_log(row["execution_id"]) for row in events)
         except Exception:
             connection.close()
             self._events.extend(events)
             self._calls.extend(calls)
+            self._is_in_doubt = True  # It may be only the commit's answer that was lost.
             raise
+        self._is_in_doubt = False
+
+
+def _not_yet_stored(calls: list[Row]) -> list[Row]:
+    identity = ("project_id", "created_at", "execution_id", "job")
+    return [
+        call
+        for call in calls
+        if not Call.objects.filter(**{name: call[name] for name in identity}).exists()
+    ]
 
 
 def _drain(rows: deque[Row]) -> Iterator[Row]:
