@@ -40,9 +40,7 @@ def members_of(project: Project) -> QuerySet[Membership]:
 @transaction.atomic(durable=True)
 def change_role(actor: Actor, project: Project, username: str, role: Role) -> Membership:
     membership = _another_member(actor, project, username)
-    if role < membership.role:
-        # Its Runs would stay trusted, which is a maintainer's right to grant.
-        _revoke_tokens(actor, membership, ci=True)
+    revoke_tokens_for(role, membership, actor)
     set_role(membership, role, actor)
     return membership
 
@@ -50,9 +48,23 @@ def change_role(actor: Actor, project: Project, username: str, role: Role) -> Me
 @transaction.atomic(durable=True)
 def remove_member(actor: Actor, project: Project, username: str) -> None:
     membership = _another_member(actor, project, username)
-    _revoke_tokens(actor, membership)  # Or a new invitation would bring them back to life.
+    revoke_tokens_for(None, membership, actor)
     membership.delete()
     record(Event.MEMBER_REMOVED, actor, project, username, role=membership.get_role_display())
+
+
+def revoke_tokens_for(role: Role | None, membership: Membership, actor: Actor) -> None:
+    """Before a member gets `role`, or is removed.
+
+    A CI token's Runs would stay trusted after a demotion, which is a maintainer's right to grant.
+    After a removal, a new invitation would bring every token back to life.
+    """
+    tokens = membership.user.tokens.filter(project=membership.project_id, revoked_at=None)
+    if role is not None:
+        is_demoted = Membership.objects.filter(pk=membership.pk, role__gt=role).exists()
+        tokens = tokens.filter(ci=True) if is_demoted else tokens.none()
+    for token in tokens:
+        revoke_token(token, actor)
 
 
 def invitations_of(actor: Actor, project: Project) -> QuerySet[Invitation]:
@@ -118,9 +130,3 @@ def _another_member(actor: Actor, project: Project, username: str) -> Membership
     if found := members_of(project).filter(user__username=username).first():
         return found
     raise NotFound(f"{username} is not a member of {project}.")
-
-
-def _revoke_tokens(actor: Actor, membership: Membership, **which: bool) -> None:
-    tokens = membership.user.tokens.filter(project=membership.project_id, revoked_at=None, **which)
-    for token in tokens:
-        revoke_token(token, actor)

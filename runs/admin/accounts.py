@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from runs.admin.common import ActionAdmin, RecordAdmin
-from runs.admin.projects import MembershipInline
+from runs.admin.projects import MembershipInline, WithMembers
 from runs.auditlog.recording import actor_of
 from runs.projects.access import Actor
 from runs.projects.actions import issue_login_link, issue_token, revoke_token
@@ -21,7 +21,7 @@ class UsersProjectsInline(MembershipInline):
 
 
 @admin.register(User)
-class UserAdmin(ActionAdmin[User], auth_admin.UserAdmin[User]):
+class UserAdmin(WithMembers[User], ActionAdmin[User], auth_admin.UserAdmin[User]):
     list_display = ["username", "email", "is_active", "is_superuser", "last_login"]
     list_filter = ["is_active", "is_superuser"]
     fieldsets = [

@@ -1,27 +1,32 @@
 """Projects, their members and their secrets."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from django import forms
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db import transaction
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 
+from runs.accounts.members import revoke_tokens_for
 from runs.admin.common import ActionAdmin
+from runs.auditlog.recording import actor_of
 from runs.projects.access import Actor
-from runs.projects.models import Membership, Project, Secret
+from runs.projects.models import Membership, Project, Role, Secret
 from runs.projects.secrets import delete_secret
 from runs.snapshots.models import Blob, Folder
+
+M = TypeVar("M", bound=Model)
 
 MOST_INLINE = 30
 
 
 class MembershipForm(forms.ModelForm[Membership]):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        """Moving one to another Project would remove a member unseen by the first's audit log."""
+        """Moving one to another Project or user would remove a member, and keep their tokens."""
         super().__init__(*args, **kwargs)
-        if self.instance.pk and "project" in self.fields:
-            self.fields["project"].disabled = True
+        for name in self.fields.keys() & {"project", "user"}:
+            self.fields[name].disabled = bool(self.instance.pk)
 
 
 class MembershipInline(admin.TabularInline[Membership, Any]):
@@ -35,8 +40,19 @@ class MembershipInline(admin.TabularInline[Membership, Any]):
         return super().get_queryset(request).select_related("project", "user")
 
 
+class WithMembers(admin.ModelAdmin[M]):
+    """For a page whose only inline is of memberships."""
+
+    def save_formset(self, request: HttpRequest, form: Any, formset: Any, change: bool) -> None:
+        for row in formset.initial_forms:
+            if row.has_changed():
+                role = None if row in formset.deleted_forms else row.instance.role
+                revoke_tokens_for(role, row.instance, actor_of(request))
+        super().save_formset(request, form, formset, change)
+
+
 @admin.register(Project)
-class ProjectAdmin(admin.ModelAdmin[Project]):
+class ProjectAdmin(WithMembers[Project]):
     list_display = ["name", "trusted", "signoffs_on_request", "monthly_cap_usd", "created_at"]
     list_filter = ["trusted"]
     search_fields = ["name"]
@@ -82,6 +98,19 @@ class MembershipAdmin(admin.ModelAdmin[Membership]):
     list_filter = ["role", "project"]
     search_fields = ["user__username"]
     autocomplete_fields = ["project", "user"]
+
+    def save_model(self, request: HttpRequest, obj: Membership, form: Any, change: bool) -> None:
+        revoke_tokens_for(Role(obj.role), obj, actor_of(request))
+        super().save_model(request, obj, form, change)
+
+    def delete_model(self, request: HttpRequest, obj: Membership) -> None:
+        revoke_tokens_for(None, obj, actor_of(request))
+        super().delete_model(request, obj)
+
+    @transaction.atomic
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Membership]) -> None:
+        for membership in queryset:
+            self.delete_model(request, membership)
 
 
 @admin.register(Secret)

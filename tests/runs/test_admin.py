@@ -15,7 +15,7 @@ from runs.lookups import request_for
 from runs.models import Claim, Lane, ModelTerms, Receipt, Revocation
 from runs.projects.access import Actor
 from runs.projects.actions import ensure_member, find_token, issue_login_link, issue_token
-from runs.projects.models import LoginLink, Project, Role, Token, User
+from runs.projects.models import LoginLink, Membership, Project, Role, Token, User
 from runs.snapshots.actions import upload_archive
 from runs.snapshots.models import SizeLimits
 from runs.trees.limits import Limits
@@ -235,6 +235,53 @@ def test_a_token_is_revoked_and_never_changed(owner, team):
     assert owner.post(page(Token, "change", token.pk), {"can_sign": "on"}).status_code == 403
     act(owner, "revoke", token)
     assert find_token(secret) is None
+
+
+def as_inline(membership, **changes):
+    row = {"id": membership.pk, "role": membership.role, **changes}
+    counts = {"memberships-TOTAL_FORMS": 1, "memberships-INITIAL_FORMS": 1}
+    return counts | {f"memberships-0-{name}": value for name, value in row.items()}
+
+
+def on_its_own_page(owner, membership, **changes):
+    view = "delete" if "DELETE" in changes else "change"
+    return owner.post(page(Membership, view, membership.pk), {"post": "yes", **changes})
+
+
+def in_the_list(owner, membership, **_):
+    chosen = {"action": "delete_selected", "_selected_action": membership.pk, "post": "yes"}
+    return owner.post(page(Membership, "changelist"), chosen)
+
+
+def on_the_projects_page(owner, membership, **changes):
+    form = {"name": "handbook", "signoff_idle_grace_seconds": 5, "claim_lapse_seconds": 60}
+    form |= as_inline(membership, **changes)
+    return owner.post(page(Project, "change", membership.project_id), form)
+
+
+def on_the_users_page(owner, membership, **changes):
+    form = user_form(membership.user, is_active="on") | as_inline(membership, **changes)
+    return owner.post(page(User, "change", membership.user_id), form)
+
+
+FORMS = [on_its_own_page, on_the_projects_page, on_the_users_page]
+
+
+@pytest.mark.parametrize(
+    ("change", "fields", "left"),
+    [
+        *((form, {"role": Role.MAINTAINER}, [False, True]) for form in FORMS),
+        *((form, {"role": Role.VIEWER}, [False]) for form in FORMS),
+        *((form, {"DELETE": "on"}, []) for form in [*FORMS, in_the_list]),
+    ],
+)
+def test_a_member_loses_tokens_as_in_the_settings(owner, team, change, fields, left):
+    for ci in (False, True):
+        issue_token(Token(user=team.member, project=team.project, ci=ci))
+    membership = Membership.objects.get(user=team.member, project=team.project)
+    assert change(owner, membership, **fields).status_code == 302
+    usable = team.member.tokens.filter(revoked_at=None)
+    assert sorted(usable.values_list("ci", flat=True)) == left
 
 
 def test_a_project_is_added_with_its_members_and_limits(owner, team):

@@ -139,7 +139,7 @@ def test_a_change_that_cannot_be_recorded_is_not_made(team):
 def test_forms_inlines_and_deletions_in_the_admin_are_recorded(client, team, news):
     client.force_login(team.owner)
     membership = Membership.objects.get(user=team.viewer)
-    elsewhere = Project.objects.create(name="shop")  # It cannot be moved there.
+    elsewhere = Project.objects.create(name="shop")  # It is not moved there, or to another user.
     fields = {"project": elsewhere.pk, "user": team.outsider.pk, "role": Role.MAINTAINER}
     in_admin(client, "projects_membership_change", membership.pk, **fields)
     in_admin(client, "projects_membership_delete", membership.pk, post="yes")
@@ -158,13 +158,10 @@ def test_forms_inlines_and_deletions_in_the_admin_are_recorded(client, team, new
     joined = "the user-group relationship member and legal"
     assert news() == [
         (
-            "owner changed, in the admin, the membership outsider in handbook",
-            {
-                "user": {"from": "viewer", "to": "outsider"},
-                "role": {"from": "viewer", "to": "maintainer"},
-            },
+            "owner changed, in the admin, the membership viewer in handbook",
+            {"role": {"from": "viewer", "to": "maintainer"}},
         ),
-        ("owner deleted, in the admin, the membership outsider in handbook", {}),
+        ("owner deleted, in the admin, the membership viewer in handbook", {}),
         ("owner added, in the admin, the group legal", {"name": "legal"}),
         (f"owner added, in the admin, {joined}", {"user": "member"}),
         (f"owner deleted, in the admin, {joined}", {}),
