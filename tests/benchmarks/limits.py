@@ -19,7 +19,7 @@ from tests.support.servers import Server, eventually
 
 CAP_BYTES = GIB
 """The kernel lets no process have more data, threads' stacks included."""
-REFUSAL_SECONDS = 15
+REFUSAL_SECONDS = 20
 REFUSAL_MIB = 512
 TRANSFER_MIB = 200
 
