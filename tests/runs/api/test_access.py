@@ -41,7 +41,8 @@ def routes(things, settings):
 
 
 def everything_but_tokens():
-    models = [model for model in apps.get_models() if model.__name__ != "Token"]
+    # The worker that made the specimens gives its Allotment back in its own time.
+    models = [model for model in apps.get_models() if model.__name__ not in ("Token", "Allotment")]
     return {model: list(model.objects.order_by("pk").values()) for model in models}
 
 
