@@ -32,8 +32,14 @@ def release() -> None:
         trim(0)
 
 
-def release_when_idle(forget: Callable[[], bool]) -> None:
-    """From now on, whenever this process falls quiet after work, or `forget` frees something."""
+def settle_in(forget: Callable[[], bool]) -> None:
+    """For a server process that has started.
+
+    It releases memory whenever it falls quiet after work, or `forget` frees something.
+    """
+    gc.freeze()
+    # A full collection walks every cached plan, and by default follows most large pages and Runs.
+    gc.set_threshold(20_000, 2, 100)
     _share_one_heap()
     threading.Thread(target=_watch, args=[forget], name="memory", daemon=True).start()
 

@@ -1,5 +1,6 @@
 from django.urls import path
 
+from runs.models.requests import REQUEST_PAGES
 from runs.views import (
     artifacts,
     files,
@@ -31,7 +32,7 @@ urlpatterns = [
     path("runs/<run_id>/downloads/<file:path>", files.download_file, name="download"),
     path("runs/<run_id>/raw/<file:path>", files.show_raw, name="raw"),
     path("projects/<name>/blobs/<digest>/<path:path>", files.show_blob, name="blob"),
-    path("requests/<request_id>", requests.show_request, name="request"),
+    path(f"{REQUEST_PAGES}/<request_id>", requests.show_request, name="request"),
     path("requests/<request_id>/log", requests.show_log, name="log"),
     path("requests/<request_id>/transcript", requests.download_transcript, name="transcript"),
     path("requests/<request_id>/retry", requests.retry, name="retry"),

@@ -1,6 +1,5 @@
 """`serve`: one Daphne beside one worker."""
 
-import gc
 import os
 import signal
 import socket
@@ -15,7 +14,7 @@ from artifactize import state
 from artifactize.server.setup import migrate, unmigrated
 from artifactize.server.supervisor import supervised_worker
 from runs.errors import Refusal, Unavailable
-from runs.memory import release_when_idle
+from runs.memory import settle_in
 from runs.worker.settings import WorkerSettings
 
 POOL_SIZE = 16
@@ -76,10 +75,7 @@ def serve(
 
         reverse("projects")  # Imports every view now, not during the first request.
         _prepare_connections(pool_size)
-        gc.freeze()
-        release_when_idle(forget_planners)
-        # A full collection walks every cached plan, and by default follows most large pages.
-        gc.set_threshold(20_000, 2, 100)
+        settle_in(forget_planners)
         server = WebServer(application, host, port, lambda: ready(serving))
         server.run()
         if server.abort_start:

@@ -1,6 +1,5 @@
 """Starting a worker. Run as a module, it is the one that `serve` supervises."""
 
-import gc
 import json
 import os
 import sys
@@ -9,21 +8,18 @@ import threading
 import django
 from django.utils.module_loading import autodiscover_modules
 
-from runs.memory import release_when_idle
+from runs.memory import settle_in
 from runs.worker.settings import WorkerSettings
 
 
 def work(settings: WorkerSettings) -> None:
     """Needs an open installation."""
     from runs.planning import forget_planners
-    from runs.reports.requests import request_url
     from runs.worker.process import WorkerProcess
 
     autodiscover_modules("tasks")  # Huey runs only the tasks that have been imported.
-    request_url("")  # Loads the URL map now, not in the middle of the first Run.
-    gc.freeze()
     sys.setswitchinterval(0.001)  # A freed slot waits this long for a chore, at each query.
-    release_when_idle(forget_planners)
+    settle_in(forget_planners)
     WorkerProcess(settings).run()
 
 

@@ -6,11 +6,10 @@ from typing import Any, cast
 
 from django.conf import settings
 from django.db.models import Case, Q, QuerySet, When
-from django.urls import reverse
 
 from runs.models import Receipt, Request, Run
 from runs.models.receipts import Stub
-from runs.models.requests import CRITERIA_TEXT, policy_in
+from runs.models.requests import CRITERIA_TEXT, REQUEST_PAGES, policy_in
 from runs.models.signoffs import claimants_of
 from runs.reports.obstacles import Obstacles
 from runs.reports.types import Provenance, RequestReport
@@ -33,13 +32,8 @@ _COLUMNS = (
 _POLICY = Case(When(status=Status.DEFERRED, then=CRITERIA_TEXT))
 
 
-@cache
-def _request_path() -> str:
-    return reverse("request", args=["-"]).removesuffix("-")
-
-
 def request_url(request_id: str) -> str:
-    return f"{settings.PUBLIC_URL}{_request_path()}{request_id}"
+    return f"{settings.PUBLIC_URL}/{REQUEST_PAGES}/{request_id}"
 
 
 def provenance(stub: Stub) -> Provenance:

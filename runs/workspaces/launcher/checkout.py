@@ -98,6 +98,7 @@ class Checkout:
             self._await_clock_tick()
         if not self._links_are_current and not self._missing:
             self._links, self._links_are_current = Links(self._link_paths), True
+            self._missing.clear()  # An emptied dict keeps its size, and is as slow to go through.
         self._watcher.watch(self._new_folders, self._new_entries, self._folders)
         self._new_folders, self._new_entries = [], []
         self._watcher.take()
