@@ -3,13 +3,14 @@
 import json
 import os
 
-from runs.errors import Refusal
+from runs.errors import Refusal, Unavailable
 
 STATE_VARIABLE = "ARTIFACTIZE_STATE_DIR"
 KEY_VARIABLE = "ARTIFACTIZE_SECRET_KEY"
 URL_VARIABLE = "ARTIFACTIZE_PUBLIC_URL"
 SHORTEST_KEY = 32
 _SERVER_FILE = "server.json"
+_POSTGRESQL_FILE = "on_postgresql"
 
 
 def state_folder(chosen: str | None = None) -> str:
@@ -24,6 +25,23 @@ def create(folder: str) -> None:
     os.makedirs(folder, mode=0o700, exist_ok=True)
     # A state folder inside a checkout must never become part of a Snapshot or a commit.
     write_private(os.path.join(folder, ".gitignore"), "*\n", replace=False)
+
+
+def note_database(folder: str) -> None:
+    """Once the folder has joined an installation."""
+    if os.environ.get("DATABASE_URL"):
+        text = "No command uses this folder without DATABASE_URL.\n"
+        write_private(os.path.join(folder, _POSTGRESQL_FILE), text, replace=False)
+
+
+def check_database(folder: str) -> None:
+    """Else a nightly backup that lacks the variable would save an old or empty SQLite database."""
+    note = os.path.join(folder, _POSTGRESQL_FILE)
+    if not os.environ.get("DATABASE_URL") and os.path.exists(note):
+        raise Unavailable(
+            f"The installation in {folder} is on PostgreSQL, and DATABASE_URL is not set. Set it. "
+            f"To go back to SQLite, delete {note} and run `artifactize doctor --adopt`."
+        )
 
 
 def read_server(folder: str) -> dict[str, str]:

@@ -61,6 +61,7 @@ def serve(
 
         migrate()
         join(public_url)
+        state.note_database(state_folder)
         serving = Serving(port, url, public_url, *_owner_and_token(state_folder), bool(worker))
         state.write_server(state_folder, url=url, public_url=public_url, token=serving.token)
     if prepare:

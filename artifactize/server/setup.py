@@ -38,6 +38,7 @@ def join_as_worker(state_folder: str) -> None:
             )
         migrate()
         join()
+        state.note_database(state_folder)
         _learn_public_url()
 
 
@@ -55,6 +56,7 @@ def unmigrated(state_folder: str, public_url: str | None = None) -> Iterator[Non
 
 
 def prepare_environment(state_folder: str, public_url: str | None = None) -> None:
+    state.check_database(state_folder)
     public_url = (
         public_url
         or os.environ.get(state.URL_VARIABLE)

@@ -32,11 +32,12 @@ def _run(options: Options) -> int:
 
 
 def _restore(backup: Reader, options: Options) -> None:
-    with unmigrated(state.state_folder(options.state_dir)):
+    with unmigrated(folder := state.state_folder(options.state_dir)):
         from artifactize.backups.restoring import restore
         from artifactize.hosts.agreement import Disagreement, inherit_storage
 
         database, withheld, nuls, days = restore(backup, options.file)
+        state.note_database(folder)
         try:
             inherit_storage()
         except Disagreement as disagreement:  # The bucket is the original's, say.
