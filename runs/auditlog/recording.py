@@ -12,9 +12,15 @@ from django.utils import timezone
 from runs.auditlog.entries import Event, record
 from runs.auditlog.models import Entry
 from runs.projects.access import Actor
-from runs.projects.models import Project, User
+from runs.projects.models import Membership, Project, User
 
 M = TypeVar("M", bound=models.Model)
+
+_OF_MEMBERS = {
+    Event.ADMIN_ADDED: Event.MEMBER_ADDED,
+    Event.ADMIN_CHANGED: Event.MEMBER_CHANGED,
+    Event.ADMIN_DELETED: Event.MEMBER_REMOVED,
+}
 
 
 class Recorded(admin.ModelAdmin[Any]):
@@ -80,6 +86,10 @@ def _shown(field: forms.Field, value: object) -> object:
 
 
 def _record(event: Event, actor: Actor, target: models.Model, /, **details: object) -> None:
+    if isinstance(target, Membership):  # Whoever reviews access looks under that topic.
+        role = details.get("role", target.get_role_display())
+        record(_OF_MEMBERS[event], actor, target.project, target.user, role=role)
+        return
     project = target if isinstance(target, Project) else getattr(target, "project", None)
     is_automatic = target._meta.auto_created  # A row that joins two others has no name.
     ends = (getattr(target, field.name) for field in target._meta.fields if field.is_relation)

@@ -158,10 +158,10 @@ def test_forms_inlines_and_deletions_in_the_admin_are_recorded(client, team, new
     joined = "the user-group relationship member and legal"
     assert news() == [
         (
-            "owner changed, in the admin, the membership viewer in handbook",
+            "owner changed the role of viewer",
             {"role": {"from": "viewer", "to": "maintainer"}},
         ),
-        ("owner deleted, in the admin, the membership viewer in handbook", {}),
+        ("owner removed the member viewer", {"role": "maintainer"}),
         ("owner added, in the admin, the group legal", {"name": "legal"}),
         (f"owner added, in the admin, {joined}", {"user": "member"}),
         (f"owner deleted, in the admin, {joined}", {}),
