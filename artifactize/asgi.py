@@ -6,12 +6,13 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from django.urls import re_path
 
 from artifactize.logs.access import logged
-from artifactize.server.handler import Handler
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "artifactize.settings")
 django.setup(set_prefix=False)
 
-from runs.consumers import LiveConsumer, NoSuchRoute  # noqa: E402  # It needs the models.
+# They need the models.
+from artifactize.server.handler import Handler  # noqa: E402
+from runs.consumers import LiveConsumer, NoSuchRoute  # noqa: E402
 
 # Django's stubs know routes only to views.
 _route: Any = re_path

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from django.db import Error, connection
@@ -18,6 +19,8 @@ LOOK_SECONDS = 1
 """Without a bell, since one may have been lost."""
 REST_SECONDS = 0.004
 """Between looks, however often it rings."""
+hung_up: ContextVar[threading.Event] = ContextVar("hung_up")
+"""Set once the client of this HTTP request has gone."""
 
 
 @dataclass(eq=False)
@@ -133,12 +136,12 @@ def wait_until(topic: str, settled: Callable[[], bool], seconds: float, interval
     deadline = time.monotonic() + seconds
     if not seconds or settled():
         return
+    is_abandoned = hung_up.get(threading.Event()).is_set
     with relay.watching(topic, interval) as changed:
-        while True:
+        while not is_abandoned() and (left := deadline - time.monotonic()) > 0:
             if connection.vendor == "postgresql" and not connection.in_atomic_block:
                 connection.close()  # A wait should not hold one of the pool's few.
-            if not changed.wait(deadline - time.monotonic()):
-                return
-            changed.clear()
-            if relay.closing or settled() or time.monotonic() >= deadline:
-                return
+            if changed.wait(min(left, LOOK_SECONDS)):
+                changed.clear()
+                if relay.closing or settled():
+                    return

@@ -35,6 +35,10 @@ class LimitedRequest(WebRequest):  # type: ignore[misc]
         super().__init__(*args, **kwargs, parsePOSTFormSubmission=False)
         draining.channels.add(self.channel)
 
+    def __repr__(self) -> str:
+        """Daphne logs it, and Twisted's has the query string."""
+        return f"<{self.method!r} {self.path!r}>"
+
     def gotLength(self, length: int | None) -> None:  # noqa: N802
         self.channel.transport.setTcpNoDelay(True)
         # Told of a larger body, Twisted would write it to a file for Daphne to read back at once.

@@ -5,6 +5,7 @@ import re
 from contextlib import closing
 from http.client import HTTPConnection
 
+import psutil
 import pytest
 
 from runs.errors import TooLargeBody
@@ -12,6 +13,7 @@ from runs.trees.limits import MIB
 from runs.trees.packs import pack
 from tests.support.declarations import artf, command
 from tests.support.engine import tar_of
+from tests.support.servers import eventually
 
 
 @pytest.fixture
@@ -62,14 +64,22 @@ def test_the_docs_page_loads_nothing_from_another_host(server):
             assert served.headers["X-Content-Type-Options"] == "nosniff"
 
 
-def test_a_long_poll_does_not_keep_the_server_from_stopping(own_server):
+def test_a_long_poll_ends_when_its_client_or_the_server_goes(own_server):
     server = own_server.start("--no-worker")
     archive = tar_of({"index.artf": artf("guide", {"links": command("true")})})
-    with server.api() as api, closing(HTTPConnection("127.0.0.1", server.port)) as waiting:
+    with server.api() as api:
         api.post("projects", json={"name": "shop"})
         snapshot = api.post("projects/shop/snapshots", content=archive).json()["snapshot"]
         run = api.post("projects/shop/runs", json={"snapshot": snapshot}).json()["run"]
-        waiting.request("GET", f"/api/v1/runs/{run}?wait=600", headers=dict(api.headers))
-        api.get(f"runs/{run}?wait=0.1")  # By its end, the other is waiting too.
+        threads = psutil.Process(server.process.pid).num_threads
+        before = threads()
+        clients = [HTTPConnection("127.0.0.1", server.port) for _ in range(20)]
+        for each in clients:
+            each.request("GET", f"/api/v1/runs/{run}?wait=600", headers=dict(api.headers))
+        eventually(lambda: threads() >= before + 20)
+        for each in clients[1:]:
+            each.close()
+        eventually(lambda: threads() < before + 10)
+    with closing(clients[0]):
         assert server.stop() == 0
     assert "Traceback" not in server.output.read_text()
