@@ -38,6 +38,7 @@ def open_pool(folder: Path, granted: WorkerSettings) -> Pool:
         confinement=confinement,
         setup_environment=indexes.environment | passed,
         setup_files=indexes.home_files,
+        slots=granted.slots,
         max_bytes=int(granted.workspace_gib * 2**30) if granted.workspace_gib else None,
     )
 

@@ -15,6 +15,7 @@ from runs.states import ErrorCode
 from runs.workspaces.confinement.policy import Confinement, confinement_available, rules_for
 from runs.workspaces.disk import default_cap, evictions, size_of
 from runs.workspaces.jobs import STOPPED, Content, Control, Ending, Job
+from runs.workspaces.launcher.watching import share_of_watches
 from runs.workspaces.launches import Provisions
 from runs.workspaces.orphans import own_subfolder, reap_orphans, remove_abandoned
 from runs.workspaces.supplies import Supplies
@@ -31,7 +32,8 @@ class Pool:
     """Runs jobs for any number of threads.
 
     It keeps `max_idle` workspaces, or as many as were ever busy at once if that is more. One that
-    needs more than `max_watches` inotify watches watches only folders, or else nothing.
+    needs more inotify watches than its share among `slots` watches only folders, and past
+    `max_watches` nothing.
 
     Past `max_bytes` in all, idle workspaces, caches and setups go, least recently used first.
 
@@ -46,13 +48,14 @@ class Pool:
         confinement: Confinement | None = Confinement(),  # noqa: B008
         setup_environment: Mapping[str, str] = {},
         setup_files: Mapping[str, bytes] = {},
+        slots: int = 1,
         max_idle: int = 8,
         max_watches: int = sys.maxsize,
         max_bytes: int | None = None,
     ) -> None:
         self._content_of = content_of
         self._max_idle = max_idle
-        self._max_watches = max_watches
+        self._watches = max_watches, share_of_watches(max_watches, slots)
         self._cleanup = ExitStack()
         self._folder = self._cleanup.enter_context(own_subfolder(folder))
         self._max_bytes = max_bytes or default_cap(self._folder)
@@ -141,7 +144,7 @@ class Pool:
     def _open(self, job: Job) -> Workspace:
         folder = self._folder / str(next(self._numbers))
         return Workspace(
-            folder, job, self._confinement, self._provisions, self._supplies, self._max_watches
+            folder, job, self._confinement, self._provisions, self._supplies, self._watches
         )
 
     def _take_idle(self, job: Job) -> Workspace | None:

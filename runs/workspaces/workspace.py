@@ -63,7 +63,7 @@ class Workspace:
         confinement: Confinement | None,
         provisions: Provisions,
         supplies: Supplies,
-        max_watches: int,
+        watches: tuple[int, int],
     ) -> None:
         self._tenant = job.project, job.trusted
         self._snapshot: str | None = None
@@ -87,7 +87,7 @@ class Workspace:
                 start_new_session=True,  # So that it survives a kill of the worker's group.
             )
         # While the launcher starts: looking for the toolchains takes as long.
-        self._send(Open(max_watches, tuple(rules_for(confinement)) if confinement else None))
+        self._send(Open(watches, tuple(rules_for(confinement)) if confinement else None))
 
     def may_run(self, job: Job) -> bool:
         return self._tenant == (job.project, job.trusted)

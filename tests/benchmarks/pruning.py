@@ -21,6 +21,7 @@ from runs.retention.pruning import erase
 from runs.snapshots.actions import ensure_snapshot
 from runs.snapshots.blobs import store_blobs
 from runs.snapshots.folders import store_folders
+from runs.snapshots.models import Reservation, Snapshot
 from runs.snapshots.store import Store
 from runs.projects.access import Actor
 from runs.trees.tree import FILE, Entry, build, digest_of

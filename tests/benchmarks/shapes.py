@@ -148,7 +148,8 @@ def costs_of(build, size):
         assert executions_in_last_run(server, folder.name) == 0
         write(folder, EDITED, "second")
         costs["one edit"] = verify(server, folder)
-        assert executions_in_last_run(server, folder.name) == 1
+        executions = executions_in_last_run(server, folder.name)
+        assert executions == 1, executions
     return costs
 
 

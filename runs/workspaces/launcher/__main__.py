@@ -73,7 +73,7 @@ def main(descriptor: str, workspace: str) -> None:
         assert isinstance(opening, Open)
         rules = Rules(*opening.rules) if opening.rules else None
         is_enclosed = rules is not None and not rules.writable
-        with closing(Watcher(opening.max_watches, is_enclosed=is_enclosed)) as watcher:
+        with closing(Watcher(*opening.watches, is_enclosed=is_enclosed)) as watcher:
             serve(worker, workspace, watcher, rules)
     for folder in (workspace, shelves_of(workspace)):
         with suppress(OSError):

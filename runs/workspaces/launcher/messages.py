@@ -14,7 +14,8 @@ Sizes = dict[str, int]
 
 
 class Open(NamedTuple):
-    max_watches: int
+    watches: tuple[int, int]
+    """The most, and the workspace's share."""
     rules: tuple[Any, ...] | None
     """None leaves commands unconfined."""
 

@@ -1,7 +1,7 @@
 """Learning from inotify which paths were opened, and which were touched."""
 
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -28,12 +28,13 @@ class Events(NamedTuple):
 class Watcher:
     """Watches each file too, since its folder hears nothing of a write through a hard link.
 
-    With too few watches for that, it watches the folders. A command that `is_enclosed` can make
-    links nowhere else, and so has made none as long as it has touched nothing in them.
+    If that takes more than its `share` of watches, it watches the folders. A command that
+    `is_enclosed` can make links nowhere else, and so has made none as long as it has touched
+    nothing in them.
     """
 
-    def __init__(self, max_watches: int, *, is_enclosed: bool) -> None:
-        self._max_watches = max_watches
+    def __init__(self, max_watches: int, share: int, *, is_enclosed: bool) -> None:
+        self._max_watches, self._share = max_watches, share
         self._is_enclosed = is_enclosed
         self._watches_files = True
         self._paths: dict[int, str] = {}
@@ -41,16 +42,20 @@ class Watcher:
         self._inotify = _new_instance()
 
     def watch(
-        self, folders: Iterable[str], files: Iterable[str], all_folders: Iterable[str]
+        self, folders: Iterable[str], files: Collection[str], all_folders: Iterable[str]
     ) -> None:
         """Add the new `folders` and `files`. What has happened so far may be forgotten."""
         if self._inotify is None:
             return
         if not self._watches_files:
             self._add(folders, _FOLDER | _FILE)
-        elif not (self._add(folders, _FOLDER) and self._add(files, _FILE)):
+        elif not (self._add(folders, _FOLDER) and self._add_files(files)):
+            self.close()
             self._inotify, self._watches_files = _new_instance(), False
             self._add(all_folders, _FOLDER | _FILE)
+
+    def _add_files(self, files: Collection[str]) -> bool:
+        return len(self._paths) + len(files) <= self._share and self._add(files, _FILE)
 
     def _add(self, paths: Iterable[str], mask: int) -> bool:
         """Unless all of them fit, it closes."""
@@ -96,6 +101,13 @@ class Watcher:
             self._inotify.close()
         self._inotify = None
         self._paths.clear()
+
+
+def share_of_watches(max_watches: int, slots: int) -> int:
+    """Else one large workspace could leave the next none, even for its folders."""
+    with suppress(OSError), open("/proc/sys/fs/inotify/max_user_watches") as setting:
+        max_watches = min(max_watches, int(setting.read()))
+    return max_watches // (slots + 1)
 
 
 def _new_instance() -> "INotify | None":

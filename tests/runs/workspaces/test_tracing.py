@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from runs.workspaces.jobs import Control
@@ -107,3 +108,13 @@ def test_without_watches_the_whole_snapshot_counts(tmp_path):
     worker = Worker(tmp_path, max_watches=0)
     with closing(worker.pool):
         assert worker.run("cat a", FILES).reads.extent is Extent.WHOLE
+
+
+@pytest.mark.parametrize(("slots", "watches"), [(1, 15), (1_000_000_000, 5)])
+def test_a_workspace_leaves_the_other_slots_their_share_of_watches(tmp_path, slots, watches):
+    worker, files = Worker(tmp_path, slots=slots), dict.fromkeys("abcdefghij", "text")
+    with closing(worker.pool):
+        assert worker.run("cat a", files).reads == Reads(frozenset("a"))
+        launcher = psutil.Process(int(worker.run("echo $PPID", files).log)).ppid()
+        descriptors = Path(f"/proc/{launcher}/fdinfo").iterdir()
+        assert sum(each.read_text().count("inotify wd:") for each in descriptors) == watches
