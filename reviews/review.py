@@ -85,8 +85,7 @@ class Review:
 
     @cached_property
     def _open(self) -> set[str]:
-        waiting = self._deferred.filter(execution__state=ExecutionState.WAITING_HUMAN)
-        return set(waiting.values_list("execution", flat=True))
+        return set(self._deferred.waiting_for_people().values_list("execution", flat=True))
 
     @cached_property
     def members(self) -> list[Member]:
@@ -97,7 +96,7 @@ class Review:
         executions, works = self._deferred.values("execution"), self._deferred.values("work")
         claims = holders(Claim.objects.held(timezone.now()).filter(execution__in=executions))
         pending = pending_approvals(Submission.objects.pending().filter(work__in=works))
-        asking, members = askers(self._deferred), []
+        asking, members = askers(each.work for each in waiting), []
         for request in waiting:
             own = asking.get(request.work, set())
             signoff = signoff_of(

@@ -1,7 +1,7 @@
 """How waiting sign-offs stand: their claims, the approvals that count, and whose Runs ask."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
@@ -76,7 +76,7 @@ def pending_approvals(submissions: QuerySet[Submission]) -> dict[str, list[Appro
     return dict(found)
 
 
-def askers(waiting: QuerySet[Request], among: Collection[int] = ()) -> dict[str, set[int]]:
+def askers(works: Iterable[str], among: Collection[int] = ()) -> dict[str, set[int]]:
     """By work, the submitter of every Run that has asked for it or will, even if it has ended.
 
     A Run that asks nobody counts if it had the content before any asked, as its author's does.
@@ -86,7 +86,7 @@ def askers(waiting: QuerySet[Request], among: Collection[int] = ()) -> dict[str,
     earlier = signoffs.filter(
         asks, work=OuterRef("work"), run__created_at__lt=OuterRef("run__created_at")
     )
-    asking = signoffs.filter(asks | ~Exists(earlier), work__in=waiting.values("work"))
+    asking = signoffs.filter(asks | ~Exists(earlier), work__among=works)
     if among:
         asking = asking.filter(run__submitter__in=among)
     found = defaultdict(set)

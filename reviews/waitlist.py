@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import filterfalse
+from itertools import chain, filterfalse
 from typing import Any, NamedTuple
 
 from django.db.models import Q
@@ -180,12 +180,12 @@ class Waitlist:
     @cached_property
     def _barred(self) -> dict[str, set[int]]:
         """Only these people, and those who have approved something, matter here."""
-        forbidding = [pk for pk, project in self.projects.items() if project.forbid_self_approval]
+        forbidding = {pk for pk, project in self.projects.items() if project.forbid_self_approval}
         if not forbidding:
             return {}
         approvers = {each.person.id for pending in self._pending.values() for each in pending}
-        waiting = Request.objects.deferred().filter(run__project__in=forbidding)
-        return askers(waiting, among={*self._users, *approvers})
+        works = {each.work for each in chain(*self.reviews) if each.project in forbidding}
+        return askers(works, among={*self._users, *approvers})
 
 
 def reviews_among(waiting: Sequence[Waiting]) -> list[list[Waiting]]:

@@ -7,7 +7,7 @@ from django.urls import reverse
 
 from runs.artifacts.model import HumanProfile
 from runs.clock import clock
-from runs.database import JsonField
+from runs.database import JsonField, Unindexed
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
 from runs.models.runs import Run
@@ -38,7 +38,8 @@ class RequestQuerySet(models.QuerySet["Request"]):
 
     def waiting_for_people(self) -> Self:
         """A Request stays DEFERRED for a moment after its sign-off has been submitted."""
-        return self.deferred().filter(execution__state=ExecutionState.WAITING_HUMAN)
+        joined = self.deferred().alias(execution_state=Unindexed("execution__state"))
+        return joined.filter(execution_state=ExecutionState.WAITING_HUMAN)
 
 
 class Request(Subject):

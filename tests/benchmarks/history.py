@@ -31,11 +31,12 @@ def lengthen(run_id, receipts, logins, days=28):
             cursor.execute("PRAGMA cache_size = -1000000")
         else:
             cursor.execute("SET session_replication_role = replica")  # No foreign keys are checked.
-            cursor.execute("SET enable_seqscan = off")  # Its statistics are of small tables.
         # Requests and Executions name each other, which SQLite checks in quadratic time.
         with connection.constraint_checks_disabled(), transaction.atomic():
             for copy in range(copies):
                 _copy(run, copy, run.created_at - timedelta(days=days) * (1 - copy / copies))
+                if connection.vendor == "postgresql" and copy.bit_count() == 1:
+                    cursor.execute("ANALYZE")  # Else it plans for the small tables that they were.
         if connection.vendor == "postgresql":
             cursor.execute("VACUUM ANALYZE")  # As its daemon would have done long since.
     while tally_savings(timezone.now()):
