@@ -14,7 +14,7 @@ from reviews.signoffs import acting_in
 from reviews.waitlist import NO_FILTERS, Filters, Waiting, Waitlist
 from runs.errors import Conflict, Forbidden
 from runs.lookups import request_for
-from runs.models import Execution, Request
+from runs.models import Request
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
 
@@ -23,13 +23,12 @@ _choosing = threading.Lock()
 """Only for speed: people who ask at once would all try the same review, and then the next."""
 
 
-def waiting_signoffs(projects: QuerySet[Project] | list[Project]) -> QuerySet[Request]:
+def waiting_signoffs(projects: list[Project]) -> QuerySet[Request]:
     """Each once, however many Runs joined it, as its oldest open Request. Oldest first."""
-    joined = Request.objects.deferred().filter(execution=OuterRef("pk"))
+    joined = Request.objects.deferred().filter(execution=OuterRef("execution"))
     oldest = joined.order_by("run__created_at", "position").values("pk")[:1]
-    waiting = Execution.objects.waiting_for_people().filter(project__in=projects)
-    listed = waiting.annotate(request=Subquery(oldest)).values("request")
-    return Request.objects.filter(pk__in=listed).order_by("execution__started_at", "eval", "pk")
+    waiting = Request.objects.waiting_for_people(project__in=projects)
+    return waiting.filter(pk=Subquery(oldest)).order_by("execution__started_at", "eval", "pk")
 
 
 class Entry(NamedTuple):

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import NamedTuple, Self
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 from django.utils import timezone
 
 from reviews.models import Draft
@@ -22,6 +22,7 @@ from runs.artifacts.model import HumanProfile, family_of, file_of
 from runs.errors import Conflict, Forbidden, Refusal
 from runs.lookups import Located
 from runs.models import Request
+from runs.models.requests import RequestQuerySet
 from runs.models.signoffs import Claim, Signer, Submission, lock_signoffs
 from runs.projects.access import Actor
 from runs.projects.models import User
@@ -80,7 +81,7 @@ class Review:
         return self
 
     @property
-    def _deferred(self) -> QuerySet[Request]:
+    def _deferred(self) -> RequestQuerySet:
         return self.run.requests.deferred().filter(_in_family(self.family))
 
     @cached_property

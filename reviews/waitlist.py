@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from itertools import chain, filterfalse
 from typing import Any, NamedTuple
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from reviews.policy import Person, obstacle
@@ -21,7 +21,7 @@ from reviews.signoffs import (
     signoff_of,
 )
 from runs.artifacts.model import HumanProfile, family_of
-from runs.models import Claim, Request, Submission
+from runs.models import Claim, Request, Run, Submission
 from runs.models.requests import CRITERIA_TEXT, policy_in
 from runs.projects.models import Project
 
@@ -38,12 +38,13 @@ class Filters:
 
     def on(self, request: str = "") -> Q:
         """`request` is the path from the queried model to its Request, with the final `__`."""
-        searched = "eval", "title", "run__lane__name", "run__submitter__username"
         exact = {"run__project__name": self.project, "run__submitter__username": self.submitter}
         condition = Q(**{request + column: value for column, value in exact.items() if value})
         for word in self.q.split()[:10]:
-            anywhere = {f"{request}{column}__icontains": word for column in searched}
-            condition &= Q(**anywhere, _connector=Q.OR)
+            own = {f"{request}{column}__icontains": word for column in ("eval", "title")}
+            named = Q(lane__name__icontains=word) | Q(submitter__username__icontains=word)
+            run = Run.objects.filter(named, pk=OuterRef(f"{request}run"))
+            condition &= Q(Exists(run), **own, _connector=Q.OR)
         return condition
 
 
@@ -122,9 +123,8 @@ class Waitlist:
     ) -> None:
         """With `most`, it has any so many Requests, in no order."""
         self.projects, self._users = projects, users
-        waiting = Request.objects.waiting_for_people()
-        waiting = waiting.filter(filters.on(), execution__project__in=list(projects))
-        asked = waiting.values_list("pk", "execution")
+        waiting = Request.objects.waiting_for_people(project__in=list(projects))
+        asked = waiting.filter(filters.on()).values_list("pk", "execution")
         listed = frozenset(asked[:most] if most else asked)
         self.is_whole = len(listed) != most
         self._lineup = _lineup_of(listed)

@@ -53,16 +53,6 @@ class Among(models.Lookup[Iterable[str] | Iterable[int]]):
         return f"{column} = ANY(%s)", [*parameters, self.rhs]
 
 
-class Unindexed(models.Func):
-    """A text column, whose index the database is not to use.
-
-    PostgreSQL's statistics often say that nothing waits. It would then join two such indexes in
-    quadratic time.
-    """
-
-    template = "(%(expressions)s || '')"
-
-
 def validate(instance: models.Model) -> None:
     """Refuse values that its fields do not allow."""
     try:

@@ -1,13 +1,14 @@
 from typing import Self
 
 import msgspec
+from django.apps import apps
 from django.db import models
 from django.db.models.functions import Cast
 from django.urls import reverse
 
 from runs.artifacts.model import HumanProfile
 from runs.clock import clock
-from runs.database import JsonField, Unindexed
+from runs.database import JsonField
 from runs.models.columns import key_field, state_field
 from runs.models.covers import Subject
 from runs.models.runs import Run
@@ -36,10 +37,14 @@ class RequestQuerySet(models.QuerySet["Request"]):
         """Those with a verdict that was made for another Request."""
         return self.filter(status__in=list(Verdict)).exclude(execution__origin=models.F("pk"))
 
-    def waiting_for_people(self) -> Self:
-        """A Request stays DEFERRED for a moment after its sign-off has been submitted."""
-        joined = self.deferred().alias(execution_state=Unindexed("execution__state"))
-        return joined.filter(execution_state=ExecutionState.WAITING_HUMAN)
+    def waiting_for_people(self, **of_execution: object) -> Self:
+        """A Request stays DEFERRED for a moment after its sign-off has been submitted.
+
+        It is no join: while its statistics say that nothing waits, PostgreSQL makes that quadratic.
+        """
+        own = apps.get_model("runs.Execution").objects.filter(pk=models.OuterRef("execution"))
+        waits = models.Q(state=ExecutionState.WAITING_HUMAN, **of_execution)
+        return self.deferred().filter(models.Subquery(own.values(waits=waits)))
 
 
 class Request(Subject):

@@ -37,6 +37,12 @@ class DatabaseWrapper(base.DatabaseWrapper):
             "reconnect_failed": self._turn_away,
         }
 
+    def _configure_connection(self, connection: Any) -> bool:
+        """Compiling a query takes longer than any of ours does."""
+        super()._configure_connection(connection)  # type: ignore[misc]
+        connection.execute("SET jit = off")
+        return True
+
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         connection = super().get_new_connection(conn_params)
         if not self.pool:
