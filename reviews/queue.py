@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any, NamedTuple, Self
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from reviews.actions import claim
 from reviews.policy import Person, Standing, foremost, obstacle
@@ -17,6 +17,7 @@ from runs.lookups import request_for
 from runs.models import Request
 from runs.projects.access import Actor
 from runs.projects.models import Project, Role
+from runs.states import RequestStatus
 
 MOST_COUNTED = 100
 _choosing = threading.Lock()
@@ -25,8 +26,10 @@ _choosing = threading.Lock()
 
 def waiting_signoffs(projects: list[Project]) -> QuerySet[Request]:
     """Each once, however many Runs joined it, as its oldest open Request. Oldest first."""
-    joined = Request.objects.deferred().filter(execution=OuterRef("execution"))
-    oldest = joined.order_by("run__created_at", "position").values("pk")[:1]
+    # Not a filter, or PostgreSQL may read the whole index of deferred Requests for each.
+    joined = Request.objects.alias(ended=~Q(status=RequestStatus.DEFERRED))
+    joined = joined.filter(execution=OuterRef("execution"))
+    oldest = joined.order_by("ended", "run__created_at", "position").values("pk")[:1]
     waiting = Request.objects.waiting_for_people(project__in=projects)
     return waiting.filter(pk=Subquery(oldest)).order_by("execution__started_at", "eval", "pk")
 

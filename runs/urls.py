@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runs.models.requests import REQUEST_PAGES
+from runs.models.runs import REQUEST_PAGES, RUN_PAGES
 from runs.views import (
     artifacts,
     files,
@@ -23,7 +23,7 @@ urlpatterns = [
     path("projects/<name>/limits", settings.edit_limits, name="limits"),
     path("projects/<name>/secrets", settings.list_secrets, name="secrets"),
     path("projects/<name>/secrets/<secret>/delete", settings.delete_secret, name="delete-secret"),
-    path("runs/<run_id>", runs.show_run, name="run"),
+    path(f"{RUN_PAGES}/<run_id>", runs.show_run, name="run"),
     path("runs/<run_id>/cancel", runs.cancel, name="cancel-run"),
     path("runs/<run_id>/again", runs.again, name="run-again"),
     path("runs/<run_id>/artifacts/<artifact>", artifacts.show_artifact, name="artifact"),

@@ -104,6 +104,9 @@ class Receipt(Subject):
                 name="signed_receipts",
             ),
             models.Index(
+                fields=["project", "eval"], condition=models.Q(kind="human"), name="signed_by_eval"
+            ),
+            models.Index(
                 fields=["project", "created_at"], condition=models.Q(flip=True), name="flips"
             ),
         ]

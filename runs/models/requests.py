@@ -15,8 +15,6 @@ from runs.models.runs import Run
 from runs.models.traces import trace_field
 from runs.states import ErrorCode, ExecutionState, Kind, RequestStatus, Verdict
 
-REQUEST_PAGES = "requests"
-"""Known without `reverse`, which would have a worker load every view: 15 MiB."""
 UNSCHEDULED = 1
 """The revision of a Request that the scheduler has yet to hear of."""
 CRITERIA_TEXT = Cast("criteria", models.TextField())

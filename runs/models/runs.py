@@ -2,7 +2,6 @@ from datetime import timedelta
 from typing import Self
 
 from django.db import models
-from django.urls import reverse
 
 from runs.database import JsonField
 from runs.models.columns import state_field
@@ -12,6 +11,8 @@ from runs.projects.models import Project, User
 from runs.snapshots.models import Snapshot
 from runs.states import OPEN_RUN, RunStatus
 
+RUN_PAGES, REQUEST_PAGES = "runs", "requests"
+"""Known without `reverse`, which would have a worker load every view: 15 MiB."""
 SLOWEST_SUBMISSION = timedelta(hours=1)
 """A Run is dated before it is planned, and so before it is committed."""
 
@@ -111,7 +112,7 @@ class Run(models.Model):
         return self.id
 
     def get_absolute_url(self) -> str:
-        return reverse("run", args=[self.id])
+        return f"/{RUN_PAGES}/{self.id}"
 
     @property
     def is_open(self) -> bool:

@@ -9,7 +9,8 @@ from django.db.models import Case, Q, QuerySet, When
 
 from runs.models import Receipt, Request, Run
 from runs.models.receipts import Stub
-from runs.models.requests import CRITERIA_TEXT, REQUEST_PAGES, policy_in
+from runs.models.requests import CRITERIA_TEXT, policy_in
+from runs.models.runs import REQUEST_PAGES
 from runs.models.signoffs import claimants_of
 from runs.reports.obstacles import Obstacles
 from runs.reports.types import Provenance, RequestReport
