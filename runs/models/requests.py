@@ -41,7 +41,9 @@ class RequestQuerySet(models.QuerySet["Request"]):
         It is no join: while its statistics say that nothing waits, PostgreSQL makes that quadratic.
         """
         own = apps.get_model("runs.Execution").objects.filter(pk=models.OuterRef("execution"))
-        waits = models.Q(state=ExecutionState.WAITING_HUMAN, **of_execution)
+        waiting = models.When(state=ExecutionState.WAITING_HUMAN, **of_execution, then=True)
+        # Django selects a bare condition that cannot hold, such as `in []`, as the number 0.
+        waits = models.Case(waiting, default=False)
         return self.deferred().filter(models.Subquery(own.values(waits=waits)))
 
 
