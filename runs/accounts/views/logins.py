@@ -1,5 +1,6 @@
 """Login links and passwords. Django's own views log out, and reset a password."""
 
+import re
 from time import time
 from typing import Any
 
@@ -14,7 +15,7 @@ from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_http_methods, require_safe
+from django.views.decorators.http import require_http_methods
 
 from runs.accounts.tasks import mail_password_reset
 from runs.accounts.throttling import Throttled, count_bad_secret, trying_password
@@ -26,6 +27,8 @@ from runs.views.common import form_page
 
 FRESH_LINK_SECONDS = 15 * 60
 _LINKED_AT = "linked_at"
+# Chat services fetch each link in a message, as "Slackbot-LinkExpanding" or "SkypeUriPreview".
+_PREVIEWER = re.compile("bot|preview|whatsapp|externalhit", re.IGNORECASE)
 
 
 class LoginForm(AuthenticationForm):
@@ -75,10 +78,12 @@ class ForgottenForm(forms.Form):
 
 
 @never_cache
-@require_safe
+@require_http_methods(["GET", "HEAD", "POST"])
 def follow_login_link(request: HttpRequest, secret: str) -> HttpResponse:
     if request.method == "HEAD":  # A link checker, which must not use the link up.
         return HttpResponse()
+    if request.method == "GET" and _PREVIEWER.search(request.headers.get("User-Agent", "")):
+        return render(request, "accounts/login_link.html")  # In case it is a person after all.
     if user := redeem_login_link(secret):
         login(request, user)
         request.session[_LINKED_AT] = time()

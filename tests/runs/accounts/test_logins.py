@@ -24,6 +24,21 @@ def test_a_link_checker_does_not_use_a_login_link_up(team, client):
     assert client.get(link).url == "/"
 
 
+def test_a_chat_preview_does_not_use_a_login_link_up(team, client):
+    link = issue_login_link(team.member)
+    slack = Client(headers={"User-Agent": "Slackbot-LinkExpanding 1.0"})
+    assert slack.get(link).status_code == 200
+    assert slack.get("/").url.startswith("/login")
+    assert client.get(link).url == "/"
+
+
+def test_a_browser_that_is_taken_for_a_preview_logs_in_with_a_button(team):
+    link = issue_login_link(team.member)
+    phone = Client(enforce_csrf_checks=True, headers={"User-Agent": "Mozilla/5.0 (Android; CUBOT)"})
+    form = {"csrfmiddlewaretoken": str(phone.get(link).context["csrf_token"])}
+    assert "handbook" in words(phone.post(link, form, follow=True))
+
+
 def test_an_expired_login_link_is_refused(team, client):
     link = issue_login_link(team.member)
     LoginLink.objects.update(expires_at=timezone.now())
