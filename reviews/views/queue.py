@@ -90,7 +90,7 @@ def _projects_and_people(
 ) -> tuple[dict[int, Project], dict[int, dict[int, Person]]]:
     users = {
         user: {project: Person(user, name, role, groups) for project, role in roles.items()}
-        for user, name, roles, groups in onlookers
+        for user, name, roles, groups, _ in onlookers
     }
     return Project.objects.in_bulk(set().union(*users.values())), users
 

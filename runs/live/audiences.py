@@ -12,6 +12,7 @@ from functools import cache, lru_cache, partial
 from typing import Protocol
 
 from channels.db import database_sync_to_async
+from django.core.exceptions import ObjectDoesNotExist
 
 from runs.live.listeners import Listener, Onlooker, hearings
 from runs.live.painters import Scene
@@ -132,7 +133,8 @@ class Audience:
                 try:
                     await self._tell(pages)
                 except Exception as error:
-                    if not outage_of(error):
+                    # What they show may have been pruned or renamed.
+                    if not (outage_of(error) or isinstance(error, ObjectDoesNotExist)):
                         logger.exception("Some open pages could not be brought up to date.")
                     for page in self.pages.intersection(pages):
                         page.dismiss()

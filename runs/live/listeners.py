@@ -58,6 +58,7 @@ class Onlooker(NamedTuple):
     roles: Mapping[int, Role]
     """By the id of each Project that they can see."""
     groups: Collection[str]
+    is_admin: bool
 
 
 class Hearing(NamedTuple):
@@ -135,7 +136,7 @@ def _accounts(users: list[int]) -> dict[int, tuple[str, Onlooker]]:
     for user, name, password, is_admin, group in active.values_list(*columns):
         groups[user].add(group)
         own = everywhere if is_admin else roles[user]
-        accounts[user] = password, Onlooker(user, name, own, groups[user])
+        accounts[user] = password, Onlooker(user, name, own, groups[user], is_admin)
     return accounts
 
 

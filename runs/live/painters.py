@@ -61,7 +61,8 @@ def scene_at(address: str, listener: Listener) -> Scene | None:
 
 def draw(request: HttpRequest, template: str, context: Mapping[str, object]) -> str:
     """Each page puts its own CSRF token into the forms that it is sent."""
-    return render_to_string(template, {**context, "csrf_token": "-"}, request)
+    painted = {"csrf_token": "-", "frame": "painted.html"}
+    return render_to_string(template, {**context, **painted}, request)
 
 
 class Viewpoints:

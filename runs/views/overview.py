@@ -3,17 +3,16 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import HttpRequest
 from django.utils import timezone
 
 from runs import wording
 from runs.charts import Axis, Reading, Trend, trend
-from runs.projects.access import Actor, project_for
+from runs.projects.models import Project
 from runs.reports.trends import DAYS, MOST_SIGNOFFS, Day, Figures, Trends, trends_of
-from runs.views.common import page
 from runs.views.lanes import lane_rows, open_lanes
 from runs.views.overturned import overturned
+from runs.views.tabs import shared_tab
 from runs.views.waived import waived
 
 MOST_LANES = 5
@@ -28,15 +27,12 @@ class Chart(NamedTuple):
     days: Trend
 
 
-@page
-def show_project(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
-    project = project_for(actor, name)
+@shared_tab("overview", address="project")
+def show_project(request: HttpRequest, project: Project) -> dict[str, object]:
     lanes = lane_rows(open_lanes(project)[:MOST_LANES])
     runs = list(project.runs.select_related("lane", "submitter").defer("reused")[:MOST_RUNS])
     trends = trends_of(project, timezone.now())
-    context = {
-        "project": project,
-        "tab": "overview",
+    return {
         "lanes": lanes,
         "runs": runs,
         "overturned": overturned([*runs, *(row.run for row in lanes if row.run)]),
@@ -45,7 +41,6 @@ def show_project(request: HttpRequest, actor: Actor, name: str) -> HttpResponse:
         "days": DAYS,
         "charts": _charts(trends),
     }
-    return render(request, "projects/overview.html", context)
 
 
 def _charts(trends: Trends) -> list[Chart]:

@@ -30,12 +30,31 @@ def pages(server, scratch, artifacts):
     run = signoff_id.rpartition("-")[0]
     queues, runs = ("/live", addresses["Queue"]), (f"/live/runs/{run}", f"/runs/{run}")
 
-    def news(name, *kinds):
-        delays = asyncio.run(_time_news(server, sessions, kinds, signoff_id))
-        return _report(f"a claim, on {OPEN_PAGES} {name}", delays)
+    overviews = f"/live/projects/{checkout.project}", addresses["Project"]
+    homes = "/live", addresses["Projects"]
 
-    audiences = {"Queue pages": [queues], "Run pages": [runs], "pages of both": [queues, runs]}
-    latest = max(news(name, *kinds) for name, kinds in audiences.items())
+    def claim(api, number):
+        api.post(f"requests/{signoff_id}/{'un' * (number % 2)}claim").raise_for_status()
+        return "reviewer0", number % 2 == 0
+
+    with server.api() as api:
+        reused = api.get(f"runs/{addresses['Run, all reused'].rpartition('/')[2]}").json()
+
+    def start_run(api, _):
+        body = {"snapshot": reused["snapshot"]}
+        return api.post(f"projects/{checkout.project}/runs", json=body).json()["run"], True
+
+    news = {
+        f"a claim, on {OPEN_PAGES} Queue pages": (claim, [queues]),
+        f"a claim, on {OPEN_PAGES} Run pages": (claim, [runs]),
+        f"a claim, on {OPEN_PAGES} pages of both": (claim, [queues, runs]),
+        f"a Run, on {OPEN_PAGES} Project pages": (start_run, [overviews]),
+        f"a Run, on {OPEN_PAGES} lists of Projects": (start_run, [homes]),
+    }
+    latest = max(
+        _report(name, asyncio.run(_time_news(server, sessions, *each)))
+        for name, each in news.items()
+    )
     return slowest < PAGE_GOAL_MS and latest < NEWS_GOAL_MS
 
 
@@ -115,23 +134,23 @@ def _time_page(server, session, name, address):
         return _report(name, list(seconds_to_get(browser, address, VIEWS)))
 
 
-async def _time_news(server, sessions, kinds, signoff_id):
+async def _time_news(server, sessions, change, kinds):
     """From the start of the API call until the last page holds the text that shows it.
 
-    Each page is another member's.
+    Each page is another member's. `change` returns some words, and whether they come or go.
     """
     delays, pages = [], [OpenPage() for _ in sessions]
     for number, (page, session) in enumerate(zip(pages, sessions, strict=True)):
         await page.open(server, session, *kinds[number % len(kinds)])
     with server.api(server.signers(1)[0]) as api:
-        for step in ["claim", "unclaim"] * (CHANGES // 2):
+        for number in range(CHANGES):
             await asyncio.sleep(QUIET_SECONDS)
             for page in pages:
                 page.catch_up()
             started = time.perf_counter()
-            (await asyncio.to_thread(api.post, f"requests/{signoff_id}/{step}")).raise_for_status()
+            words, are_there = await asyncio.to_thread(change, api, number)
             await asyncio.sleep(QUIET_SECONDS)  # Reading sooner would take the server's CPU.
-            arrivals = [await page.arrival("reviewer0", step == "claim") for page in pages]
+            arrivals = [await page.arrival(words, are_there) for page in pages]
             delays.append(max(arrivals) - started)
     for page in pages:
         page.transport.close()

@@ -57,6 +57,18 @@ def test_a_page_says_when_it_is_not_live_and_redraws_on_reconnecting(page, serve
     expect(page.get_by_text("Not live")).to_be_hidden()
 
 
+@pytest.mark.parametrize("address", ["/", "/projects/{}", "/projects/{}/runs"])
+def test_a_list_gains_a_new_run_without_fetching_itself(page, server, checkout, waiting, address):
+    with page.expect_websocket():
+        page.goto(server.url + address.format(checkout.project))
+    fetched = []
+    page.on("request", lambda request: fetched.append(request.url))
+    run = checkout.json("verify", "--all", "--wait", exits=5)["run"]
+    expect(page.locator(f'a[href="/runs/{run}"]').first).to_be_visible()
+    expect(page.get_by_role("heading", level=1)).to_have_count(1)
+    assert page.url not in fetched
+
+
 def test_a_transcript_follows_the_model_and_keeps_its_open_folds(page, checkout):
     answers = Queue()
     answers.put(together(says("Let me look."), calls("read_guide", {"path": "page.md"})))

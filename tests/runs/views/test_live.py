@@ -54,7 +54,7 @@ async def is_accepted(client, path, **options):
 @async_to_sync
 async def heard_after(change, client, path):
     async with socket_of(client, path) as socket:
-        assert await socket.receive_output(PATIENCE) == CHANGED
+        await socket.receive_from(PATIENCE)
         await socket.send_to("fetched")
         await sync_to_async(change)()
         return await socket.receive_output(PATIENCE)
@@ -140,6 +140,25 @@ def elements_of(held):
     return re.split(r"(?=<[^>]*hx-swap-oob)", gist(held.text))
 
 
+@async_to_sync
+async def held_after(change, pages):
+    """What each of these open pages holds, once that is what it would fetch."""
+    held = [Held() for _ in pages]
+    async with AsyncExitStack() as stack:
+        sockets = [
+            await stack.enter_async_context(socket_of(client, f"{path}?page={quote(address)}"))
+            for client, path, address in pages
+        ]
+        for socket, page in zip(sockets, held, strict=True):
+            page.apply(await socket.receive_from(PATIENCE))
+        await sync_to_async(change)()
+        for socket, page, (client, _, address) in zip(sockets, held, pages, strict=True):
+            wanted = gist((await sync_to_async(client.get)(address)).text)
+            while not all(each in wanted for each in elements_of(page)):
+                page.apply(await socket.receive_from(PATIENCE))
+    return held
+
+
 def test_each_person_is_sent_the_page_that_they_would_fetch(team, engine):
     """However their Projects, roles, groups, claims and answers differ."""
     Project.objects.update(forbid_self_approval=True)
@@ -159,35 +178,53 @@ def test_each_person_is_sent_the_page_that_they_would_fetch(team, engine):
     clients = [client_of(each.user) for each in people]
     pages = [(each, "/live", "/queue") for each in clients]
     pages += [(each, f"/live/runs/{run}", f"/runs/{run}?q=e") for each in clients[:-1]]
-    held = [Held() for _ in pages]
 
     def change():
         approver.answer(asked["pair/tone"], comment="Blind words.")
         claimant.do("claim", asked["free/tone"])
         engine.settle()
-        return [gist(client.get(address).text) for client, _, address in pages]
 
-    @async_to_sync
-    async def follow():
-        async with AsyncExitStack() as stack:
-            sockets = [
-                await stack.enter_async_context(socket_of(client, f"{path}?page={quote(address)}"))
-                for client, path, address in pages
-            ]
-            for socket, page in zip(sockets, held, strict=True):
-                page.apply(await socket.receive_from(PATIENCE))
-            fetched = await sync_to_async(change)()
-            for socket, page, wanted in zip(sockets, held, fetched, strict=True):
-                while not all(each in wanted for each in elements_of(page)):
-                    page.apply(await socket.receive_from(PATIENCE))
-
-    follow()
+    held = held_after(change, pages)
     *members, outsider = (each.text for each in held[: len(people)])
     assert ["claimed by you" in each for each in members] == [e is claimant for e in people[:-1]]
     assert "hidden" in outsider
     assert not re.search("handbook|claimed", outsider)
     assert not any(re.search("hidden/|secret|Blind words", each) for each in members)
     assert all("Claimed by claimant" in each.text for each in held[len(people) :])
+
+
+@pytest.mark.parametrize("tab", ["", "/runs", "/runs?status=GREEN", "/receipts"])
+def test_a_tab_of_a_project_is_sent_a_new_run(team, engine, tab):
+    path, address = "/live/projects/handbook", f"/projects/handbook{tab}"
+    pages = [(client_of(each), path, address) for each in (team.viewer, team.member)]
+    held = held_after(lambda: engine.verify(team.member, team.project, guide()), pages)
+    assert all(team.project.runs.get().id in each.text for each in held)
+
+
+def test_each_list_of_projects_is_sent_its_own(team, engine):
+    stranger = Signer(ensure_project("secret"), "stranger")
+    admin = User.objects.create(username="root", is_superuser=True)
+    people = team.member, stranger.user, admin, User.objects.create(username="newcomer")
+
+    def change():
+        engine.verify(team.member, team.project, guide())
+        stranger.ask(engine, signed_guide())
+
+    held = held_after(change, [(client_of(each), "/live", "/") for each in people])
+    names = [re.findall(r'class="name"[^>]*>(\w+)', each.text) for each in held]
+    assert names == [["handbook"], ["secret"], ["handbook", "secret"], []]
+    assert [each.text.count("Last Run") for each in held] == [1, 1, 2, 0]
+
+
+def test_a_page_is_not_sent_the_project_that_has_taken_its_name(team, caplog):
+    def change():
+        Project.objects.filter(pk=team.project.pk).update(name="manual")
+        ensure_project("handbook")
+        Topic.touch([Topic.of_project(team.project.pk)])
+
+    path = "/live/projects/handbook?page=/projects/handbook"
+    assert heard_after(change, client_of(team.viewer), path)["type"] == "websocket.close"
+    assert not caplog.records
 
 
 def test_a_socket_is_not_sent_a_page_about_something_else(team, engine):

@@ -80,4 +80,4 @@ def test_lists_cost_the_same_at_any_size(team, engine, size):
     tabs = [f"/projects/handbook{tab}" for tab in ("", "/runs", "/lanes", "/receipts")]
     receipt = team.project.receipts.earliest("pk")
     addresses = "/", *tabs, f"/receipts/{receipt.pk}", f"/requests/{receipt.request_id}"
-    assert [cost_of(client, address) for address in addresses] == [16, 17, 14, 15, 12, 26, 27]
+    assert [cost_of(client, address) for address in addresses] == [15, 17, 14, 15, 12, 26, 27]
