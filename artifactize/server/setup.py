@@ -85,7 +85,8 @@ def migrate() -> None:
         raise Unavailable(
             f"{OLDER_SCHEMA} Its workers are still running. Stop it on every host, and try again."
         )
-    HUEY.storage.initialize_schema()
+    with connection.wrap_database_errors:  # Huey raises the driver's own.
+        HUEY.storage.initialize_schema()
     if schema.pending:
         call_command("migrate", interactive=False, verbosity=0)
 
