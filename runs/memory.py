@@ -15,8 +15,8 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _REUSED_BYTES = 16 * 2**20
 
 
-def _share_one_heap() -> None:
-    """By default glibc keeps freed buffers apart for each of many threads.
+def share_one_heap() -> None:
+    """Call it before any thread starts: glibc gives each a heap, whose top `release` cannot trim.
 
     With one heap, a pack of files reuses the memory of the last, which is cheaper than new pages.
     """
@@ -40,7 +40,6 @@ def settle_in(forget: Callable[[], bool]) -> None:
     gc.freeze()
     # A full collection walks every cached plan, and by default follows most large pages and Runs.
     gc.set_threshold(20_000, 2, 100)
-    _share_one_heap()
     threading.Thread(target=_watch, args=[forget], name="memory", daemon=True).start()
 
 

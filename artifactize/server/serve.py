@@ -14,7 +14,7 @@ from artifactize import state
 from artifactize.server.setup import migrate, unmigrated
 from artifactize.server.supervisor import supervised_worker
 from runs.errors import Refusal, Unavailable
-from runs.memory import settle_in
+from runs.memory import settle_in, share_one_heap
 from runs.worker.settings import WorkerSettings
 
 POOL_SIZE = 16
@@ -47,6 +47,7 @@ def serve(
     `prepare` may use the database, and ends before the worker starts. `ready` is called on the
     server's loop, and must not block.
     """
+    share_one_heap()
     # A script's background job starts with it ignored, and Twisted would leave it so.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     port = _free_port(host, port)

@@ -8,15 +8,18 @@ import threading
 import django
 from django.utils.module_loading import autodiscover_modules
 
-from runs.memory import settle_in
+from runs.memory import settle_in, share_one_heap
 from runs.worker.settings import WorkerSettings
 
 
-def work(settings: WorkerSettings) -> None:
+def work(settings: WorkerSettings, *, is_supervised: bool = False) -> None:
     """Needs an open installation."""
     from runs.planning import forget_planners
     from runs.worker.process import WorkerProcess
 
+    share_one_heap()
+    if is_supervised:
+        threading.Thread(target=_end_with_parent, daemon=True).start()
     autodiscover_modules("tasks")  # Huey runs only the tasks that have been imported.
     sys.setswitchinterval(0.001)  # A freed slot waits this long for a chore, at each query.
     settle_in(forget_planners)
@@ -30,6 +33,5 @@ def _end_with_parent() -> None:
 
 
 if __name__ == "__main__":
-    threading.Thread(target=_end_with_parent, daemon=True).start()
     django.setup()
-    work(WorkerSettings(*json.loads(sys.argv[1])))
+    work(WorkerSettings(*json.loads(sys.argv[1])), is_supervised=True)

@@ -18,13 +18,12 @@ def idle(server, scratch, artifacts):
     eventually(lambda: any(server.state.glob("workers/*")))
     is_met = _measure(server, "Fresh")
     ours(server, generate(scratch / "idle", "artf", artifacts), "idle", "verify")
-    # Its workspaces and plans are kept for the next edit, so memory has no goal yet.
-    is_met &= _measure(server, f"After a Run of {artifacts:,} Evals", most_mib=float("inf"))
+    is_met &= _measure(server, f"After a Run of {artifacts:,} Evals")
     time.sleep(UNUSED_SECONDS + 60)
     return _measure(server, f"{UNUSED_SECONDS // 60 + 1} minutes later") and is_met
 
 
-def _measure(server, title, most_mib=MOST_MIB):
+def _measure(server, title):
     time.sleep(SETTLE_SECONDS)
     processes = processes_of(server)
     before = _cpu_seconds(processes)
@@ -36,7 +35,7 @@ def _measure(server, title, most_mib=MOST_MIB):
     parts = " + ".join(f"{each:.0f}" for each in mib)
     sizes = f"PSS {sum(mib):.0f} MiB ({parts}), RSS {resident:.0f} MiB"
     print(f"{title:<30}{percent:.1f} % of a core, {sizes}", flush=True)
-    return percent < MOST_PERCENT and sum(mib) < most_mib
+    return percent < MOST_PERCENT and sum(mib) < MOST_MIB
 
 
 def _cpu_seconds(processes):

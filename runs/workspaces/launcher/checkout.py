@@ -1,6 +1,7 @@
 """The files of one workspace: what should be there, and keeping it so."""
 
 import hashlib
+import marshal
 import os
 import stat
 import sys
@@ -20,13 +21,16 @@ _FOLDER_MODE = 0o755
 _CREATE = os.O_WRONLY | os.O_CREAT | os.O_EXCL
 _APPEND = os.O_WRONLY | os.O_APPEND | os.O_NOFOLLOW
 
-Stamp = tuple[int, ...]
+Stamp = bytes
 Description = dict[str, Entry | set[str] | None]
 """Files by their paths, and the names in each listed folder by its path and a slash."""
 
-stamp_of: "attrgetter[Stamp]" = attrgetter(
-    "st_ino", "st_mode", "st_size", "st_mtime_ns", "st_ctime_ns"
-)
+_stamped = attrgetter("st_mtime_ns", "st_ctime_ns", "st_ino", "st_mode", "st_size")
+
+
+def stamp_of(status: os.stat_result) -> Stamp:
+    """In a third of a tuple's memory. Later versions of marshal may write equal tuples apart."""
+    return marshal.dumps(_stamped(status), 2)
 
 
 class Checkout:
@@ -168,7 +172,7 @@ class Checkout:
     def outlive_second(self, names: list[str]) -> None:
         """Wait until a new file's time is in a later second than any of these files'."""
         stamps = filter(None, (self._stamps.get(self._prefix + name) for name in names))
-        seconds = {stamp[3] // 10**9 for stamp in stamps}
+        seconds = {marshal.loads(stamp)[0] // 10**9 for stamp in stamps}
         while self._file_time() // 10**9 in seconds:
             sleep(0.01)
 
