@@ -12,6 +12,7 @@ from runs.reports.requests import awaits_people, requests_at, requests_of
 from runs.reports.runs import run_url
 from runs.reports.types import Blocker, Gate, RequestReport, Waiver
 from runs.reuse import Need, Reuse
+from runs.scheduling.machine.gating import culprit_in
 from runs.states import RequestStatus, RunStatus, Verdict, overall
 from runs.wording import judge
 
@@ -95,14 +96,19 @@ def receipts_now(run: Run, requests: Sequence[RequestReport]) -> list[Stub | Non
 
 def _blockers(run: Run, standings: Sequence[_Standing]) -> Iterator[Blocker]:
     unmet = [(request, stub) for request, stub in standings if not _passes(stub)]
+    passed = {each["eval"] for each, _ in standings} - {each["eval"] for each, _ in unmet}
     for request, stub in unmet:
         status, reason = _objection(request, stub)
+        who = _who(run, request, status)
+        if not run.is_open and (culprit := culprit_in(reason)) in passed:
+            reason = f"It was never tried, since {culprit} passed only later. Run it again."
+            who = [run.submitter.username]
         yield {
             "eval": request["eval"],
             "request": request["id"],
             "status": status,
             "reason": reason,
-            "who": _who(run, request, status),
+            "who": who,
             "url": request["url"],
         }
     for artifact in run.agenda.unreviewed:

@@ -6,16 +6,22 @@ from runs.scheduling.machine.state import Flow, Node
 from runs.states import RequestStatus
 
 _PASSING = (Outcome.GREEN, Outcome.DEFERRED, Outcome.UNANSWERED)
+_FAILED, _UNJUDGED = " did not pass.", " has no verdict."
 
 
 def yield_to_upstream(ledger: Ledger, node: Node) -> None:
     """End a Request with no result of its own whose gates can no longer pass."""
     if node.upstream is Flow.FAILED and node.outcome in (None, Outcome.DEFERRED, Outcome.STUCK):
-        reason = f"{node.culprit} did not pass."
+        reason = node.culprit + _FAILED
         ledger.settle(node, Outcome.BLOCKED, RequestStatus.BLOCKED, reason=reason)
     elif node.upstream is Flow.STUCK and node.outcome in (None, Outcome.DEFERRED):
-        reason = f"{node.culprit} has no verdict."
+        reason = node.culprit + _UNJUDGED
         ledger.settle(node, Outcome.STUCK, RequestStatus.WAIT_DEPENDENCY, reason=reason)
+
+
+def culprit_in(reason: str) -> str:
+    """The Eval that held back a Request which ended for this reason."""
+    return reason.removesuffix(_FAILED).removesuffix(_UNJUDGED)
 
 
 def pass_on(ledger: Ledger, node: Node) -> None:

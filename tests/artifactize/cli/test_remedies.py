@@ -17,7 +17,9 @@ def test_a_red_is_retried_and_then_waived(cli, checkout, signer, monkeypatch):
     monkeypatch.setenv("ARTIFACTIZE_TOKEN", signer)
     waived = cli("run", "waive", run, "app/check", "--reason", "Known.")
     assert (waived.lines[0], "Reason Known." in waived.lines) == ("GREEN app/check waiver", True)
-    assert "Waived app/check By reviewer0: Known." in cli("gate", run).lines
+    gate = cli("gate", run)
+    assert "Waived app/check By reviewer0: Known." in gate.lines
+    assert "since app/check passed only later. Run it again." in " ".join(gate.lines)
 
     again = cli("run", "again", run)
     assert again.code == 5
