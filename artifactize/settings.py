@@ -120,7 +120,7 @@ else:
     DATABASES = {
         "default": {
             "ENGINE": "artifactize.backends.sqlite",
-            "NAME": STATE_DIR / "artifactize.sqlite3",
+            "NAME": STATE_DIR / state.DATABASE_FILE,
             "OPTIONS": {
                 # Most files are stored here, and each page of them costs four system calls.
                 # Only a new database takes the size.
@@ -136,6 +136,7 @@ else:
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 MAIL_IS_ON = bool(_email_url := os.environ.get("ARTIFACTIZE_EMAIL_URL"))
+EMAIL_BACKEND = "artifactize.backends.no_mail.EmailBackend"
 if _email_url:
     globals().update(environ.Env.email_url_config(_email_url))
 EMAIL_TIMEOUT = 30

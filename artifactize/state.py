@@ -9,8 +9,18 @@ STATE_VARIABLE = "ARTIFACTIZE_STATE_DIR"
 KEY_VARIABLE = "ARTIFACTIZE_SECRET_KEY"
 URL_VARIABLE = "ARTIFACTIZE_PUBLIC_URL"
 SHORTEST_KEY = 32
+DATABASE_FILE = "artifactize.sqlite3"
 _SERVER_FILE = "server.json"
 _POSTGRESQL_FILE = "on_postgresql"
+
+
+class NoInstallation(Refusal):
+    code = "no_installation"
+    fix = "Give the server's --state-dir and environment, or start one with `artifactize serve`."
+
+    def __init__(self, place: str) -> None:
+        self.cause = f"There is no installation in {place}."
+        super().__init__(f"{self.cause} {self.fix}")
 
 
 def state_folder(chosen: str | None = None) -> str:
@@ -42,6 +52,13 @@ def check_database(folder: str) -> None:
             f"The installation in {folder} is on PostgreSQL, and DATABASE_URL is not set. Set it. "
             f"To go back to SQLite, delete {note} and run `artifactize doctor --adopt`."
         )
+
+
+def check_installation(folder: str) -> None:
+    """Before anything is written, so that a mistyped folder does not become an installation."""
+    check_database(folder)
+    if not (os.environ.get("DATABASE_URL") or os.path.exists(os.path.join(folder, DATABASE_FILE))):
+        raise NoInstallation(f"{folder}, and DATABASE_URL is not set")
 
 
 def read_server(folder: str) -> dict[str, str]:

@@ -135,7 +135,7 @@ def opened(path: Path) -> Iterator[Reader]:
     except OSError as error:
         raise Refusal(f"Cannot read {path}: {error.strerror}.") from None
     with file:
-        if not begins_as_backup(file):
+        if not _begins_as_backup(file):
             raise Refusal(
                 f"{path} is not a file that `artifactize backup` wrote. "
                 "If it has been compressed or encrypted since, undo that first.",
@@ -159,7 +159,7 @@ class TooNew(Refusal):
         super().__init__(f"{what} is from a newer version of artifactize. Upgrade this one first.")
 
 
-def begins_as_backup(file: IO[bytes]) -> bool:
+def _begins_as_backup(file: IO[bytes]) -> bool:
     file.seek(_FIRST_NAME_AT)
     return file.read(len(_MARKER)) == _MARKER.encode()
 

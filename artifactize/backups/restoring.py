@@ -107,7 +107,7 @@ def _key_to_keep(backup: Reader) -> str | None:
 def _require_own_folder() -> None:
     """With DATABASE_URL, the database can be empty though the folder is in use."""
     folder = settings.STATE_DIR
-    has_other = connection.vendor != "sqlite" and (folder / "artifactize.sqlite3").exists()
+    has_other = connection.vendor != "sqlite" and (folder / state.DATABASE_FILE).exists()
     if has_other or state.read_server(str(folder)):
         raise Conflict(
             f"{folder} has another installation's secret key, which would be lost. "

@@ -20,12 +20,13 @@ from artifactize.backups.archive import (
     Manifest,
     Table,
     Writer,
-    begins_as_backup,
     key_digest,
+    opened,
 )
 from artifactize.backups.databases import database_in_use
 from artifactize.backups.rows import columns_of, packed
 from artifactize.backups.schema import OF_THE_HOSTS, Schema
+from artifactize.state import NoInstallation
 from runs.auditlog.entries import Event, record
 from runs.errors import Refusal, Unavailable
 from runs.models import Worker
@@ -85,11 +86,7 @@ class _Backup:
         with self._database.frozen():
             schema, made_at = Schema.applied(), timezone.now()
             if not (schema.migrations and User.objects.exists()):
-                raise Refusal(
-                    f"There is nothing to back up in {settings.STATE_DIR}, on "
-                    f"{self._database.name}. Give the server's --state-dir and DATABASE_URL.",
-                    code="no_installation",
-                )
+                raise NoInstallation(f"{settings.STATE_DIR}, on {self._database.name}")
             was_running = Worker.objects.alive().exists()
             self._projects = dict(Project.objects.values_list("pk", "name"))
             tables = {
@@ -173,14 +170,26 @@ def _unreadable_secrets(model: type[Model]) -> int:
 
 
 def _holds_a_backup(path: Path) -> bool:
-    """Refuses anything else that has content."""
+    """Of this installation. Refuses anything else that has content."""
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return False
-    if path.is_file():
-        with path.open("rb") as file:
-            if begins_as_backup(file):
-                return True
-    raise Refusal(f"{path} exists and is not a backup, so it is left alone. Name a new file.")
+    try:
+        with opened(path) as earlier:
+            is_ours = earlier.manifest.key_digest == key_digest(settings.SECRET_KEY)
+    except Refusal as refusal:
+        if refusal.code == "damaged_backup":
+            return True
+        raise Refusal(
+            f"{path} exists and is not a backup that this version can read, so it is left alone. "
+            "Name a new file."
+        ) from None
+    if not is_ours:
+        raise Refusal(
+            f"{path} was made under another secret key than that of {settings.STATE_DIR}, so it "
+            "is left alone. Give the server's --state-dir and environment, or name a new file.",
+            code="another_installation",
+        )
+    return True
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """The order of the checks. Each runs if those that it builds on found no problem."""
 
-import os
 import sqlite3
 from collections.abc import Callable, Generator, Iterable, Iterator
 
@@ -9,6 +8,7 @@ import django
 from artifactize.doctor import machine
 from artifactize.doctor.diagnosis import Diagnosis, Health, problem
 from artifactize.server.setup import prepare_environment
+from artifactize.state import NoInstallation, check_installation
 from runs.errors import Refusal
 from runs.redaction import redact
 
@@ -52,17 +52,13 @@ def _run(name: str, check: Check) -> Generator[Report, None, bool]:
 
 
 def _settings(folder: str) -> Iterator[Diagnosis]:
-    sqlite = os.path.join(folder, "artifactize.sqlite3")
-    if not os.environ.get("DATABASE_URL") and not os.path.exists(sqlite):
-        yield problem(
-            f"There is no installation in {folder}, and DATABASE_URL is not set.",
-            "Give the server's --state-dir and environment, or start one with `artifactize serve`.",
-        )
-        return
     try:
+        check_installation(folder)
         prepare_environment(folder)
         django.setup()
         yield from machine.addresses()
+    except NoInstallation as absence:
+        yield problem(absence.cause, absence.fix)
     except Refusal as refusal:
         yield problem(refusal.detail, "Correct that in this host's environment.")
     except (OSError, sqlite3.Error) as error:

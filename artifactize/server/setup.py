@@ -18,13 +18,6 @@ NEWER_SCHEMA = "A newer version of artifactize has upgraded the database."
 OLDER_SCHEMA = "The database is that of an older version of artifactize."
 
 
-def open_installation(state_folder: str, public_url: str | None = None) -> None:
-    """Call it before importing any model. Links use `public_url`, else that of the last `serve`."""
-    with unmigrated(state_folder, public_url):
-        migrate()
-        _learn_public_url()
-
-
 def join_as_worker(state_folder: str) -> None:
     """It upgrades nothing: that would pull the tables from under the hosts that are running."""
     with unmigrated(state_folder):
@@ -39,7 +32,7 @@ def join_as_worker(state_folder: str) -> None:
         migrate()
         join()
         state.note_database(state_folder)
-        _learn_public_url()
+        learn_public_url()
 
 
 @contextmanager
@@ -123,7 +116,7 @@ def _alone_in_database() -> Iterator[None]:
             cursor.execute("SELECT pg_advisory_unlock(%s)", [SETUP_LOCK])
 
 
-def _learn_public_url() -> None:
+def learn_public_url() -> None:
     """For a host where `serve` has never run. Settings are made before the database can be read."""
     from artifactize.hosts.models import Installation
 

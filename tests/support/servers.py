@@ -173,7 +173,7 @@ def _migrated():
     atexit.register(shutil.rmtree, folder)
     template = Server(folder, migrated=False)
     atexit.register(template.close)
-    done = template.run("provider", "list")
+    done = template.run("manage", "version")
     assert done.returncode == 0, done.stderr
     return template
 

@@ -17,7 +17,8 @@ def declare(parser: Parser) -> None:
 
 
 def _back_up(options: Options) -> int:
-    with unmigrated(state.state_folder(options.state_dir)):
+    state.check_installation(folder := state.state_folder(options.state_dir))
+    with unmigrated(folder):
         from artifactize.backups.saving import back_up
     # Outside its lock, which would keep every other command from starting.
     path, manifest = back_up(options.file, with_key=not options.without_key)

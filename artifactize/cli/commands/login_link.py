@@ -1,8 +1,7 @@
-from artifactize import state
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, text
+from artifactize.cli.installation import open_installation
 from artifactize.cli.output import print_json, say
-from artifactize.server.setup import open_installation
 from runs.errors import NotFound
 
 
@@ -12,7 +11,7 @@ def declare(parser: Parser) -> None:
 
 
 def _print_link(options: Options) -> int:
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options)
     from runs.projects.actions import ensure_owner, issue_login_link
     from runs.projects.models import User
 

@@ -1,9 +1,8 @@
 from django.core.management import execute_from_command_line
 
-from artifactize import state
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser
-from artifactize.server.setup import open_installation
+from artifactize.cli.installation import open_installation
 
 
 def declare(parser: Parser) -> None:
@@ -12,6 +11,6 @@ def declare(parser: Parser) -> None:
 
 
 def _manage(options: Options) -> int:
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options, may_create=True)
     execute_from_command_line(["artifactize manage", *options.words])
     return exits.OK

@@ -2,12 +2,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from artifactize import state
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser, text, whole_number
+from artifactize.cli.installation import open_installation
 from artifactize.cli.output import Span, say
 from artifactize.cli.views.listing import show_list, show_one
-from artifactize.server.setup import open_installation
 from runs.agents.conversation import Wire
 
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def declare(parser: Parser) -> None:
 
 
 def _add(options: Options) -> int:
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options, may_create=True)
     from runs.actions.providers import register_provider
 
     given = {name: value for name in _SETTINGS if (value := getattr(options, name)) is not None}
@@ -48,7 +47,7 @@ def _add(options: Options) -> int:
 
 
 def _list(options: Options) -> int:
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options)
     from runs.models import Provider
 
     providers = [_report(provider) for provider in Provider.objects.known().values()]
@@ -56,7 +55,7 @@ def _list(options: Options) -> int:
 
 
 def _remove(options: Options) -> int:
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options)
     from runs.actions.providers import remove_provider
 
     remove_provider(options.name)

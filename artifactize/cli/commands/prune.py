@@ -1,8 +1,7 @@
-from artifactize import state
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser
+from artifactize.cli.installation import open_installation
 from artifactize.cli.output import print_json, say
-from artifactize.server.setup import open_installation
 from runs.errors import Refusal
 
 
@@ -20,7 +19,7 @@ def _prune(options: Options) -> int:
         raise Refusal("--days goes with --dry-run. Set the period with --set-days.", code="usage")
     if options.project:
         raise Refusal("The period is for all Projects, so leave out --project.", code="usage")
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options)
     from artifactize.hosts.agreement import check_storage
     from runs.retention.actions import forecast_prune, prune
     from runs.retention.wording import describe

@@ -2,11 +2,10 @@ import os
 
 from django.db import transaction
 
-from artifactize import state
 from artifactize.cli import exits
 from artifactize.cli.arguments import Options, Parser
+from artifactize.cli.installation import open_installation
 from artifactize.cli.output import print_json, say
-from artifactize.server.setup import open_installation
 from runs.errors import Refusal
 
 
@@ -27,7 +26,7 @@ def _create(options: Options) -> int:
     project_name = options.project or os.environ.get("ARTIFACTIZE_PROJECT")
     if not project_name:
         raise Refusal("A token is for one Project. Name it with --project.", code="usage")
-    open_installation(state.state_folder(options.state_dir))
+    open_installation(options, may_create=True)
     from runs.projects import actions
     from runs.projects.models import Role, Token
 

@@ -15,6 +15,7 @@ from django.apps import apps
 from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.db import connection
+from django.test import override_settings
 from django.utils import timezone
 
 from artifactize import state
@@ -167,14 +168,14 @@ def test_it_is_of_one_moment_while_others_write_and_prune(team, file):
 
 def test_what_is_lost_is_named_and_the_last_whole_backup_is_kept(team, file, settings):
     store_blobs(Store(team.project.pk), [*LARGE, b"small"])
-    set_secret(Actor(team.maintainer), team.project, "DEPLOY_KEY", "hunter-two")
     back_up(file)
     whole = file.read_bytes()
     missing, damaged, sound = (Blob.objects.get(digest=digest_of(each)) for each in LARGE)
     default_storage.delete(missing.location)
     (settings.MEDIA_ROOT / damaged.location).write_bytes(b"rot")
     Blob.objects.filter(location="").update(content=b"rot")
-    settings.SECRET_KEY = "another host's"
+    with override_settings(SECRET_KEY="another host's"):
+        set_secret(Actor(team.maintainer), team.project, "DEPLOY_KEY", "hunter-two")
 
     path, manifest = back_up(file)
     assert {(each.project, each.digest, each.cause) for each in manifest.losses} == {
@@ -198,6 +199,19 @@ def test_a_backup_that_cannot_be_written_leaves_everything_as_it_was(team, file)
     empty()
     assert refusal(back_up, file).code == "no_installation"
     assert (file.read_bytes(), list(file.parent.glob("*.partial"))) == (earlier, [])
+
+
+def test_a_backup_replaces_a_damaged_one_but_not_another_installations(team, file, settings):
+    back_up(file)
+    theirs = file.read_bytes()
+    settings.SECRET_KEY = "the key of a folder that was named by mistake"
+    assert refusal(back_up, file).code == "another_installation"
+    assert file.read_bytes() == theirs
+
+    file.write_bytes(theirs[:-100])
+    assert back_up(file).path == file
+    with archive.opened(file) as backup:
+        assert backup.secret_key() == settings.SECRET_KEY
 
 
 def test_any_altered_byte_and_any_other_file_is_refused(team, file):

@@ -3,8 +3,9 @@
 import re
 import shlex
 import subprocess
+from contextlib import closing
 
-from tests.support.servers import PATIENCE, eventually
+from tests.support.servers import PATIENCE, Server, eventually
 
 
 def test_serve_prints_its_url_and_at_the_first_start_a_login_link(server):
@@ -45,6 +46,24 @@ def test_login_link_prints_only_a_link(server):
 def test_login_link_names_an_unknown_user(server):
     done = server.run("login-link", "nobody")
     assert (done.returncode, "'nobody'" in done.stderr) == (2, True)
+
+
+def test_a_mistyped_state_folder_becomes_an_installation_only_for_those_that_add(tmp_path):
+    with closing(Server(tmp_path, migrated=False)) as host:
+        for words in (["login-link"], ["prune", "--keep-all"], ["backup", tmp_path / "file"]):
+            done = host.run(*words)
+            assert (done.returncode, "There is no installation in" in done.stderr) == (2, True)
+        assert not list(tmp_path.glob("**/artifactize.sqlite3"))
+
+        created = host.run("token", "create", "--user", "ci", "--project", "shop")
+        assert (created.returncode, "Made a new installation" in created.stderr) == (0, True)
+        assert host.run("login-link", "ci").returncode == 0
+
+
+def test_a_test_mail_says_that_mail_is_off(server):
+    done = server.run("manage", "sendtestemail", "owner@example.com")
+    assert done.returncode == 2
+    assert done.stderr.endswith("No mail is sent until ARTIFACTIZE_EMAIL_URL is set.\n")
 
 
 def test_manage_passes_on_even_help(server):
