@@ -65,7 +65,7 @@ def _charts(trends: Trends) -> list[Chart]:
             "Reuse",
             "none" if reuse is None else f"{reuse}%",
             f"{total['reused']:,} of {total['evals']:,} Evals needed no work",
-            daily(_reuse, Axis("{:g}%".format, 25)),
+            daily(_reuse, Axis("{:g}%".format, 100)),
         ),
         Chart(
             "Money saved",
