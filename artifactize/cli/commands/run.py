@@ -111,7 +111,10 @@ def _follow_repeat(client: Client, run: RunReport, options: Options) -> int:
 
 def _show_cancelled(run: RunSummary) -> None:
     say(run["error"] or "The Run had already ended.")
-    say(*closing_line(run))
+    if run["ended_at"]:
+        say(*closing_line(run))
+    else:
+        say(f"It ends as ERROR once its work has stopped: {run['url']}")
 
 
 def _row(run: RunSummary) -> dict[str, Span]:

@@ -52,7 +52,8 @@ def test_run_show_exits_with_the_status_only_when_it_waits(cli, verify):
 
 def test_a_cancelled_run_is_an_error(cli, verify):
     run = verify(command("sleep", "60"))["run"]
-    assert cli("run", "cancel", run).code == 0
+    cancelled = cli("run", "cancel", run)
+    assert (cancelled.code, "ERROR" in cancelled.lines[-1]) == (0, True)
     assert (cli("run", "show", run, "--wait").code, cli("gate", run).code) == (2, 2)
 
 
