@@ -57,14 +57,13 @@ def spending_lines(label: str, spending: Spending) -> list[Line]:
 
 
 def request_line(request: RequestReport, name: str = "") -> Line:
-    receipt, milliseconds = request["receipt"], request["duration_ms"]
+    milliseconds = request["duration_ms"]
     remark = dotted(
         request["error_code"],
         request["reason"],
         f"exit {request['exit_code']}" if request["exit_code"] else None,
         duration(milliseconds / 1000) if milliseconds and request["kind"] != "human" else None,
-        f"reused {source_of(receipt, request['kind'])}" if receipt and request["reused"] else None,
-        f"by {receipt['author']}" if receipt and _was_just_signed(request) else None,
+        _origin_words(request),
     )
     return labelled(request["status"], name or request["eval"], remark)
 
@@ -163,5 +162,10 @@ def unreviewed_lines(artifacts: Sequence[str]) -> Sequence[Line]:
     return at_most([labelled("UNREVIEWED", artifact, remark) for artifact in artifacts])
 
 
-def _was_just_signed(request: RequestReport) -> bool:
-    return request["kind"] == "human" and not request["reused"]
+def _origin_words(request: RequestReport) -> str | None:
+    if not (receipt := request["receipt"]):
+        return None
+    # A sign-off that was joined counts as reused, even in the Run through which it was signed.
+    if request["reused"] and receipt["run"] != request["run"]:
+        return f"reused {source_of(receipt, request['kind'])}"
+    return f"by {receipt['author']}" if request["kind"] == "human" else None

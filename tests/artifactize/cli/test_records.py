@@ -81,6 +81,18 @@ def test_a_submitted_signoff_opens_the_gate(cli, claimed):
     assert cli("gate", claimed["run"], "--wait").code == 0
 
 
+def test_a_signoff_is_not_called_reused_where_it_was_signed(cli, verify, signer, monkeypatch):
+    verify(signoff(), "--wait")
+    [joined] = verify(signoff(), "--wait")["requests"]
+    monkeypatch.setenv("ARTIFACTIZE_TOKEN", signer)
+    cli("request", "claim", joined["id"])
+    signed = cli("request", "submit", joined["id"], "--verdict", "green")
+    assert signed.lines[0] == "GREEN docs/check by reviewer0"
+    [later] = verify(signoff(), "--wait")["requests"]
+    shown = cli("request", "show", later["id"])
+    assert shown.lines[0] == f"GREEN docs/check reused from {joined['run']}, by reviewer0"
+
+
 def test_a_persons_red_is_shown_with_their_comment(cli, claimed):
     submitted = cli("request", "submit", claimed["id"], "--verdict", "RED", "--comment", "Too long")
     assert (submitted.code, "Comment Too long" in submitted.lines) == (0, True)
