@@ -36,6 +36,12 @@ def test_changes_unfold_pixels_are_counted_and_a_page_runs_nothing(page, checkou
     expect(page.locator('[data-path="a.txt"] .line')).to_have_count(30)
     assert page.url == address
 
+    page.get_by_label("Slider", exact=True).check()
+    page.get_by_role("slider").press("End")
+    expect(page.locator(".curtain")).to_have_css("clip-path", "inset(0px 0% 0px 0px)")
+    page.get_by_role("slider").press("Home")
+    expect(page.locator(".curtain")).to_have_css("clip-path", "inset(0px 100% 0px 0px)")
+
     page.get_by_label("Difference").check()
     expect(page.locator("output")).to_have_text("1 pixel differs (1.0%)")
     expect(page.locator("canvas")).to_be_visible()
